@@ -1,0 +1,1 @@
+"""A model proposes faster Python functions. Only measurements decide."""

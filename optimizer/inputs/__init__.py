@@ -1,0 +1,1 @@
+"""Recipes for inputs: generating, varying, growing and shrinking them."""

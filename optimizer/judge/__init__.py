@@ -1,0 +1,1 @@
+"""The baseline, the one comparison and the statistics. Knows no model."""

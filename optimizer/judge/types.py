@@ -1,0 +1,137 @@
+"""What the judge is asked, and what it answers. Plain data, cheap to import."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """The user's say in what is tested, what is the same and what is faster."""
+
+    seed: int = 0
+    examples: tuple[str, ...] = ()
+    assume: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    float_tolerance: float = 1e-9
+    min_speedup: float = 1.10
+
+
+class Verdict(StrEnum):
+    FASTER = "faster"
+    NOT_FASTER = "not_faster"
+    SAME = "same"
+    DIFFERENT = "different"
+    INVALID = "invalid"
+    UNVERIFIED = "unverified"
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    call: str  # Python to paste into the module's namespace, never cut
+    original: str
+    candidate: str
+
+
+@dataclass(frozen=True)
+class Speedup:
+    """A ratio of times with its 95% interval, on one workload."""
+
+    estimate: float
+    low: float
+    high: float
+    workload: Literal["typical", "hardest"]
+    size: int
+    description: str  # such as "items: 2,048 distinct ints"
+    original_seconds: float
+    candidate_seconds: float
+    original_samples: tuple[float, ...] = ()
+    candidate_samples: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rung:
+    size: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One version's time per call against size, on one workload."""
+
+    workload: Literal["typical", "hardest"]
+    rungs: tuple[Rung, ...]
+    exponent: float | None  # the fitted k of size**k; None where too few rungs tell
+    growth: str  # "constant", "linear", "quadratic", "cubic", "exponential", "n^1.5", "unknown"
+
+
+@dataclass(frozen=True)
+class Scaling:
+    original: Curve
+    candidate: Curve
+    slower_at: tuple[int, ...]  # sizes at which the candidate loses
+    crossover: int | None  # the size from which it wins, where it loses below
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Bytes on the headline workload: the peak in a call, and what stays after it."""
+
+    original_peak: int
+    candidate_peak: int
+    original_retained: int
+    candidate_retained: int
+
+
+@dataclass(frozen=True)
+class HotLine:
+    line: int
+    code: str
+    hits: int
+    share: float  # of the call's time, 0 to 1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    inputs: int = 0
+    branch_coverage: float = 0.0
+    largest_input: int = 0
+    domain: str = ""  # what was tested, such as "items: list[int] (annotation)"
+    allowed: tuple[str, ...] = ()  # the --allow kinds in force
+    bit_identical: bool = True
+    notes: tuple[str, ...] = ()  # unrun lines, bypassed attributes, refused attempts at import
+
+
+@dataclass(frozen=True)
+class Assessment:
+    verdict: Verdict
+    reason: str
+    counterexample: Counterexample | None = None
+    # The --allow kinds under which a `different` candidate showed no other difference.
+    near_miss: tuple[str, ...] = ()
+    evidence: Evidence = Evidence()
+    speedup: Speedup | None = None  # the headline, one of `timings`
+    timings: tuple[Speedup, ...] = ()
+    import_seconds: float = 0.0  # what the patch's own definitions cost at import
+    # Only Judge.confirm and Judge.detail fill these two.
+    scaling: tuple[Scaling, ...] = ()
+    memory: Memory | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Where one version spends its time, on the workload that is hardest for the original."""
+
+    hot_lines: tuple[HotLine, ...]  # the costliest first
+    curves: tuple[Curve, ...]
+    description: str  # the workload
+    seconds: float  # one call on it
+    floor_seconds: float  # about what it costs only to read that input and build the output
+
+
+@dataclass(frozen=True)
+class Baseline:
+    evidence: Evidence
+    python: str  # the version that was tested, such as "3.11.7"
+    # Why no candidate could be judged, and what would help. Empty where all is well.
+    obstacle: str = ""

@@ -1,0 +1,1 @@
+"""What runs inside the sandbox, on the standard library alone. It decides nothing."""
