@@ -1,0 +1,1 @@
+"""Any litellm model, and the embedded one, behind the same call."""
