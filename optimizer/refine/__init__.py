@@ -1,0 +1,1 @@
+"""The loop: a model proposes, the judge measures, and the measurements shape the next prompt."""
