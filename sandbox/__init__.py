@@ -1,0 +1,20 @@
+"""Runs a project's code where it can do no harm, and hands back plain bytes."""
+
+from sandbox.box import Sandbox, Version, open_sandbox
+from sandbox.errors import BadInterpreter, LoadFailed, SandboxError
+from sandbox.probing import Probe, probe
+from sandbox.types import End, Options, Run
+
+__all__ = [
+    "BadInterpreter",
+    "End",
+    "LoadFailed",
+    "Options",
+    "Probe",
+    "Run",
+    "Sandbox",
+    "SandboxError",
+    "Version",
+    "open_sandbox",
+    "probe",
+]

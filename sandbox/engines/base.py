@@ -1,0 +1,102 @@
+"""What an engine must provide, and how every engine starts the guest."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Protocol
+
+from sandbox.errors import SandboxError
+from sandbox.stage import GUEST_PACKAGE
+
+# Room for 30 versions, and for a job with a pool of workers.
+MAX_PROCESSES = 256
+# A busy guest sends heartbeats, so this much silence means that it is frozen.
+SILENCE = 60.0
+
+# Programs, shared libraries, and the tables that the C library and the standard library read.
+_SYSTEM = (
+    *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec"),
+    *("/usr/share", "/usr/local/bin", "/usr/local/lib", "/usr/local/lib64", "/etc/alternatives"),
+    *("/etc/ld.so.cache", "/etc/mime.types", "/etc/ssl/certs", "/nix/store"),
+)
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON")
+
+
+class Connection(Protocol):
+    """The standard input and output of one running guest. Failures are OSErrors."""
+
+    def send(self, data: bytes) -> None: ...
+
+    def receive(self) -> bytes:
+        """Some bytes, or none once the guest has gone."""
+
+    def last_words(self) -> str:
+        """The end of what it wrote to standard error."""
+
+    def hang_up(self) -> None:
+        """Close its input, on which it ends everything and exits. Returns at once."""
+
+    def close(self) -> None:
+        """Wait until nothing of it is left."""
+
+
+class Engine(Protocol):
+    name: str
+    notes: tuple[str, ...]
+
+    def connect(self) -> Connection:
+        """Start a guest. Raises SandboxError."""
+
+    def explain(self, last_words: str) -> SandboxError:
+        """The error for a guest that exited before its greeting."""
+
+
+def system_paths() -> list[str]:
+    return [path for path in _SYSTEM if os.path.exists(path)]
+
+
+def guest_arguments(
+    code: PurePath,
+    project: PurePath,
+    scratch: PurePath,
+    *,
+    copies: dict[str, str] | None = None,
+    kept: Sequence[str] = (),
+    import_path: Sequence[str] = (),
+    hide_memory: bool = True,
+) -> list[str]:
+    settings = {
+        "project": str(project),
+        "scratch": str(scratch),
+        "copies": copies or {},
+        "kept": list(kept),
+        "import_path": list(import_path),
+        "hide_memory": hide_memory,
+    }
+    # -S keeps the user's .pth files out of the supervisor. Each version runs them.
+    return ["-S", "-B", str(code / GUEST_PACKAGE / "__main__.py"), json.dumps(settings)]
+
+
+def guest_environment(
+    scratch: PurePath, executable: PurePath | None = None, user_base: PurePath | None = None
+) -> dict[str, str]:
+    """All of it: nothing is inherited from the host."""
+    environment = {
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "USER": "sandbox",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": "0",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "POLARS_MAX_THREADS": "1",
+        "VECLIB_MAXIMUM_THREADS": "1",
+        **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
+    }
+    if executable:
+        environment["PATH"] = f"{executable.parent}:/usr/local/bin:/usr/bin:/bin"
+    if user_base:
+        environment["PYTHONUSERBASE"] = str(user_base)
+    return environment

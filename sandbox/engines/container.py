@@ -1,0 +1,217 @@
+"""The `docker` engine: one locked-down container, spoken to over its standard streams."""
+
+import os
+import secrets
+import socket
+import struct
+import sys
+from contextlib import suppress
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException, NotFound
+
+from sandbox.engines import base, images, layouts
+from sandbox.errors import BadInterpreter, SandboxError
+from sandbox.interpreter import Interpreter
+from sandbox.stage import Stage
+
+LABEL = "grounded-optimizer.host"
+
+_NOBODY = 65534
+# The guest enforces 1 GiB and 100,000 files. These are the backstop between its looks.
+_SCRATCH_OPTIONS = "rw,exec,nosuid,nodev,size=1200m,nr_inodes=150000,mode=1777"
+_MAX_MEMORY = 16 << 30
+# An engine that takes longer to say its version is of no use.
+_GREETING_PATIENCE = 5
+_STREAM_HEADER = struct.Struct(">BxxxI")
+_STANDARD_OUTPUT = 1
+
+
+class DockerEngine:
+    name = "docker"
+
+    def __init__(self, stage: Stage, interpreter: Interpreter, image: str | None) -> None:
+        self._stage = stage
+        self._named_image = image
+        try:
+            self._api = docker.from_env(timeout=_GREETING_PATIENCE).api
+            info = self._api.info()
+        except (DockerException, OSError) as error:
+            raise _no_engine(error) from error
+        self._api.timeout = base.SILENCE
+        if info.get("OSType") != "linux":
+            raise SandboxError("Docker is not running Linux containers", "Switch it to them.")
+        self._memory = min(_MAX_MEMORY, info["MemTotal"] * 3 // 4)
+        self.notes = tuple(
+            f"this Docker engine cannot limit {what}"
+            for key, what in (("MemoryLimit", "total memory"), ("PidsLimit", "processes"))
+            if not info.get(key)
+        )
+        try:
+            if image is None and _shares_files(self._api, info):
+                self._layout = layouts.mounted(stage, interpreter, images.empty(self._api))
+            else:
+                ready = images.named(self._api, image) if image else None
+                ready = ready or images.built(self._api, interpreter)
+                self._layout = layouts.uploaded(stage, ready)
+                self.notes += ready.notes
+        except (DockerException, OSError) as error:
+            raise _refused(error) from error
+
+    def connect(self) -> base.Connection:
+        name = f"optimize-{secrets.token_hex(6)}"
+        self._stage.guard_container(name)
+        container = _Container(self._api, name)
+        try:
+            self._api.create_container_from_config(self._configuration(), name)
+            if self._layout.archive:
+                with self._layout.archive.open("rb") as archive:
+                    self._api.put_archive(name, str(layouts.HOME), archive)
+            container.attach()
+            self._api.start(name)
+        except BaseException as error:
+            container.close()
+            if isinstance(error, DockerException | OSError):
+                raise self.explain(_reason(error)) from error
+            raise
+        return container
+
+    def explain(self, last_words: str) -> SandboxError:
+        if self._named_image and (
+            "executable file not found" in last_words or "Error" in last_words
+        ):
+            return BadInterpreter(
+                f"Python did not start in the image {self._named_image}: {last_words}",
+                "The image needs Python 3.9 or later on its PATH, as python3.",
+            )
+        return SandboxError(
+            f"the container did not start: {last_words}",
+            "Check that `docker run` works and that other users may read the interpreter, "
+            "or use --sandbox local.",
+        )
+
+    def _configuration(self) -> dict[str, Any]:
+        layout = self._layout
+        # The user's own id can read their packages. Root's would be too much to hand out.
+        own = layout.archive is None and os.getuid() != 0
+        return {
+            "Image": layout.image,
+            "Entrypoint": layout.command,
+            "Cmd": [],
+            "Env": [f"{key}={value}" for key, value in layout.environment.items()],
+            "User": f"{os.getuid()}:{os.getgid()}" if own else f"{_NOBODY}:{_NOBODY}",
+            "WorkingDir": "/",
+            "Hostname": "sandbox",
+            "Labels": {LABEL: str(os.getpid())},
+            "Healthcheck": {"Test": ["NONE"]},
+            "NetworkDisabled": True,
+            # With these, the guest's input closes when the host goes, however it goes.
+            "OpenStdin": True,
+            "StdinOnce": True,
+            "AttachStdin": True,
+            "HostConfig": {
+                "AutoRemove": True,
+                "NetworkMode": "none",
+                "IpcMode": "none",
+                "ReadonlyRootfs": True,
+                "CapDrop": ["ALL"],
+                # Relabelling the user's own files for SELinux would change them.
+                "SecurityOpt": ["no-new-privileges", "label=disable"],
+                "Memory": self._memory,
+                "MemorySwap": self._memory,
+                "PidsLimit": base.MAX_PROCESSES,
+                "Init": False,
+                "LogConfig": {"Type": "none"},
+                "Mounts": layout.mounts,
+                "Tmpfs": {str(layouts.SCRATCH): _SCRATCH_OPTIONS, "/dev/mqueue": "ro"},
+            },
+        }
+
+
+def _shares_files(api: Any, info: dict[str, Any]) -> bool:
+    """Whether the engine runs on this very machine, and so can mount the user's interpreter."""
+    is_local = api.base_url == "http+docker://localhost"
+    kernel: str = info["KernelVersion"]
+    return sys.platform == "linux" and bool(is_local) and kernel == os.uname().release
+
+
+def _reason(error: BaseException) -> str:
+    return str(error.explanation if isinstance(error, APIError) else error)
+
+
+def _no_engine(error: Exception) -> SandboxError:
+    if "Permission denied" in str(error):
+        return SandboxError(
+            "you may not use Docker's socket", "Add yourself to the docker group and log in again."
+        )
+    return SandboxError("no Docker engine answers", "Start Docker, or set DOCKER_HOST.")
+
+
+def _refused(error: Exception) -> SandboxError:
+    return SandboxError(f"Docker failed: {_reason(error)}", "Check that `docker info` works.")
+
+
+class _Container:
+    def __init__(self, api: Any, name: str) -> None:
+        self._api = api
+        self._name = name
+        self._attachment: Any = None
+        self._socket: Any = None
+        self._buffer = bytearray()
+        self._errors = b""
+
+    def attach(self) -> None:
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        self._attachment = self._api.attach_socket(self._name, streams)
+        # Over a Unix socket or plain TCP the SDK returns a read-only file around the socket.
+        self._socket = getattr(self._attachment, "_sock", self._attachment)
+        self._socket.settimeout(base.SILENCE)
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self) -> bytes:
+        while True:
+            if output := self._take_output():
+                return output
+            data = self._socket.recv(1 << 18)
+            if not data:
+                return b""
+            self._buffer += data
+
+    def _take_output(self) -> bytes:
+        """Without a terminal, the engine interleaves the two streams in frames of its own."""
+        output = []
+        while len(self._buffer) >= _STREAM_HEADER.size:
+            stream, size = _STREAM_HEADER.unpack_from(self._buffer)
+            end = _STREAM_HEADER.size + size
+            if len(self._buffer) < end:
+                break
+            body = self._buffer[_STREAM_HEADER.size : end]
+            del self._buffer[:end]
+            if stream == _STANDARD_OUTPUT:
+                output.append(body)
+            else:
+                self._errors = (self._errors + body)[-2000:]
+        return b"".join(output)
+
+    def last_words(self) -> str:
+        return self._errors.decode(errors="replace").strip()
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        with suppress(DockerException, OSError):
+            try:
+                self._api.remove_container(self._name, v=True, force=True)
+            except NotFound:
+                pass
+            except APIError:
+                # The engine is removing it already.
+                self._api.wait(self._name, timeout=base.SILENCE, condition="removed")
+        if self._attachment is not None:
+            self._attachment.close()
+            self._socket.close()

@@ -1,0 +1,110 @@
+"""What a container holds: the host's own files mounted in place, or an image and an upload."""
+
+import shutil
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from docker.types import Mount
+
+from sandbox import snapshot
+from sandbox.engines import base
+from sandbox.engines.images import Image
+from sandbox.interpreter import Interpreter
+from sandbox.stage import Stage
+
+HOME = PurePosixPath("/optimize")
+SCRATCH = PurePosixPath("/scratch")
+_CODE = HOME / "code"
+
+
+@dataclass(frozen=True)
+class Layout:
+    image: str
+    command: list[str]
+    environment: dict[str, str]
+    mounts: list[dict[str, Any]]
+    # Unpacked into HOME before the container starts.
+    archive: Path | None = None
+
+
+def mounted(stage: Stage, interpreter: Interpreter, image: str) -> Layout:
+    """Each snapshot takes the place of its original, so editable installs lead to it."""
+    shown = {*map(Path, base.system_paths()), *interpreter.folders}
+    sources = {Path(_CODE): stage.code}
+    sources |= {path: path for path in shown if not shown & set(path.parents)}
+    sources |= _stray_links(stage, interpreter, shown)
+    project = stage.root
+    for folder, copy in stage.copies.items():
+        # Such a folder would hide the container's own, or be mounted twice.
+        if folder in sources or folder in (Path("/"), Path(HOME), Path(SCRATCH)):
+            if folder == stage.root:
+                project = Path(HOME / "project")
+                sources[project] = copy
+        else:
+            sources[folder] = copy
+    _make_mount_points(sources, stage)
+    return Layout(
+        image,
+        [str(interpreter.executable), *base.guest_arguments(_CODE, project, SCRATCH)],
+        base.guest_environment(SCRATCH, interpreter.executable, interpreter.user_base),
+        [
+            Mount(str(target), str(source), type="bind", read_only=True)
+            for target, source in sorted(sources.items())
+        ],
+    )
+
+
+def _stray_links(stage: Stage, interpreter: Interpreter, shown: set[Path]) -> dict[Path, Path]:
+    """For a link such as ~/.local/bin/python, a folder that holds nothing but the link."""
+    folders: dict[Path, Path] = {}
+    for link in interpreter.stray_links:
+        if not shown & set(link.parents):
+            folder = folders.setdefault(link.parent, stage.folder / f"links-{len(folders)}")
+            snapshot.make_folder(folder)
+            shutil.copy(link, folder / link.name, follow_symlinks=False)
+    return folders
+
+
+def _make_mount_points(sources: dict[Path, Path], stage: Stage) -> None:
+    """The engine cannot make one inside a read-only mount, as for a project's own .venv."""
+    for target, source in sources.items():
+        outer = next((folder for folder in target.parents if folder in sources), None)
+        if outer is None or not sources[outer].is_relative_to(stage.folder):
+            continue
+        point = sources[outer] / target.relative_to(outer)
+        snapshot.make_folder(point if source.is_dir() else point.parent)
+        if not point.exists():
+            point.touch()
+
+
+def uploaded(stage: Stage, image: Image) -> Layout:
+    """For an engine that cannot see the host's files. Root owns the upload, so it is read-only."""
+    project = HOME / "project" / stage.project.name
+    others = [copy for copy in stage.copies.values() if copy != stage.project]
+    places = {stage.code: _CODE, stage.project: project}
+    places |= {copy: HOME / copy.relative_to(stage.folder).as_posix() for copy in others}
+    archive = stage.folder / "upload.tar"
+    with tarfile.open(archive, "w") as tar:
+        for folder, place in places.items():
+            tar.add(folder, str(place.relative_to(HOME)), filter=_owned_by_root)
+    # What an editable install would have put on the path: a package's parent, or the folder.
+    import_path = [
+        str(places[copy].parent if (copy / "__init__.py").exists() else places[copy])
+        for copy in others
+    ]
+    return Layout(
+        image.name,
+        ["python3", *base.guest_arguments(_CODE, project, SCRATCH, import_path=import_path)],
+        base.guest_environment(SCRATCH),
+        [Mount(str(HOME), None, type="volume", no_copy=True)],
+        archive,
+    )
+
+
+def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member

@@ -1,0 +1,139 @@
+"""The engines whose guest is a child process of the host: `local` and `none`."""
+
+import ctypes
+import importlib.util
+import json
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+from sandbox.engines import base, confine
+from sandbox.errors import SandboxError
+from sandbox.interpreter import Interpreter
+from sandbox.stage import Stage
+
+# Versions of Landlock's interface: Linux 6.7 confines TCP, 6.10 devices, and 6.12 signals.
+_NETWORK_ABI = 4
+_LATER_GUARDS = (
+    (5, "this kernel is older than 6.10, so requests to devices (ioctl) are not confined"),
+    (6, "this kernel is older than 6.12, so signals and abstract Unix sockets are not confined"),
+)
+_DEVICES = ("/dev/zero", "/dev/random", "/dev/urandom")
+_EXIT_PATIENCE = 5.0
+_USE_DOCKER = "Start Docker, or use --sandbox none if you trust both the project and the model."
+
+
+class UnconfinedEngine:
+    name = "none"
+    notes: tuple[str, ...] = ("nothing is confined: code can reach your files and the network",)
+
+    def __init__(self, stage: Stage, interpreter: Interpreter) -> None:
+        if sys.platform == "win32":
+            raise SandboxError("Windows can run the sandbox only in Docker", "Start Docker.")
+        self._stage = stage
+        self._interpreter = interpreter
+
+    def connect(self) -> base.Connection:
+        return _Child(self._stage, self._command(hide_memory=True), self._environment())
+
+    def explain(self, last_words: str) -> SandboxError:
+        return SandboxError(
+            f"{self._interpreter.executable} did not start in the sandbox: {last_words}",
+            "Check that it runs, or choose another with --python.",
+        )
+
+    def _command(self, *, hide_memory: bool) -> list[str]:
+        stage = self._stage
+        arguments = base.guest_arguments(
+            stage.code,
+            stage.project,
+            stage.scratch,
+            copies={str(folder): str(copy) for folder, copy in stage.copies.items()},
+            kept=[str(folder) for folder in self._interpreter.folders],
+            hide_memory=hide_memory,
+        )
+        return [str(self._interpreter.executable), *arguments]
+
+    def _environment(self) -> dict[str, str]:
+        interpreter = self._interpreter
+        return base.guest_environment(
+            self._stage.scratch, interpreter.executable, interpreter.user_base
+        )
+
+
+class LocalEngine(UnconfinedEngine):
+    name = "local"
+
+    def __init__(self, stage: Stage, interpreter: Interpreter) -> None:
+        if sys.platform != "linux" or importlib.util.find_spec("sandlock") is None:
+            raise SandboxError("the local sandbox needs Linux and sandlock", _USE_DOCKER)
+        abi = landlock_abi()
+        if abi < _NETWORK_ABI:
+            raise SandboxError(
+                "the local sandbox needs Linux 6.7 or later with Landlock enabled", _USE_DOCKER
+            )
+        super().__init__(stage, interpreter)
+        self.notes = tuple(note for needed, note in _LATER_GUARDS if abi < needed)
+
+    def connect(self) -> base.Connection:
+        stage = self._stage
+        shown = [stage.code, *stage.copies.values(), *self._interpreter.folders]
+        policy = {
+            "fs_readable": [*base.system_paths(), *_DEVICES, "/proc", *map(str, shown)],
+            "fs_writable": [str(stage.scratch), "/dev/null"],
+            "max_processes": base.MAX_PROCESSES,
+            "env": self._environment(),
+            "cwd": str(stage.scratch),
+        }
+        import_path = [path for path in sys.path if path]
+        order = json.dumps([import_path, policy, self._command(hide_memory=True)])
+        command = [sys.executable, "-I", "-S", confine.__file__, order]
+        return _Child(stage, command, self._environment())
+
+
+def landlock_abi() -> int:
+    """Asked of the kernel directly, since importing sandlock takes 50 ms."""
+    create_ruleset, ask_version = 444, 1
+    arguments = map(ctypes.c_long, (create_ruleset, 0, 0, ask_version))
+    return int(ctypes.CDLL(None).syscall(*arguments))
+
+
+class _Child:
+    def __init__(self, stage: Stage, command: list[str], environment: dict[str, str]) -> None:
+        self._log = stage.folder / "stderr"
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(base.SILENCE)
+        with theirs, self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                command,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=log,
+                cwd=stage.scratch,
+                env=environment,
+                pass_fds=[stage.lifeline],
+                # Ctrl-C is the host's to handle.
+                start_new_session=True,
+            )
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self) -> bytes:
+        return self._socket.recv(1 << 18)
+
+    def last_words(self) -> str:
+        return self._log.read_bytes()[-2000:].decode(errors="replace").strip()
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        try:
+            self._process.wait(_EXIT_PATIENCE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._socket.close()

@@ -1,0 +1,32 @@
+"""The guest's entry point, run as a script: `python -S -B __main__.py SETTINGS [VERSION]`.
+
+Each stage returns only in the fork that it made, so a job starts on a stack two frames deep.
+"""
+
+import sys
+
+if __name__ == "__main__":
+    # The script's own folder comes first on the path, where its modules would hide the user's.
+    del sys.path[0]
+
+    import importlib
+    import json
+    import os
+
+    folder = os.path.dirname(os.path.abspath(__file__))
+    package = os.path.basename(folder)
+    sys.path.insert(0, os.path.dirname(folder))
+    importlib.import_module(package)
+    del sys.path[0]
+
+    importlib.import_module(package + ".packages").import_jobs()
+    server = importlib.import_module(package + ".server")
+    forks = importlib.import_module(package + ".forks")
+
+    settings = forks.Settings(**json.loads(sys.argv[1]))
+    if len(sys.argv) > 2:
+        pipes = forks.Pipes(*json.loads(sys.argv[2]))
+    else:
+        pipes = server.supervise(settings)
+    context, memory = forks.serve_version(settings, pipes)
+    forks.run_job(settings, pipes, context, memory)

@@ -1,0 +1,59 @@
+"""Measuring and emptying the scratch folder, whatever a job made of it."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from .limits import SCRATCH_BYTES, SCRATCH_FILES
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def is_full(scratch: str) -> bool:
+    size = count = 0
+    pending = [scratch]
+    while pending:
+        # The job is running, so anything may vanish in between.
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                count += 1
+                size += entry.stat(follow_symlinks=False).st_blocks * 512
+                if size > SCRATCH_BYTES or count > SCRATCH_FILES:
+                    return True
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+    return False
+
+
+def empty(scratch: str) -> None:
+    """Remove everything in it. No recursion and no long paths, as the depth has no limit."""
+    here = os.open(scratch, _FOLDER)
+    trail = [_remove_files(here)]
+    while trail[-1] or len(trail) > 1:
+        if trail[-1]:
+            with suppress(PermissionError):
+                os.chmod(trail[-1][-1], 0o700, dir_fd=here)
+            here = _move(here, trail[-1][-1])
+            trail.append(_remove_files(here))
+        else:
+            trail.pop()
+            here = _move(here, "..")
+            os.rmdir(trail[-1].pop(), dir_fd=here)
+    os.close(here)
+
+
+def _move(here: int, name: str) -> int:
+    there = os.open(name, _FOLDER, dir_fd=here)
+    os.close(here)
+    return there
+
+
+def _remove_files(folder: int) -> list[str]:
+    """Returns the names of the folders that remain."""
+    with os.scandir(folder) as entries:
+        found = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]
+    for name, is_folder in found:
+        if not is_folder:
+            os.unlink(name, dir_fd=folder)
+    return [name for name, is_folder in found if is_folder]

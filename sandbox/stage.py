@@ -1,0 +1,85 @@
+"""The temporary folder that holds all that a guest is given."""
+
+import compileall
+import importlib.util
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from sandbox import snapshot, warden
+from sandbox.interpreter import Interpreter
+
+# The name under which the guest is imported, since a project may have its own `sandbox`.
+GUEST_PACKAGE = "_optimize_guest"
+_LENT_PACKAGE = "pytest_benchmark"
+_LENT_MODULES = ("__init__", "fixture", "stats", "timers", "utils")
+
+
+class Stage:
+    """`code` holds the guest, `project` the snapshot, and `copies` maps folders to snapshots."""
+
+    def __init__(self) -> None:
+        name = snapshot.STAGE_PREFIX + secrets.token_hex(6)
+        self.folder = Path(tempfile.gettempdir()).resolve() / name
+        self.code = self.folder / "code"
+        self.project = self.folder / "project"
+        self.scratch = self.folder / "scratch"
+        self.root = self.project
+        self.copies: dict[Path, Path] = {}
+        self.notes: list[str] = []
+        # The warden comes first, so that the folder never exists without one.
+        self._warden = subprocess.Popen(
+            [sys.executable, "-I", "-S", warden.__file__, str(self.folder)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        assert self._warden.stdin
+        self._orders = self._warden.stdin
+
+    @property
+    def lifeline(self) -> int:
+        """The warden waits until every holder of this descriptor is gone."""
+        return self._orders.fileno()
+
+    def fill(self, root: Path, interpreter: Interpreter) -> None:
+        self.folder.mkdir(mode=0o700)
+        self.scratch.mkdir()
+        self._copy_guest()
+        self.root = root
+        self.project = self.folder / "project" / (root.name or "root")
+        self.copies = {root: self.project}
+        for number, folder in enumerate(interpreter.editable_folders(root)):
+            self.copies[folder] = self.folder / f"editable-{number}" / folder.name
+        for folder, copy in self.copies.items():
+            self.notes += snapshot.take(folder, copy, interpreter.folders)
+
+    def _copy_guest(self) -> None:
+        guest = Path(__file__).with_name("guest")
+        lent = importlib.util.find_spec(_LENT_PACKAGE)
+        assert lent and lent.origin
+        if not sys.dont_write_bytecode and os.access(guest, os.W_OK):
+            # The host never imports most of the guest, so nothing else would cache its bytecode.
+            compileall.compile_dir(guest, quiet=2)
+        snapshot.take(guest, self.code / GUEST_PACKAGE, ())
+        snapshot.make_folder(self.code / _LENT_PACKAGE)
+        for module in _LENT_MODULES:
+            source = Path(lent.origin).with_name(f"{module}.py")
+            snapshot.copy_file(str(source), str(self.code / _LENT_PACKAGE / source.name))
+
+    def guard_container(self, name: str) -> None:
+        """Have the warden remove this container if the host dies."""
+        order = {"container": name, "import_path": [path for path in sys.path if path]}
+        self._orders.write(json.dumps(order).encode() + b"\n")
+
+    def remove(self) -> None:
+        warden.remove_folder(str(self.folder))
+        self._warden.kill()
+        self._warden.wait()
+        self._orders.close()
