@@ -1,0 +1,85 @@
+"""The Python files under some paths, as git would see them."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from optimizer.errors import BadInput
+
+_NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
+
+# Patterns, with the folder that they are relative to.
+_Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
+
+
+def python_files(paths: Iterable[str | Path], exclude: Sequence[str] = ()) -> list[Path]:
+    """Absolute paths. A file that is named outright is subject to `exclude` alone.
+
+    `exclude` holds patterns in the syntax of .gitignore, relative to the working directory or,
+    for a path outside it, to that path.
+    """
+    excluded = GitIgnoreSpec.from_lines(exclude)
+    cwd = Path.cwd()
+    found: list[Path] = []
+    for given in paths:
+        path = Path(os.path.abspath(given))
+        if not path.exists():
+            raise BadInput(f"{given} does not exist.")
+        folder = path if path.is_dir() else path.parent
+        base = cwd if path.is_relative_to(cwd) else folder
+        files = walk(path) if path.is_dir() else [path]
+        found += (file for file in files if not excluded.match_file(file.relative_to(base)))
+    return list(dict.fromkeys(found))
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Yields lazily, so that a caller can stop early in a huge tree."""
+    return _walk(folder, _inherited_rules(folder))
+
+
+def _walk(folder: Path, rules: _Rules) -> Iterator[Path]:
+    rules += _read_rules(folder, ".gitignore")
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    for name in sorted(files):
+        if name.endswith(".py") and not _ignored(folder / name, "", rules):
+            if (folder / name).is_file():
+                yield folder / name
+    for name in sorted(folders):
+        child = folder / name
+        if _holds_source(child) and not _ignored(child, "/", rules):
+            yield from _walk(child, rules)
+
+
+def _holds_source(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in _NOT_SOURCE or folder.is_symlink():
+        return False
+    return not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _ignored(path: Path, suffix: str, rules: _Rules) -> bool:
+    for base, spec in reversed(rules):
+        decision = spec.check_file(path.relative_to(base).as_posix() + suffix).include
+        if decision is not None:
+            return decision
+    return False
+
+
+def _inherited_rules(folder: Path) -> _Rules:
+    chain = [folder, *folder.parents]
+    top = next((each for each in chain if os.path.exists(each / ".git")), None)
+    if top is None:
+        return ()
+    rules = _read_rules(top, ".git/info/exclude")
+    for parent in reversed(chain[1 : chain.index(top) + 1]):
+        rules += _read_rules(parent, ".gitignore")
+    # Whoever names an ignored folder wants what is in it.
+    return () if folder != top and _ignored(folder, "/", rules) else rules
+
+
+def _read_rules(folder: Path, name: str) -> _Rules:
+    if not os.path.isfile(folder / name):
+        return ()
+    lines = (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines()
+    return ((folder, GitIgnoreSpec.from_lines(lines)),)
