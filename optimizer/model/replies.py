@@ -1,0 +1,34 @@
+"""What is done to every reply, whichever model gave it."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from optimizer.errors import Unavailable
+from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply
+
+# Some 25,000 tokens: far above any one function, and still quick to parse and to store.
+MAX_REPLY_CHARS = 100_000
+
+Failure = PromptTooLong | OutOfTime | Unavailable
+
+# Some templates open the block in the prompt, so that the reply holds only its end.
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)|\A.*?^</think>\s*", re.S | re.M)
+
+
+def without_thinking(text: str) -> str:
+    """Only a leading block goes, since the same tags may stand in the code's own strings."""
+    return _THINKING.sub("", text, count=1)
+
+
+def keep_finished(
+    results: Sequence[Reply | Failure], on_progress: Callable[[Progress], None]
+) -> list[Reply]:
+    """Raise only if every request failed, so that no finished reply is lost."""
+    failures = [result for result in results if not isinstance(result, Reply)]
+    if failures and len(failures) == len(results):
+        raise failures[0]
+    if failures:
+        text = f"{len(failures)} of {len(results)} requests failed. {failures[0]}"
+        on_progress(Progress("notice", 0, None, text))
+    nothing = Reply("", cut_off=True, input_tokens=0, output_tokens=0, cost_usd=None, seconds=0.0)
+    return [result if isinstance(result, Reply) else nothing for result in results]
