@@ -28,6 +28,7 @@ _SECRETS = (
     *("service[-_]account*.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
 )
 _SECRET = re.compile("|".join(map(fnmatch.translate, _SECRETS)), re.IGNORECASE)
+_HIDDEN_SCRIPTS = (".ci", ".circleci", ".github", ".gitlab")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
@@ -115,7 +116,8 @@ def _list(root: Path, skipped: set[str], shared: bool) -> _Listing:
 
 
 def _wants_folder(entry: os.DirEntry[str], modules_only: bool) -> bool:
-    if entry.name.startswith((".", STAGE_PREFIX)) or entry.name == "node_modules":
+    is_tooling = entry.name.startswith((".", STAGE_PREFIX)) or entry.name == "node_modules"
+    if is_tooling and entry.name not in _HIDDEN_SCRIPTS:
         return False
     return not modules_only or os.path.isfile(os.path.join(entry.path, "__init__.py"))
 

@@ -45,7 +45,7 @@ class Startup:
 
     def wire(self) -> Wire:
         """The wire to a guest, which is started again if the last one was hung up on."""
-        if self._wire is None and not self._closed:
+        if not self._closed:
             engine = self.result().engine
             if self._wire is None:
                 self._finish_hanging_up()

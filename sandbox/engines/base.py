@@ -64,7 +64,6 @@ def guest_arguments(
     copies: dict[str, str] | None = None,
     kept: Sequence[str] = (),
     import_path: Sequence[str] = (),
-    hide_memory: bool = True,
 ) -> list[str]:
     settings = {
         "project": str(project),
@@ -72,7 +71,6 @@ def guest_arguments(
         "copies": copies or {},
         "kept": list(kept),
         "import_path": list(import_path),
-        "hide_memory": hide_memory,
     }
     # -S keeps the user's .pth files out of the supervisor. Each version runs them.
     return ["-S", "-B", str(code / GUEST_PACKAGE / "__main__.py"), json.dumps(settings)]

@@ -20,6 +20,11 @@ _LATER_GUARDS = (
     (6, "this kernel is older than 6.12, so signals and abstract Unix sockets are not confined"),
 )
 _DEVICES = ("/dev/zero", "/dev/random", "/dev/urandom")
+# Sandlock opens these on the guest's behalf. All of /proc would include other versions' memory.
+_PROC = (
+    *("/proc/cpuinfo", "/proc/meminfo", "/proc/self/maps", "/proc/self/stat"),
+    *("/proc/self/statm", "/proc/self/status", "/proc/self/task"),
+)
 _EXIT_PATIENCE = 5.0
 _USE_DOCKER = "Start Docker, or use --sandbox none if you trust both the project and the model."
 
@@ -35,7 +40,7 @@ class UnconfinedEngine:
         self._interpreter = interpreter
 
     def connect(self) -> base.Connection:
-        return _Child(self._stage, self._command(hide_memory=True), self._environment())
+        return _Child(self._stage, self._command(), self._environment())
 
     def explain(self, last_words: str) -> SandboxError:
         return SandboxError(
@@ -43,7 +48,7 @@ class UnconfinedEngine:
             "Check that it runs, or choose another with --python.",
         )
 
-    def _command(self, *, hide_memory: bool) -> list[str]:
+    def _command(self) -> list[str]:
         stage = self._stage
         arguments = base.guest_arguments(
             stage.code,
@@ -51,7 +56,6 @@ class UnconfinedEngine:
             stage.scratch,
             copies={str(folder): str(copy) for folder, copy in stage.copies.items()},
             kept=[str(folder) for folder in self._interpreter.folders],
-            hide_memory=hide_memory,
         )
         return [str(self._interpreter.executable), *arguments]
 
@@ -80,14 +84,14 @@ class LocalEngine(UnconfinedEngine):
         stage = self._stage
         shown = [stage.code, *stage.copies.values(), *self._interpreter.folders]
         policy = {
-            "fs_readable": [*base.system_paths(), *_DEVICES, "/proc", *map(str, shown)],
+            "fs_readable": [*base.system_paths(), *_DEVICES, *_PROC, *map(str, shown)],
             "fs_writable": [str(stage.scratch), "/dev/null"],
             "max_processes": base.MAX_PROCESSES,
             "env": self._environment(),
             "cwd": str(stage.scratch),
         }
         import_path = [path for path in sys.path if path]
-        order = json.dumps([import_path, policy, self._command(hide_memory=True)])
+        order = json.dumps([import_path, policy, self._command()])
         command = [sys.executable, "-I", "-S", confine.__file__, order]
         return _Child(stage, command, self._environment())
 

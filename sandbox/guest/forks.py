@@ -30,7 +30,6 @@ class Settings(NamedTuple):
     copies: dict[str, str]
     kept: list[str]
     import_path: list[str]
-    hide_memory: bool
 
 
 class Pipes(NamedTuple):
@@ -45,8 +44,6 @@ class Pipes(NamedTuple):
 def serve_version(settings: Settings, pipes: Pipes) -> tuple[Any, int]:
     """Import the project, then fork for each order. Returns the context and the memory allowed,
     in the process that is to do the job."""
-    if settings.hide_memory:
-        limits.hide_memory()
     for fd in pipes:
         os.set_inheritable(fd, False)
     context, forkable = _load(settings, pipes)

@@ -9,6 +9,7 @@ import signal
 import struct
 import sys
 from contextlib import suppress
+from typing import NamedTuple
 
 SCRATCH_BYTES = 1 << 30
 SCRATCH_FILES = 100_000
@@ -22,11 +23,27 @@ _LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
 _LANDLOCK_REFER, _LANDLOCK_SCOPE_SIGNAL = 1 << 13, 2
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
 
-# For each processor: its audit number; setpgid and setsid; and the calls that make kernel objects
-# which outlive a process (shmget, semget, msgget, mq_open).
+
+class _Calls(NamedTuple):
+    """One processor's numbers for the system calls that a version is kept from."""
+
+    processor: int
+    # setpgid and setsid do nothing, so that one signal to the group ends every descendant.
+    ignored: tuple[int, ...]
+    # shmget, semget, msgget, mq_open and ioprio_set have effects that outlive the caller.
+    refused: tuple[int, ...]
+    # prlimit64 and the sched_set family could cripple another process, named by the first argument.
+    own_only: tuple[int, ...]
+    setpriority: int
+
+
 _SYSTEM_CALLS = {
-    "x86_64": (0xC000003E, (109, 112), (29, 64, 68, 240)),
-    "aarch64": (0xC00000B7, (154, 157), (194, 190, 186, 180)),
+    "x86_64": _Calls(
+        0xC000003E, (109, 112), (29, 64, 68, 240, 251), (302, 142, 144, 203, 314), 141
+    ),
+    "aarch64": _Calls(
+        0xC00000B7, (154, 157), (194, 190, 186, 180, 30), (261, 118, 119, 122, 274), 140
+    ),
 }
 
 try:
@@ -67,18 +84,20 @@ def become_supervisor() -> None:
         kept = _CAP_DAC_OVERRIDE
         header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
         _call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
+    _hide_memory()
 
 
-def hide_memory() -> None:
+def _hide_memory() -> None:
     """Close this process's memory and descriptors to other processes of the same user."""
     _prctl(_PR_SET_DUMPABLE, 0)
 
 
 def become_version(scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    _hide_memory()
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     _lower(resource.RLIMIT_FSIZE, SCRATCH_BYTES)
-    _pin_process_group()
+    _filter_system_calls()
     separate_from_parent(scratch)
 
 
@@ -97,24 +116,34 @@ def separate_from_parent(scratch: str) -> None:
     os.close(ruleset)
 
 
-def _pin_process_group() -> None:
-    """Make leaving the process group do nothing, so that one signal ends every descendant."""
-    if _libc is None or os.uname().machine not in _SYSTEM_CALLS:
+def _filter_system_calls() -> None:
+    calls = _SYSTEM_CALLS.get(os.uname().machine)
+    if _libc is None or calls is None:
         return
-    processor, ignored, refused = _SYSTEM_CALLS[os.uname().machine]
+    # A seccomp program: each step is an operation, two jump distances and a value.
     load, if_equal, if_at_least, answer = 0x20, 0x15, 0x35, 0x06
+    number_at, processor_at, first_argument_at, second_argument_at = 0, 4, 16, 24
     fail, allow, x32_calls = 0x50000, 0x7FFF0000, 0x40000000
     program = [
-        (load, 0, 0, 4),
-        (if_equal, 1, 0, processor),
+        (load, 0, 0, processor_at),
+        (if_equal, 1, 0, calls.processor),
         (answer, 0, 0, fail | errno.ENOSYS),
-        (load, 0, 0, 0),
+        (load, 0, 0, number_at),
         (if_at_least, 0, 1, x32_calls),
         (answer, 0, 0, fail | errno.ENOSYS),
     ]
-    for numbers, error in ((ignored, 0), (refused, errno.EPERM)):
+    for numbers, error in ((calls.ignored, 0), (calls.refused, errno.EPERM)):
         for number in numbers:
             program += [(if_equal, 0, 1, number), (answer, 0, 0, fail | error)]
+    must_be_zero = [(number, first_argument_at) for number in (*calls.own_only, calls.setpriority)]
+    for number, argument_at in [*must_be_zero, (calls.setpriority, second_argument_at)]:
+        program += [
+            (if_equal, 0, 4, number),
+            (load, 0, 0, argument_at),
+            (if_equal, 1, 0, 0),
+            (answer, 0, 0, fail | errno.EPERM),
+            (load, 0, 0, number_at),
+        ]
     program.append((answer, 0, 0, allow))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
     _prctl(_PR_SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code)))

@@ -35,8 +35,6 @@ _GRACE = 2.0
 def supervise(settings: Settings) -> Pipes:
     """Serve the host until it hangs up. Returns only in a new version's process."""
     limits.become_supervisor()
-    if settings.hide_memory:
-        limits.hide_memory()
     supervisor = _Supervisor(settings)
     hello = {"python": ".".join(map(str, sys.version_info[:3])), "notes": limits.missing_guards()}
     try:
