@@ -1,0 +1,29 @@
+"""The jobs of the `optimize` command, for Python callers. The commands are built on these.
+
+A job reports to `on_event` as it goes, and raises `OptimizeError` where it cannot be done.
+"""
+
+from optimizer.api.application import Applied, apply
+from optimizer.api.diagnosis import Diagnosis, doctor
+from optimizer.api.optimization import Optimizer, optimize
+from optimizer.api.settings import Settings
+from optimizer.api.verification import verify
+from optimizer.errors import BadInput, OptimizeError, Unavailable
+from optimizer.events import Event, Optimization, Verification
+
+__all__ = [
+    "Applied",
+    "BadInput",
+    "Diagnosis",
+    "Event",
+    "Optimization",
+    "OptimizeError",
+    "Optimizer",
+    "Settings",
+    "Unavailable",
+    "Verification",
+    "apply",
+    "doctor",
+    "optimize",
+    "verify",
+]

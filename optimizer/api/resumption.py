@@ -1,0 +1,58 @@
+"""Picks the recorded run that `--resume` goes on with, and checks that it still can."""
+
+from dataclasses import replace
+
+from optimizer.api.settings import Settings
+from optimizer.errors import BadInput
+from optimizer.refine.types import Attempt
+from optimizer.report.history import RecordedRun, find_run, newest_first
+from optimizer.source.target import find_target
+from optimizer.source.types import Target
+
+_AFRESH = "Leave out --resume to start afresh."
+
+
+def find_resumable(
+    which: str | None, settings: Settings, buffer: bytes | None
+) -> tuple[Target, Settings, tuple[Attempt, ...]]:
+    run = _choose(which, settings, buffer)
+    started, attempts = run.progress()
+    target = find_target(run.target, buffer)
+    if not run.saw(target.source):
+        raise BadInput(f"{started.path} has changed since the run in {run.folder}.", _AFRESH)
+    # A record is a file in the project, so it never chooses where code is sent.
+    if started.model and not settings.model:
+        raise BadInput(
+            f"The run in {run.folder} used the model {started.model}.",
+            "Name that model, or another, with --model.",
+        )
+    before = started.criteria
+    tolerance, seed = settings.float_tolerance, settings.seed
+    inherited = replace(
+        settings,
+        example=settings.example or before.examples,
+        assume=settings.assume or before.assume,
+        allow=settings.allow or before.allow,
+        min_speedup=settings.min_speedup or before.min_speedup,
+        float_tolerance=before.float_tolerance if tolerance is None else tolerance,
+        seed=before.seed if seed is None else seed,
+    )
+    return target, inherited, attempts
+
+
+def _choose(which: str | None, settings: Settings, buffer: bytes | None) -> RecordedRun:
+    if which and (named := find_run(settings.report_dir, which)):
+        runs = iter([named])
+    elif which:
+        target = find_target(which, buffer)
+        wanted = target.path.resolve(), target.qualname
+        runs = (
+            run for run in newest_first(settings.report_dir) if (run.path, run.qualname) == wanted
+        )
+    else:
+        runs = newest_first(settings.report_dir)
+    for run in runs:
+        if run.job == "optimize":
+            return run
+    of = f" of {which}" if which else ""
+    raise BadInput(f"{settings.report_dir} holds no run{of} to resume.", _AFRESH)

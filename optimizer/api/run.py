@@ -1,0 +1,193 @@
+"""What `optimize` and `verify` share: one target's sandbox, judge, record and events."""
+
+import shlex
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from optimizer.api.settings import Settings, resolve
+from optimizer.errors import BadInput, OptimizeError, Unavailable
+from optimizer.events import (
+    INTERRUPTED,
+    Candidate,
+    Event,
+    Failed,
+    Judging,
+    Listener,
+    Started,
+    TextEdit,
+)
+from optimizer.judge.types import Assessment, Criteria
+from optimizer.refine.types import Failure, StageChanged
+from optimizer.report.encoding import relative
+from optimizer.source.diff import text_edits
+from optimizer.source.types import Patch, Target
+from sandbox import BadInterpreter, Options, Sandbox, SandboxError, open_sandbox
+
+if TYPE_CHECKING:
+    from optimizer.judge.judge import Judge
+
+
+class Run:
+    def __init__(
+        self,
+        job: Literal["optimize", "verify"],
+        target: Target,
+        settings: Settings,
+        sandbox: Sandbox,
+        on_event: Listener | None,
+    ) -> None:
+        self._began = time.monotonic()
+        # The sandbox starts in the background during these imports. Its name waits for it.
+        from optimizer.judge.judge import Judge
+        from optimizer.report.record import Record
+
+        self._make_judge = Judge
+        self._target, self._settings, self._sandbox = target, settings, sandbox
+        self._on_event = on_event
+        # A model reports its progress from other threads.
+        self._lock = threading.RLock()
+        resolved, engine = resolve(settings, target), sandbox.name
+        self.record = Record(settings.report_dir, job, target)
+        self.started = Started(
+            job=job,
+            version=version("grounded-optimizer"),
+            target=target.label,
+            path=relative(target.path),
+            line=target.first_line,
+            code="\n".join(target.text.split("\n")[target.first_line - 1 : target.last_line]),
+            sandbox=engine,
+            model=settings.model if job == "optimize" else None,
+            run_dir=self.record.folder,
+            criteria=resolved.criteria,
+            project_settings=resolved.from_project,
+            notes=(*sandbox.notes, *resolved.notes),
+        )
+
+    def emit(self, event: Event) -> None:
+        with self._lock:
+            self.record.write(event)
+            if self._on_event:
+                self._on_event(event)
+
+    def open_judge(self) -> "Judge":
+        self.emit(StageChanged("baseline"))
+        return self._make_judge(
+            self._target,
+            self._sandbox,
+            self.started.criteria,
+            lambda step: self.emit(Judging(step)),
+        )
+
+    def candidate_fields(self, assessment: Assessment, path: Path) -> dict[str, Any]:
+        command = self._accept_command(path, assessment.near_miss) if assessment.near_miss else None
+        measured = {field.name: getattr(assessment, field.name) for field in fields(Assessment)}
+        return {**measured, "path": path, "accept_command": command}
+
+    def result_fields(
+        self,
+        winner: tuple[Patch, Candidate] | None,
+        *,
+        apply: bool,
+        interrupted: bool,
+        notes: tuple[str, ...] = (),
+    ) -> dict[str, Any]:
+        """Record the winner, apply it if asked to, and give the fields of `Result`."""
+        from optimizer.report.record import read_diff
+        from optimizer.source.apply import apply_source
+
+        patch, best = winner or (None, None)
+        applied = False
+        if patch:
+            self.record.save_winner(patch)
+            # Whoever stops a run does not expect it to go on and change a file.
+            if applied := apply and not interrupted:
+                apply_source(self._target.path, self.record.sha256, patch.source)
+        started, edits = self.started, text_edits(patch) if patch else ()
+        return {
+            "target": started.target,
+            "path": started.path,
+            "line": started.line,
+            "sandbox": started.sandbox,
+            "run_dir": started.run_dir,
+            "criteria": started.criteria,
+            "project_settings": started.project_settings,
+            "notes": (*started.notes, *notes),
+            "interrupted": interrupted,
+            "seconds": time.monotonic() - self._began,
+            "best": best,
+            "diff": read_diff(self.record.folder) if patch else "",
+            "edits": tuple(TextEdit(edit.range, edit.new_text) for edit in edits),
+            "unused": patch.unused if patch else (),
+            "applied": applied,
+        }
+
+    def _accept_command(self, path: Path, kinds: tuple[str, ...]) -> str:
+        criteria, settings = self.started.criteria, self._settings
+        chosen = (
+            ("--seed", criteria.seed, Criteria.seed),
+            ("--float-tolerance", criteria.float_tolerance, Criteria.float_tolerance),
+            ("--min-speedup", criteria.min_speedup, Criteria.min_speedup),
+            ("--sandbox", settings.sandbox, Settings.sandbox),
+            ("--python", settings.python, None),
+            ("--image", settings.image, None),
+        )
+        options = [
+            ("--candidate", path),
+            *(("--allow", kind) for kind in dict.fromkeys((*criteria.allow, *kinds))),
+            *(("--example", example) for example in criteria.examples),
+            *(("--assume", assumption) for assumption in criteria.assume),
+            *((flag, value) for flag, value, default in chosen if value != default),
+        ]
+        words = [str(word) for option in options for word in option]
+        return shlex.join(["optimize", "verify", self._target.label, *words, "--apply"])
+
+
+@contextmanager
+def start_run(
+    job: Literal["optimize", "verify"],
+    target: Target,
+    settings: Settings,
+    on_event: Listener | None,
+) -> Iterator[Run]:
+    with _sandbox_errors(), open_sandbox(target.project.root, sandbox_options(settings)) as sandbox:
+        run = Run(job, target, settings, sandbox, on_event)
+        try:
+            with _sandbox_errors():
+                run.emit(run.started)
+                yield run
+        except (OptimizeError, KeyboardInterrupt) as error:
+            run.record.write(Failed(failure_of(error), target.label))
+            raise
+
+
+def failure_of(error: OptimizeError | KeyboardInterrupt) -> Failure:
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED
+    return Failure(error.message, error.hint, error.exit_code)
+
+
+def sandbox_options(settings: Settings) -> Options:
+    return Options(engine=settings.sandbox, python=settings.python, image=settings.image)
+
+
+def refuse_to_apply_a_buffer(apply: bool, buffer: bytes | None) -> None:
+    if apply and buffer is not None:
+        raise BadInput(
+            "--apply cannot be used with --stdin: the file on disk is not what would be judged.",
+            "Make the result's `edits` in the buffer, or save the file first.",
+        )
+
+
+@contextmanager
+def _sandbox_errors() -> Iterator[None]:
+    try:
+        yield
+    except SandboxError as error:
+        kind = BadInput if isinstance(error, BadInterpreter) else Unavailable
+        raise kind(error.message, error.hint) from error

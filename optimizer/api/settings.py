@@ -1,0 +1,116 @@
+"""What the caller chose, and the few things that a project's pyproject.toml may add to it."""
+
+import math
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from optimizer.errors import BadInput
+from optimizer.judge.types import Criteria
+from optimizer.source.types import Target
+
+RUNS = Path(".optimize", "runs")
+
+# A project's file is somebody else's text: nothing here says where code goes or what confines it.
+PROJECT_KEYS = ("min-speedup", "example", "assume", "allow")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options of the command line, under the same names. None leaves one to its default."""
+
+    sandbox: Literal["auto", "docker", "local", "none"] = "auto"
+    python: Path | None = None
+    image: str | None = None
+
+    example: tuple[str, ...] = ()
+    assume: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    min_speedup: float | None = None
+    float_tolerance: float | None = None
+    seed: int | None = None
+
+    model: str | None = None
+    api_base: str | None = None
+    rounds: int | None = None
+    max_time: float | None = None
+    max_cost: float | None = None
+    max_calls: int | None = None
+
+    report_dir: Path = RUNS
+
+
+DEFAULTS = Settings()
+
+
+@dataclass(frozen=True)
+class Resolved:
+    criteria: Criteria
+    from_project: dict[str, float | tuple[str, ...]]
+    notes: tuple[str, ...]
+
+
+def resolve(settings: Settings, target: Target) -> Resolved:
+    """Fill in what the caller left open from the target's project."""
+    path = target.project.root / "pyproject.toml"
+    table = _read_table(path)
+    taken: dict[str, Any] = {
+        key: value
+        for key in PROJECT_KEYS
+        if key in table
+        and not getattr(settings, key.replace("-", "_"))
+        and (value := _value_for(target, key, table[key], path))
+    }
+    tolerance = settings.float_tolerance
+    criteria = Criteria(
+        seed=Criteria.seed if settings.seed is None else settings.seed,
+        examples=taken.get("example", settings.example),
+        assume=taken.get("assume", settings.assume),
+        allow=taken.get("allow", settings.allow),
+        float_tolerance=Criteria.float_tolerance if tolerance is None else tolerance,
+        min_speedup=taken.get("min-speedup", settings.min_speedup or Criteria.min_speedup),
+    )
+    notes = tuple(
+        f"Ignored `{key}` in pyproject.toml, which may set only {', '.join(PROJECT_KEYS)}."
+        for key in table
+        if key not in PROJECT_KEYS
+    )
+    return Resolved(criteria, taken, notes)
+
+
+def _read_table(path: Path) -> dict[str, object]:
+    if not path.is_file():
+        return {}
+    try:
+        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise BadInput(f"Cannot read {path}: {error}", "It must be TOML, in UTF-8.") from error
+    table = tools.get("optimize", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise BadInput(f"tool.optimize in {path} is not a table.", "Write it as [tool.optimize].")
+    return table
+
+
+def _value_for(target: Target, key: str, value: object, path: Path) -> float | tuple[str, ...]:
+    if key == "min-speedup":
+        if not isinstance(value, int | float) or value is True or not 1 <= value < math.inf:
+            raise BadInput(
+                f"min-speedup in {path} is {value!r}.", "Give a number of 1 or more, such as 1.5."
+            )
+        return float(value)
+    by_function = isinstance(value, dict)
+    if isinstance(value, dict):
+        value = value.get(target.qualname, [])
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise BadInput(
+            f"{key} in {path} is {value!r}.",
+            "Give a list of strings, or a table of such lists by function name.",
+        )
+    if key == "example" and not by_function:
+        # One list serves the whole project, so it also holds calls of other functions.
+        name = re.escape(target.qualname.rpartition(".")[2])
+        return tuple(item for item in items if re.search(rf"\b{name}\b", item))
+    return tuple(items)

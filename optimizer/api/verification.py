@@ -1,0 +1,129 @@
+"""The judge alone, with no model: is each rewrite the same, and is it faster?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from optimizer.api.run import Run, refuse_to_apply_a_buffer, start_run
+from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.errors import BadInput
+from optimizer.events import Candidate, Checked, Ended, Listener, Verification
+from optimizer.judge.types import Assessment, Speedup, Verdict
+from optimizer.refine.types import Baselined, StageChanged
+from optimizer.report.encoding import relative
+from optimizer.source.target import find_target
+from optimizer.source.types import BrokenRule, Patch, Target
+
+if TYPE_CHECKING:
+    from optimizer.judge.judge import Judge
+
+
+def verify(
+    target: str,
+    candidates: Sequence[str | Path],
+    settings: Settings = DEFAULTS,
+    *,
+    timing: bool = True,
+    apply: bool = False,
+    buffer: bytes | None = None,
+    on_event: Listener | None = None,
+) -> Verification:
+    """Judge each candidate file against the target. `buffer` stands in for the target's file.
+
+    The best is the fastest `faster` candidate or, without timing, the first that is `same`.
+    """
+    refuse_to_apply_a_buffer(apply, buffer)
+    found = find_target(target, buffer)
+    paths = _existing(candidates)
+    with start_run("verify", found, settings, on_event) as run, run.open_judge() as judge:
+        run.emit(Baselined(judge.baseline))
+        field = _Field(found, run, judge)
+        interrupted = False
+        try:
+            for path in paths:
+                field.check(path, timing)
+            field.detail_the_leader()
+        except KeyboardInterrupt:
+            interrupted = True
+        result = Verification(
+            candidates=tuple(field.candidates),
+            **run.result_fields(field.winner(), apply=apply, interrupted=interrupted),
+        )
+        run.emit(Ended(result))
+        return result
+
+
+class _Field:
+    """The candidates so far. Only the leader's patch is kept, so that memory stays flat."""
+
+    def __init__(self, target: Target, run: Run, judge: "Judge") -> None:
+        self.candidates: list[Candidate] = []
+        self._target, self._run, self._judge = target, run, judge
+        self._leader: tuple[int, Patch, Assessment] | None = None
+
+    def check(self, path: Path, timing: bool) -> None:
+        from optimizer.source.patch import make_patch, read_candidate
+
+        index = len(self.candidates)
+        self._run.emit(StageChanged("judge", index + 1))
+        code = read_candidate(path)
+        patch = make_patch(self._target, code)
+        if isinstance(patch, BrokenRule):
+            assessment = Assessment(Verdict.INVALID, patch.reason)
+        else:
+            assessment = self._judge.assess(patch, timing=timing)
+        candidate = Candidate(**self._run.candidate_fields(assessment, path))
+        self.candidates.append(_without_samples(candidate))
+        if isinstance(patch, Patch) and self._leads(assessment):
+            self._leader = index, patch, assessment
+        self._run.emit(Checked(index + 1, candidate, code))
+
+    def detail_the_leader(self) -> None:
+        if self._leader and self._leader[2].speedup:
+            index, patch, assessment = self._leader
+            detailed = self._judge.detail(patch, assessment)
+            path = self.candidates[index].path
+            self.candidates[index] = Candidate(**self._run.candidate_fields(detailed, path))
+
+    def winner(self) -> tuple[Patch, Candidate] | None:
+        if self._leader is None:
+            return None
+        index, patch, _ = self._leader
+        candidate = self.candidates[index]
+        return (patch, candidate) if candidate.verdict in (Verdict.FASTER, Verdict.SAME) else None
+
+    def _leads(self, assessment: Assessment) -> bool:
+        if assessment.verdict not in (Verdict.FASTER, Verdict.NOT_FASTER, Verdict.SAME):
+            return False
+        return self._leader is None or _rank(assessment) > _rank(self._leader[2])
+
+
+def _rank(assessment: Assessment) -> tuple[bool, bool, float]:
+    # Ratios on different workloads do not compare, and a typical gain is worth more.
+    speedup = assessment.speedup
+    if speedup is None:
+        return False, False, 0.0
+    return assessment.verdict is Verdict.FASTER, speedup.workload == "typical", speedup.estimate
+
+
+def _without_samples(candidate: Candidate) -> Candidate:
+    def light(timing: Speedup) -> Speedup:
+        return replace(timing, original_samples=(), candidate_samples=())
+
+    return replace(
+        candidate,
+        speedup=candidate.speedup and light(candidate.speedup),
+        timings=tuple(map(light, candidate.timings)),
+    )
+
+
+def _existing(candidates: Sequence[str | Path]) -> list[Path]:
+    hint = "A candidate is a file that defines the rewritten function under the same name."
+    if not candidates:
+        raise BadInput("There is no candidate to judge.", hint)
+    paths = [Path(candidate) for candidate in candidates]
+    for path in paths:
+        if not path.exists() or path.is_dir():
+            raise BadInput(f"There is no candidate file {path}.", hint)
+    return [relative(path) for path in paths]

@@ -1,0 +1,45 @@
+"""`optimize apply`."""
+
+from typing import Any
+
+import click
+
+from optimizer.cli import options
+
+EPILOG = """\b
+Examples:
+  optimize apply
+  optimize apply .optimize/runs/20270101-120000-3f9a
+"""
+
+
+@click.command(epilog=EPILOG)
+@click.argument("run", type=click.Path(), required=False)
+@options.json_option
+@options.report_dir_option
+@click.help_option("-h", "--help")
+def apply(run: str | None, as_json: bool, **chosen: Any) -> int:
+    """Apply an earlier run's patch, by default the latest.
+
+    RUN is a run's id or folder. Nothing is written if the file has changed since the run.
+    """
+    from optimizer import api
+    from optimizer.cli.output import Output
+    from optimizer.report.summary import diff_lines
+    from optimizer.report.text import literal
+
+    output = Output(as_json=as_json)
+
+    def job() -> int:
+        result = api.apply(run, **options.given(chosen))
+        if as_json:
+            output.print_json(result)
+        elif result.applied:
+            done = literal(f"\nApplied to {result.path}.", "green")
+            output.console.print(*diff_lines(result.diff), done, sep="\n")
+        else:
+            output.console.print(literal(f"{result.path} already holds this patch."))
+        return 0
+
+    output.attempt(job)
+    return output.exit_code

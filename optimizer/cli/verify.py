@@ -1,0 +1,72 @@
+"""`optimize verify`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from optimizer.cli import options
+
+EPILOG = """\b
+Examples:
+  optimize verify cart.py::total --candidate faster.py
+  optimize verify cart.py::total --candidate a.py --candidate b.py --json
+  optimize verify cart.py::total --candidate c.py --allow order --apply
+
+\b
+Exit codes: 0 every candidate is faster or same, 1 one is different,
+invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
+"""
+
+
+@click.command(epilog=EPILOG)
+@click.argument("target", type=click.Path(readable=False))
+@click.option(
+    "--candidate",
+    "candidates",
+    type=click.Path(path_type=Path, readable=False),
+    multiple=True,
+    required=True,
+    metavar="FILE",
+    help="Defines the rewrite under the same name. Repeats.",
+)
+@click.option("--no-timing", is_flag=True, help="Ask only whether the behaviour is the same.")
+@click.option("--apply", "write", is_flag=True, help="Write the best accepted candidate.")
+@options.criteria_options
+@options.sandbox_options
+@options.run_options
+@click.help_option("-h", "--help")
+def verify(
+    target: str,
+    candidates: tuple[Path, ...],
+    no_timing: bool,
+    write: bool,
+    stdin: bool,
+    as_json: bool,
+    events: bool,
+    **chosen: Any,
+) -> int:
+    """Judge rewrites with no model: are they the same, and faster?
+
+    TARGET is file.py::func, file.py::Class.method or file.py:LINE. A candidate file holds the
+    function with any imports and helpers that it needs, or is an edited copy of the module.
+    """
+    from optimizer import api
+    from optimizer.cli.output import Output
+
+    output = Output(as_json=as_json, events=events)
+
+    def job() -> int:
+        return api.verify(
+            target,
+            candidates,
+            api.Settings(**options.given(chosen)),
+            timing=not no_timing,
+            apply=write,
+            buffer=sys.stdin.buffer.read() if stdin else None,
+            on_event=output.show,
+        ).exit_code
+
+    output.attempt(job, target)
+    return output.exit_code

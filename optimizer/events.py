@@ -1,0 +1,194 @@
+"""The one stream that the display, `--events` and the run record read, and the results in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from optimizer.judge.types import Assessment, Criteria, Speedup, Verdict
+from optimizer.model.types import Progress
+from optimizer.refine.types import (
+    Baselined,
+    Claim,
+    Confirmed,
+    Critiqued,
+    Failure,
+    Judged,
+    Move,
+    Profiled,
+    Prompted,
+    Replied,
+    StageChanged,
+    Stopped,
+    Usage,
+)
+from optimizer.source.diff import Range
+
+# Of the JSON, the events and the record. A new key or kind of event does not change it.
+SCHEMA = 1
+
+INTERRUPTED = Failure("Interrupted.", "", 130)
+
+
+@dataclass(frozen=True)
+class TextEdit:
+    """As the Language Server Protocol spells it."""
+
+    range: Range
+    newText: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate(Assessment):
+    """A rewrite and its verdict."""
+
+    path: Path
+    accept_command: str | None = None  # what would take a near miss, with no model call
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal(Candidate):
+    """A candidate that the model wrote, with what it claimed and what it cost."""
+
+    round: int
+    move: Move
+    summary: str
+    claim: Claim
+    usage: Usage
+    judge_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What `optimize` and `verify` both answer for a target."""
+
+    target: str
+    path: Path
+    line: int
+    sandbox: str
+    run_dir: Path
+    criteria: Criteria
+    project_settings: dict[str, float | tuple[str, ...]]
+    notes: tuple[str, ...]
+    interrupted: bool
+    seconds: float
+    # These describe the winner, and are empty where there is none.
+    best: Candidate | None
+    diff: str
+    edits: tuple[TextEdit, ...]
+    unused: tuple[str, ...]
+    applied: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification(Result):
+    candidates: tuple[Candidate, ...]
+
+    @property
+    def exit_code(self) -> int:
+        verdicts = {candidate.verdict for candidate in self.candidates}
+        if self.interrupted:
+            return INTERRUPTED.exit_code
+        if Verdict.UNVERIFIED in verdicts:
+            return 3
+        return 0 if verdicts <= {Verdict.FASTER, Verdict.SAME} else 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimization(Result):
+    model: str
+    outcome: Literal["improved", "unchanged", "unverified"]
+    reason: str
+    speedup: Speedup | None
+    summary: str  # the model's words
+    confirmed: bool  # whether the winner was judged again on fresh inputs
+    stop: Stopped
+    candidates: tuple[Proposal, ...]
+    usage: Usage
+
+    @property
+    def exit_code(self) -> int:
+        if self.interrupted:
+            return INTERRUPTED.exit_code
+        return {"improved": 0, "unchanged": 1, "unverified": 3}[self.outcome]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    job: Literal["optimize", "verify"]
+    version: str
+    target: str
+    path: Path
+    line: int
+    code: str  # the original function
+    sandbox: str
+    model: str | None  # as the user named it
+    run_dir: Path
+    criteria: Criteria
+    project_settings: dict[str, float | tuple[str, ...]]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Judging:
+    """The judge's step within the current stage."""
+
+    step: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One candidate of `verify` has its verdict."""
+
+    number: int
+    candidate: Candidate
+    code: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    result: Optimization | Verification
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: Failure
+    target: str | None = None
+
+
+Event = (
+    Started
+    | StageChanged
+    | Judging
+    | Progress
+    | Baselined
+    | Profiled
+    | Prompted
+    | Replied
+    | Judged
+    | Critiqued
+    | Checked
+    | Stopped
+    | Confirmed
+    | Ended
+    | Failed
+)
+Listener = Callable[[Event], None]
+
+NAMES: dict[type[Event], str] = {
+    Started: "started",
+    StageChanged: "stage",
+    Judging: "step",
+    Progress: "progress",
+    Baselined: "baseline",
+    Profiled: "profile",
+    Prompted: "prompt",
+    Replied: "reply",
+    Judged: "attempt",
+    Critiqued: "critique",
+    Checked: "candidate",
+    Stopped: "stopped",
+    Confirmed: "confirmed",
+    Ended: "result",
+    Failed: "error",
+}

@@ -1,0 +1,154 @@
+"""Shows a run as it goes: a live view on a terminal, and plain lines anywhere else."""
+
+import time
+from collections import deque
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.text import Text
+
+from optimizer.events import Checked, Event, Judging, Started
+from optimizer.model.types import Progress
+from optimizer.refine.types import Confirmed, Judged, StageChanged
+from optimizer.report.summary import verdict_row
+from optimizer.report.text import literal
+from optimizer.report.units import byte_size, counted
+
+# Drawing costs the same however many candidates there are. The result lists them all.
+LIVE_ROWS = 12
+# Few, since the drawing shares the processor with timings.
+FRAMES_PER_SECOND = 4
+PLAIN_PROGRESS_SECONDS = 10
+
+_STAGES = {
+    "baseline": "running the original",
+    "profile": "profiling",
+    "prepare": "preparing the model",
+    "propose": "the model writes a rewrite",
+    "judge": "judging",
+    "critique": "the model reviews the measurements",
+    "confirm": "confirming on fresh inputs",
+}
+
+
+class PlainProgress:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._last_line = time.monotonic()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case StageChanged():
+                line: Text | None = literal(_stage(event))
+            case Progress(kind=kind) if kind != "notice":
+                due = time.monotonic() - self._last_line >= PLAIN_PROGRESS_SECONDS
+                line = literal(_amount(event)) if due else None
+            case _:
+                line = _lasting(event) or _row(event)
+        if line:
+            self._console.print(line)
+            self._last_line = time.monotonic()
+
+    def clear(self) -> None:
+        """Lines stay where they were printed."""
+
+
+class LiveProgress:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._spinner = Spinner("dots", style="cyan")
+        self._rows: deque[Text] = deque(maxlen=LIVE_ROWS)
+        self._stage = self._step = ""
+        self._progress: Progress | None = None
+        self._began = time.monotonic()
+        self._live: Live | None = None
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Started():
+                self._began = time.monotonic()
+            case StageChanged():
+                self._stage, self._step, self._progress = _stage(event), "", None
+            case Judging(step):
+                self._step = step
+            case Progress(kind=kind) if kind != "notice":
+                self._progress = event
+        if line := _lasting(event):
+            self._console.print(line)
+        if row := _row(event):
+            self._rows.append(row.split()[0])
+        if self._live is None:
+            self._live = Live(
+                console=self._console,
+                get_renderable=self._draw,
+                refresh_per_second=FRAMES_PER_SECOND,
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._live.start()
+
+    def clear(self) -> None:
+        if self._live:
+            self._live.stop()
+        self._live = None
+        self._rows.clear()
+
+    def _draw(self) -> RenderableType:
+        progress = self._progress
+        detail = _amount(progress) if progress else self._step
+        minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
+        status = Text.assemble(
+            (f"{minutes}:{seconds:02} ", "dim"),
+            literal(self._stage),
+            literal(f"  {detail}", "dim"),
+        )
+        self._spinner.update(text=status)
+        rows = [row.copy() for row in tuple(self._rows)]
+        for row in rows:
+            row.truncate(self._console.width, overflow="ellipsis")
+        if progress and progress.total and progress.kind != "tokens":
+            return Group(*rows, self._spinner, ProgressBar(progress.total, progress.done, width=40))
+        return Group(*rows, self._spinner)
+
+
+def open_progress(console: Console) -> PlainProgress | LiveProgress:
+    return LiveProgress(console) if console.is_interactive else PlainProgress(console)
+
+
+def _stage(event: StageChanged) -> str:
+    return f"[{event.round}] {_STAGES[event.stage]}" if event.round else _STAGES[event.stage]
+
+
+def _amount(progress: Progress) -> str:
+    if progress.kind == "tokens":
+        return counted(progress.done, "token")
+    if progress.kind == "download":
+        total = f" of {byte_size(progress.total)}" if progress.total else ""
+        return f"{progress.text}: {byte_size(progress.done)}{total}"
+    return progress.text
+
+
+def _lasting(event: Event) -> Text | None:
+    match event:
+        case Started():
+            return Text.assemble(
+                literal(event.target, "bold"),
+                (f"  sandbox: {event.sandbox}", "dim"),
+                *(literal(f"\n{note}", "yellow") for note in event.notes),
+            )
+        case Progress(kind="notice"):
+            return literal(event.text, "yellow")
+    return None
+
+
+def _row(event: Event) -> Text | None:
+    match event:
+        case Judged(attempt):
+            return verdict_row(f"round {attempt.round}", attempt.assessment)
+        case Confirmed(number, assessment):
+            return verdict_row(f"round {number} again", assessment)
+        case Checked(candidate=candidate):
+            return verdict_row(str(candidate.path), candidate)
+    return None

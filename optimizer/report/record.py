@@ -1,0 +1,117 @@
+"""Writes a run's folder as the run goes, so that a killed run loses nothing that it finished."""
+
+import hashlib
+import io
+import json
+import os
+import secrets
+import tokenize
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from optimizer.errors import Unavailable
+from optimizer.events import SCHEMA, Checked, Ended, Event
+from optimizer.judge.types import Assessment
+from optimizer.model.types import Progress
+from optimizer.refine.types import Confirmed, Judged
+from optimizer.report.encoding import document, event_line, relative
+from optimizer.report.summary import print_result
+from optimizer.report.text import open_console
+from optimizer.report.timings import benchmark_document
+from optimizer.source.diff import unified_diff
+from optimizer.source.types import Patch, Target
+
+MANIFEST = "run.json"
+EVENTS = "events.jsonl"
+PATCHED = "patched.py"
+DIFF = "patch.diff"
+BEST = "best.py"
+
+
+class Record:
+    def __init__(self, runs: Path, job: Literal["optimize", "verify"], target: Target) -> None:
+        now = datetime.now(UTC)
+        self.folder = relative(runs / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+        self._label = target.label
+        self.sha256 = hashlib.sha256(target.source).hexdigest()
+        manifest = {
+            "format": SCHEMA,
+            "job": job,
+            "started": now.isoformat(timespec="seconds"),
+            # From the run's folder, so that a copy of the project refers to its own file.
+            "source": os.path.relpath(target.path, self.folder.resolve()),
+            "qualname": target.qualname,
+            "sha256": self.sha256,
+        }
+        self._save(".gitignore", "*\n")
+        self._save("original.py", target.source)
+        self._save(MANIFEST, json.dumps(manifest, indent=1))
+
+    def candidate_path(self, number: int) -> Path:
+        return self.folder / _candidate_name(number)
+
+    def write(self, event: Event) -> None:
+        match event:
+            case Progress(kind=kind) if kind != "notice":
+                return
+            case Judged(attempt):
+                self._save_candidate(attempt.round, attempt.code, attempt.assessment)
+            case Checked(number, candidate, code):
+                self._save_candidate(number, code, candidate)
+            case Confirmed(number, assessment):
+                self._save_timings(f"{number:04}_confirmed", assessment)
+            case Ended(result):
+                report = io.StringIO()
+                print_result(open_console(report), result)
+                self._save("report.txt", report.getvalue())
+                self._save("result.json", document(result))
+        with self._writing(), (self.folder / EVENTS).open("a", encoding="utf-8") as events:
+            events.write(event_line(event))
+
+    def save_winner(self, patch: Patch) -> None:
+        self._save(BEST, patch.code)
+        self._save(DIFF, unified_diff(patch).encode(errors="surrogateescape"))
+        self._save(PATCHED, patch.source)
+
+    def _save_candidate(self, number: int, code: str, assessment: Assessment) -> None:
+        self._save(_candidate_name(number), code)
+        self._save_timings(f"{number:04}_candidate", assessment)
+
+    def _save_timings(self, name: str, assessment: Assessment) -> None:
+        timings = benchmark_document(self._label, assessment.timings)
+        if timings["benchmarks"]:
+            self._save(f"timings/{name}.json", json.dumps(timings))
+
+    def _save(self, name: str, content: str | bytes) -> None:
+        """A file is there whole or not at all: `apply` must never read half a patch."""
+        path = self.folder / name
+        partial = path.with_name(f"{path.name}.partial")
+        with self._writing():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(
+                content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            )
+            partial.replace(path)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Unavailable(
+                f"Cannot write the run's record in {self.folder}: {error.strerror}.",
+                "Name another folder with --report-dir.",
+            ) from error
+
+
+def read_diff(folder: Path) -> str:
+    """The diff holds the file's own bytes, for `git apply`. A person reads them decoded."""
+    with tokenize.open(folder / PATCHED) as patched:
+        return (folder / DIFF).read_bytes().decode(patched.encoding, "backslashreplace")
+
+
+def _candidate_name(number: int) -> str:
+    return f"candidates/{number}.py"

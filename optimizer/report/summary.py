@@ -1,0 +1,168 @@
+"""A result or a failure, for a person at a terminal."""
+
+import shlex
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from optimizer.events import Candidate, Optimization, Proposal, Verification
+from optimizer.judge.types import Assessment, Verdict
+from optimizer.refine.types import Failure, Usage
+from optimizer.report.evidence import COSTS, findings, gain
+from optimizer.report.text import literal, shortened
+from optimizer.report.units import counted, duration, ratio
+
+# The record and the JSON hold each value whole.
+VALUE_CHARACTERS = 600
+LABEL_WIDTH = 12
+
+_STYLES = {
+    "improved": "green",
+    "unchanged": "yellow",
+    Verdict.FASTER: "green",
+    Verdict.SAME: "green",
+    Verdict.NOT_FASTER: "yellow",
+    Verdict.UNVERIFIED: "yellow",
+    Verdict.DIFFERENT: "red",
+    Verdict.INVALID: "red",
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def print_result(console: Console, result: Optimization | Verification) -> None:
+    for candidate in result.candidates:
+        for line in _candidate(candidate):
+            console.print(line)
+    sections = (_change(result), _evidence(result), _run(result), iter([_headline(result)]))
+    printed = bool(result.candidates)
+    for lines in filter(None, map(list, sections)):
+        console.print(*([Text()] if printed else []), *lines, sep="\n")
+        printed = True
+
+
+def print_failure(console: Console, failure: Failure) -> None:
+    console.print(Text.assemble(("error: ", "bold red"), literal(failure.message)))
+    if failure.hint:
+        console.print(Text.assemble(("hint: ", "bold"), literal(failure.hint)))
+
+
+def verdict_row(name: str, assessment: Assessment) -> Text:
+    verdict, speedup = assessment.verdict, assessment.speedup
+    detail = gain(speedup) if speedup and verdict is Verdict.FASTER else assessment.reason
+    return Text.assemble(
+        literal(name, "bold"),
+        "  ",
+        (f"{verdict:<10}", _STYLES[verdict]),
+        "  ",
+        literal(shortened(detail, VALUE_CHARACTERS).replace("\n", "\n    ")),
+    )
+
+
+def diff_lines(diff: str) -> Iterator[Text]:
+    for line in diff.removesuffix("\n").split("\n"):
+        yield literal(line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], ""))
+
+
+def labelled(label: str, text: str, style: str = "", indent: int = 0) -> Text:
+    margin = " " * (indent + LABEL_WIDTH)
+    return Text.assemble(
+        (f"{' ' * indent}{label:<{LABEL_WIDTH}}", style or "dim"),
+        literal(text.replace("\n", f"\n{margin}"), style),
+    )
+
+
+def _candidate(candidate: Candidate) -> Iterator[Text]:
+    proposal = candidate if isinstance(candidate, Proposal) else None
+    yield verdict_row(f"round {proposal.round}" if proposal else str(candidate.path), candidate)
+    if example := candidate.counterexample:
+        values = {
+            "call": example.call,
+            "original": example.original,
+            "candidate": example.candidate,
+        }
+        for label, value in values.items():
+            yield labelled(label, shortened(value, VALUE_CHARACTERS), indent=4)
+    if proposal and (claim := _claim(proposal)):
+        yield labelled("claimed", claim, indent=4)
+    if candidate.accept_command:
+        kinds = " and ".join(candidate.near_miss)
+        offer = f"It differs only by {kinds}. If that is fine, this takes it with no model call:"
+        yield labelled("near miss", f"{offer}\n{candidate.accept_command}", "yellow", indent=4)
+
+
+def _claim(proposal: Proposal) -> str:
+    claim = proposal.claim
+    parts = [] if claim.speedup is None else [ratio(claim.speedup)]
+    if claim.confidence is not None:
+        parts.append(f"{claim.confidence:.0%} sure of the same behaviour")
+    return ", ".join(parts)
+
+
+def _change(result: Optimization | Verification) -> Iterator[Text]:
+    if not isinstance(result, Optimization) or not result.diff:
+        return
+    if result.summary:
+        words = shortened(" ".join(result.summary.split()), VALUE_CHARACTERS)
+        yield Text.assemble(("In the model's words: ", "dim"), literal(words, "italic"))
+        yield Text()
+    yield from diff_lines(result.diff)
+
+
+def _evidence(result: Optimization | Verification) -> Iterator[Text]:
+    timed = (each for each in result.candidates if each.scaling or each.memory)
+    shown = result.best or next(timed, None)
+    if shown is None:
+        return
+    if isinstance(result, Verification) and len(result.candidates) > 1:
+        yield labelled("best", str(shown.path))
+    for label, text in findings(shown):
+        yield labelled(label, text, "yellow" if label in COSTS else "")
+    if result.unused:
+        yield labelled("now unused", ", ".join(result.unused))
+
+
+def _run(result: Optimization | Verification) -> Iterator[Text]:
+    if isinstance(result, Optimization):
+        if result.outcome != "unverified":
+            yield labelled("stopped", result.stop.reason)
+        if result.usage.calls:
+            yield labelled("model", f"{result.model}: {_usage(result.usage)}")
+    for key, value in result.project_settings.items():
+        shown = list(value) if isinstance(value, tuple) else value
+        yield labelled("pyproject", f"{key} = {shown!r}")
+    for note in result.notes:
+        yield labelled("note", note, "yellow")
+    yield labelled("record", f"{result.run_dir} ({result.sandbox}, {duration(result.seconds)})")
+    if result.applied:
+        yield labelled("applied", f"to {result.path}", "green")
+    elif result.best:
+        yield labelled("to apply", shlex.join(["optimize", "apply", str(result.run_dir)]))
+
+
+def _usage(usage: Usage) -> str:
+    cost = "" if usage.cost_usd is None else f", ${usage.cost_usd:.4f}"
+    return (
+        f"{counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and "
+        f"{usage.output_tokens:,} out, {duration(usage.seconds)}{cost}"
+    )
+
+
+def _headline(result: Optimization | Verification) -> Text:
+    """One line in the form `path:line:col: message`, which editors turn into a link."""
+    name = result.target.rpartition("::")[2]
+    if isinstance(result, Optimization):
+        word: str = result.outcome
+        reason = gain(result.speedup) if result.speedup else result.reason
+    elif result.best:
+        word, speedup = result.best.verdict, result.best.speedup
+        reason = f"{result.best.path}: {gain(speedup) if speedup else result.best.reason}"
+    else:
+        word = "unverified" if result.exit_code == 3 else "unchanged"
+        reason = "no candidate was accepted"
+    return Text.assemble(
+        literal(f"{result.path}:{result.line}:1: "),
+        (word, f"bold {_STYLES[word]}"),
+        literal(f": {name}: {reason}"),
+        " (interrupted)" if result.interrupted else "",
+    )

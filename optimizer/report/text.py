@@ -1,0 +1,29 @@
+"""Text from a user or a model, made safe to show: it stays text, whatever it holds."""
+
+import re
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+# Control characters but tab and line feed, the marks that reorder a line, and lone surrogates.
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def open_console(stream: TextIO) -> Console:
+    # Soft wrapping leaves a long command or call on one line, where it can be copied.
+    return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def visible(text: str) -> str:
+    return _NOT_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def literal(text: str, style: str = "") -> Text:
+    return Text(visible(text), style=style)
+
+
+def shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}... ({len(text) - limit:,} more characters)"
