@@ -246,6 +246,8 @@ def _last_name(node: ast.expr | None) -> str:
     match node:
         case ast.Name(name) | ast.Attribute(_, name):
             return name
+        case ast.Constant(str(quoted)):
+            return quoted.partition("[")[0].rpartition(".")[2]
         case ast.Subscript(value) | ast.BinOp(value, ast.BitOr()):
             return _last_name(value)
     return ""
@@ -254,7 +256,8 @@ def _last_name(node: ast.expr | None) -> str:
 def _local_types(function: Function) -> tuple[frozenset[str], frozenset[str]]:
     """The names that hold a list or tuple, and those that hold a string."""
     types: dict[str, str] = {}
-    for node in ast.walk(function):
+    # In the order of the text, so that the last binding of a name decides.
+    for node in sorted(ast.walk(function), key=lambda node: getattr(node, "lineno", 0)):
         match node:
             case ast.arg(name, annotation) | ast.AnnAssign(ast.Name(name), annotation):
                 types[name] = _last_name(annotation)
@@ -322,6 +325,8 @@ def _rebuilt(node: ast.AST, place: _Place) -> _Hit | None:
                     return Kind.STRING, variable
                 case ast.BinOp(op=ast.Add()) | ast.List() if name in place.sequences:
                     return Kind.REBUILT, variable
+                case ast.Call(ast.Name("sorted")) if name in place.sequences:
+                    return Kind.SORT, variable
                 case ast.Call(callee) if _last_name(callee) in _CONCATENATIONS:
                     return Kind.REBUILT, variable
                 case ast.Subscript(ast.Name(), ast.Slice(upper=None)):

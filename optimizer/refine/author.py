@@ -1,0 +1,169 @@
+"""The model in its roles: sends the prompts, reads the replies and counts what they cost."""
+
+import random
+import time
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+from optimizer.errors import OptimizeError, Unavailable
+from optimizer.model.types import Model, PromptTooLong, Reply, Request
+from optimizer.refine.history import History
+from optimizer.refine.listing import header
+from optimizer.refine.policy import Step
+from optimizer.refine.prompts import Prompts, length
+from optimizer.refine.replies import Proposal, parse_critique, parse_proposal
+from optimizer.refine.types import (
+    Critiqued,
+    LoopEvent,
+    Move,
+    Prompted,
+    Replied,
+    Role,
+    StageChanged,
+    Usage,
+)
+
+CHARS_PER_TOKEN = 3  # low for code, so that estimates of tokens err on the high side
+SHRINK = 0.7  # of a prompt that the provider refused as too long
+
+# A reasoning model thinks within the same limit, also before a short critique.
+LARGE_REPLY = 16_000
+# A small model that runs far past the original's length is going round in circles.
+SMALL_REPLY_BASE = 160
+SMALL_CRITIQUE = 60
+
+# The first try takes the likeliest rewrite. Later ones must differ from it to be of use.
+FIRST_TEMPERATURE = 0.2
+FOLLOW_TEMPERATURE = 0.5
+FRESH_TEMPERATURE = 0.8
+
+
+class ModelLost(Exception):
+    """Tells the model's failures, which a run survives, from the judge's."""
+
+    def __init__(self, cause: OptimizeError) -> None:
+        super().__init__(cause.message)
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A proposal that is not judged yet."""
+
+    step: Step
+    proposal: Proposal
+    cut_off: bool
+    usage: Usage
+
+
+class Author:
+    def __init__(self, model: Model, history: History, *, seed: int, max_time: float) -> None:
+        self._model = model
+        self._history = history
+        self._seed = seed
+        self._max_time = max_time
+        self._started = time.monotonic()
+        self._prompts: Prompts | None = None
+        self._room: int | None = None
+        self._critique_usage = Usage()
+
+    @property
+    def seconds(self) -> float:
+        """The time since the start, less what the model took to download and load."""
+        return time.monotonic() - self._started
+
+    def prepare(self) -> Iterator[LoopEvent]:
+        """Does its work once, and must come before the model is asked anything."""
+        if self._prompts is not None:
+            return
+        yield StageChanged("prepare")
+        before = time.monotonic()
+        try:
+            self._model.prepare()
+        except OptimizeError as error:
+            raise ModelLost(error) from error
+        self._started += time.monotonic() - before
+        self._prompts = Prompts(self._history, small=self._model.small)
+
+    def propose(self, steps: Sequence[Step]) -> Generator[LoopEvent, None, list[Draft]]:
+        assert self._prompts
+        yield StageChanged("propose", steps[0].round)
+        answers = yield from self._ask("propose", steps)
+        name = self._history.target.qualname.rpartition(".")[2]
+        drafts = []
+        for step, (reply, usage) in zip(steps, answers, strict=True):
+            proposal = parse_proposal(reply.text, name, self._prompts.function)
+            drafts.append(Draft(step, proposal, reply.cut_off, usage + self._critique_usage))
+            self._critique_usage = Usage()
+        return drafts
+
+    def critique(self, step: Step) -> Iterator[LoopEvent]:
+        """Have the model criticise the attempt that this step builds on."""
+        assert step.parent is not None
+        yield StageChanged("critique", step.round)
+        ((reply, usage),) = yield from self._ask("critique", [step])
+        self._critique_usage += usage
+        critique = parse_critique(reply.text, cut_off=reply.cut_off)
+        self._history.add_critique(step.parent, critique.text)
+        if critique.nothing_more and step.move is Move.PUSH:
+            self._history.exhausted.add(step.parent)
+        yield Critiqued(step.parent, critique.text)
+
+    def _ask(
+        self, role: Role, steps: Sequence[Step]
+    ) -> Generator[LoopEvent, None, list[tuple[Reply, Usage]]]:
+        refused: int | None = None
+        while True:
+            requests = [self._request(role, step) for step in steps]
+            longest = max(length(request.messages) for request in requests)
+            if refused is not None and longest >= refused:
+                message = f"{self._history.target.label} is too long for {self._model.name}"
+                hint = "Name a model with a larger window with --model, or split the function."
+                raise ModelLost(Unavailable(message, hint))
+            for step, request in zip(steps, requests, strict=True):
+                yield Prompted(step.round, role, request.messages)
+            before = time.monotonic()
+            try:
+                replies = self._model.complete(requests)
+                break
+            except PromptTooLong:
+                refused, self._room = longest, int(longest * SHRINK)
+            except OptimizeError as error:
+                raise ModelLost(error) from error
+        # Replies that were written together share the wait.
+        seconds = (time.monotonic() - before) / len(replies)
+        usages = [Usage(1, r.input_tokens, r.output_tokens, r.cost_usd, seconds) for r in replies]
+        self._history.usage = sum(usages, self._history.usage)
+        for step, reply in zip(steps, replies, strict=True):
+            yield Replied(step.round, role, reply)
+        return list(zip(replies, usages, strict=True))
+
+    def _request(self, role: Role, step: Step) -> Request:
+        assert self._prompts
+        model, function = self._model, self._prompts.function
+        prefill = ""
+        stop: tuple[str, ...] = ()
+        if not model.small:
+            max_tokens = LARGE_REPLY
+        elif role == "critique":
+            max_tokens, prefill, stop = SMALL_CRITIQUE, "The line", ("\n",)
+        else:
+            max_tokens = SMALL_REPLY_BASE + 2 * len(function) // CHARS_PER_TOKEN
+            prefill, stop = f"```python\n{header(function)}", ("\n```",)
+        max_tokens = min(max_tokens, model.context_tokens // 3)
+        room = self._room or (model.context_tokens - max_tokens) * CHARS_PER_TOKEN
+        return Request(
+            self._prompts.build(role, step, room),
+            max_tokens,
+            _temperature(role, step),
+            seed=random.Random(f"{self._seed} {role} {step.round}").getrandbits(31),
+            prefill=prefill,
+            stop=stop,
+            timeout=max(self._max_time - self.seconds, 0.0),
+        )
+
+
+def _temperature(role: Role, step: Step) -> float:
+    if role == "critique" or step.round == 1:
+        return FIRST_TEMPERATURE
+    return FRESH_TEMPERATURE if step.move is Move.FRESH else FOLLOW_TEMPERATURE

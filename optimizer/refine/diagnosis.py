@@ -1,0 +1,54 @@
+"""What is slow in one version: its profile, joined with the costly patterns on its lines."""
+
+import ast
+from dataclasses import dataclass
+
+from optimizer.judge.types import HotLine, Profile
+from optimizer.patterns import Pattern, find_function, find_patterns
+from optimizer.refine.history import ORIGINAL, History
+
+# Enough to point at the cause. More would bury it.
+MAX_LINES = 3
+MIN_SHARE = 0.05
+# Between n log n and quadratic, with room for a noisy fit.
+SUPERLINEAR = 1.4
+
+
+@dataclass(frozen=True)
+class Suspect:
+    code: str  # the line
+    pattern: Pattern
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    profile: Profile | None
+    hot_lines: tuple[HotLine, ...]
+    suspects: tuple[Suspect, ...]  # those on the costliest lines first
+    growth: str  # on the workload where it is worst; empty where unknown
+    superlinear: bool
+
+    @property
+    def suggests_more(self) -> bool:
+        hot = {line.line for line in self.hot_lines}
+        return self.superlinear or any(suspect.pattern.line in hot for suspect in self.suspects)
+
+
+def diagnose(history: History, round: int) -> Diagnosis:
+    text = history.target.text if round == ORIGINAL else history.patches[round].text
+    profile = history.profiles.get(round)
+    lines = profile.hot_lines if profile else ()
+    shares = {line.line: line.share for line in lines}
+    function = find_function(ast.parse(text), history.target.qualname)
+    patterns = find_patterns(function) if function else []
+    patterns.sort(key=lambda pattern: -shares.get(pattern.line, 0.0))
+    source = text.split("\n")
+    curves = [curve for curve in (profile.curves if profile else ()) if curve.growth != "unknown"]
+    worst = max(curves, key=lambda c: (c.growth == "exponential", c.exponent or 0), default=None)
+    return Diagnosis(
+        profile,
+        tuple(line for line in lines[:MAX_LINES] if line.share >= MIN_SHARE),
+        tuple(Suspect(source[p.line - 1].strip(), p) for p in patterns[:MAX_LINES]),
+        worst.growth if worst else "",
+        bool(worst and (worst.growth == "exponential" or (worst.exponent or 0) > SUPERLINEAR)),
+    )

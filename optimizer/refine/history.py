@@ -1,0 +1,110 @@
+"""The attempts of one run, and which of them is the best."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from optimizer.judge.types import Assessment, Profile, Speedup, Verdict
+from optimizer.refine.types import Attempt, Usage
+from optimizer.source.types import Patch, Target
+
+ORIGINAL = 0  # the round that stands for the original
+
+# Two candidates are timed at different moments, so a gap below this may be the machine's drift.
+MIN_GAIN = 1.05
+
+
+@dataclass
+class History:
+    target: Target
+    attempts: list[Attempt] = field(default_factory=list)
+    patches: dict[int, Patch] = field(default_factory=dict)
+    profiles: dict[int, Profile] = field(default_factory=dict)
+    # Rounds that the model has criticised, even with an empty reply.
+    criticised: set[int] = field(default_factory=set)
+    # Rounds in which the model, asked to go further, found nothing more to gain.
+    exhausted: set[int] = field(default_factory=set)
+    usage: Usage = field(default_factory=Usage)
+
+    def __getitem__(self, round: int) -> Attempt:
+        return self.attempts[round - 1]
+
+    @property
+    def next_round(self) -> int:
+        return len(self.attempts) + 1
+
+    @property
+    def best(self) -> Attempt | None:
+        """None while the original is the best."""
+        return next((attempt for attempt in reversed(self.attempts) if attempt.best), None)
+
+    @property
+    def best_round(self) -> int:
+        return self.best.round if self.best else ORIGINAL
+
+    def add(self, attempt: Attempt, patch: Patch | None) -> Attempt:
+        """Record the attempt, and return it marked with whether it is the new best."""
+        best = self.best
+        wins = _is_finalist(attempt) and (
+            best is None or beats(attempt.assessment, best.assessment)
+        )
+        self.attempts.append(replace(attempt, best=wins))
+        if patch:
+            self.patches[attempt.round] = patch
+        if attempt.critique:
+            self.criticised.add(attempt.round)
+        return self.attempts[-1]
+
+    def lacks_critique(self, round: int | None) -> bool:
+        return round is not None and round not in self.criticised
+
+    def add_critique(self, round: int, critique: str) -> None:
+        self.criticised.add(round)
+        self.attempts[round - 1] = replace(self[round], critique=critique)
+
+    def overturn(self, round: int, assessment: Assessment) -> None:
+        """A finalist failed its confirmation."""
+        self.attempts[round - 1] = replace(self[round], assessment=assessment, best=False)
+
+    def round_of(self, patch: Patch) -> int | None:
+        """The first round that had this code."""
+        same = (n for n, known in self.patches.items() if known.fingerprint == patch.fingerprint)
+        return next(same, None)
+
+    def finalists(self) -> list[Attempt]:
+        """The best, then the other faster attempts from the fastest down."""
+        best_round = self.best_round
+        return sorted(
+            filter(_is_finalist, self.attempts),
+            key=lambda attempt: (attempt.round == best_round, _headline(attempt.assessment)),
+            reverse=True,
+        )
+
+
+def beats(challenger: Assessment, holder: Assessment) -> bool:
+    """Whether the challenger is clearly faster on a workload, and clearly slower on none."""
+    held = {(timing.workload, timing.size): timing for timing in _timings(holder)}
+    pairs = [
+        (timing, held[timing.workload, timing.size])
+        for timing in _timings(challenger)
+        if (timing.workload, timing.size) in held
+    ]
+    wins = any(_clearly_above(new, old) for new, old in pairs)
+    return wins and not any(_clearly_above(old, new) for new, old in pairs)
+
+
+def _clearly_above(high: Speedup, low: Speedup) -> bool:
+    # The two intervals are independent, so their half-widths add in quadrature.
+    noise = math.hypot(math.log(high.estimate / high.low), math.log(low.high / low.estimate))
+    return math.log(high.estimate / low.estimate) > max(noise, math.log(MIN_GAIN))
+
+
+def _timings(assessment: Assessment) -> tuple[Speedup, ...]:
+    return assessment.timings or ((assessment.speedup,) if assessment.speedup else ())
+
+
+def _headline(assessment: Assessment) -> float:
+    return assessment.speedup.estimate if assessment.speedup else 1.0
+
+
+def _is_finalist(attempt: Attempt) -> bool:
+    return attempt.assessment.verdict is Verdict.FASTER and attempt.repeat_of is None

@@ -1,0 +1,88 @@
+"""Propose, judge, critique and refine until a rule says stop. Then confirm the best."""
+
+from collections.abc import Generator, Sequence
+
+from optimizer.model.types import Model, OutOfTime
+from optimizer.refine.author import Author, ModelLost
+from optimizer.refine.history import History
+from optimizer.refine.policy import plan
+from optimizer.refine.referee import Referee
+from optimizer.refine.stop import batch_width, can_follow_up, out_of_time, stop_rule
+from optimizer.refine.types import (
+    Attempt,
+    Baselined,
+    Budget,
+    Failure,
+    Finished,
+    Judge,
+    LoopEvent,
+    StageChanged,
+    Stopped,
+    StopRule,
+)
+from optimizer.source.types import Target
+
+
+def refine(
+    target: Target,
+    model: Model,
+    judge: Judge,
+    budget: Budget,
+    *,
+    seed: int,
+    earlier: Sequence[Attempt] = (),
+) -> Generator[LoopEvent, None, None]:
+    """The events of one run, of which the last is `Finished`. Only the judge's errors escape.
+
+    A reader that is interrupted between two events can `throw` the interrupt in to get that end.
+    """
+    history = History(target)
+    author = Author(model, history, seed=seed, max_time=budget.max_time)
+    referee = Referee(judge, history)
+    error, interrupted = None, False
+    try:
+        try:
+            stop = yield from _begin(judge, referee, earlier)
+            stop = stop or (yield from _search(history, model, author, referee, budget))
+        except OutOfTime:
+            stop = out_of_time(budget)
+        except ModelLost as lost:
+            error = Failure(lost.cause.message, lost.cause.hint, lost.cause.exit_code)
+            stop = Stopped(StopRule.MODEL_LOST, error.message)
+        yield stop
+        winner = yield from referee.confirm()
+    except KeyboardInterrupt:
+        stop, interrupted = Stopped(StopRule.INTERRUPTED, "interrupted"), True
+        winner = referee.unconfirmed()
+    attempts = (*history.attempts, *earlier[len(history.attempts) :])
+    yield Finished(winner, stop, attempts, history.usage, interrupted, error)
+
+
+def _begin(
+    judge: Judge, referee: Referee, earlier: Sequence[Attempt]
+) -> Generator[LoopEvent, None, Stopped | None]:
+    yield StageChanged("baseline")
+    yield Baselined(judge.baseline)
+    if judge.baseline.obstacle:
+        return Stopped(StopRule.UNJUDGEABLE, judge.baseline.obstacle)
+    yield from referee.profile_best()
+    for attempt in earlier:
+        yield from referee.restore(attempt)
+    yield from referee.profile_best()
+    return None
+
+
+def _search(
+    history: History, model: Model, author: Author, referee: Referee, budget: Budget
+) -> Generator[LoopEvent, None, Stopped]:
+    """A pass asks the model once, so that the stop rules come before every call."""
+    while not (stop := stop_rule(history, budget, author.seconds)):
+        yield from author.prepare()
+        steps = plan(history, small=model.small, width=batch_width(history, budget, model.parallel))
+        if history.lacks_critique(steps[0].parent) and can_follow_up(history, budget):
+            yield from author.critique(steps[0])
+            continue
+        for draft in (yield from author.propose(steps)):
+            yield from referee.assess(draft)
+        yield from referee.profile_best()
+    return stop

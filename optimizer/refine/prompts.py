@@ -1,0 +1,152 @@
+"""Turns the history into prompts that fit the model's window.
+
+A prompt runs from what never changes to what is newest: the rules, the examples, the task, the
+attempts in order, and last the question. So a provider's prompt cache covers most of it.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from optimizer.judge.types import Counterexample
+from optimizer.model.types import Message
+from optimizer.patterns import find_patterns
+from optimizer.refine.calibration import misjudged
+from optimizer.refine.diagnosis import Diagnosis, Suspect, diagnose
+from optimizer.refine.examples import Example, examples_for
+from optimizer.refine.history import ORIGINAL, History
+from optimizer.refine.listing import without_docstring
+from optimizer.refine.policy import Step
+from optimizer.refine.replies import NOTHING_MORE
+from optimizer.refine.types import Attempt, Role
+from optimizer.source.context import prompt_context
+
+MAX_VALUE = 400  # characters of a call, an outcome or a line
+MAX_EXAMPLES = 2
+# Characters of the code that the function uses.
+SMALL_CONTEXT = 1_500
+LARGE_CONTEXT = 12_000
+# A failed reply may be of any length. The attempt under repair is shown up to this multiple of the
+# original's.
+MAX_CODE_GROWTH = 4
+MIN_CODE_ROOM = 6_000
+# A small model copes with a short input, and is only distracted by a long one.
+MAX_REMINDER = 120
+
+
+@dataclass(frozen=True)
+class _Detail:
+    attempts: Sequence[Attempt]
+    examples: int
+    uses: bool
+
+
+class Prompts:
+    def __init__(self, history: History, *, small: bool) -> None:
+        self._history = history
+        self._small = small
+        self._context = prompt_context(history.target, SMALL_CONTEXT if small else LARGE_CONTEXT)
+        self.function = without_docstring(self._context.function)
+
+    def build(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
+        """The fullest prompt of at most `room` characters, or else the shortest that there is."""
+        for detail in self._details(role, step):
+            messages = self._messages(role, step, detail)
+            if length(messages) <= room:
+                break
+        return messages
+
+    def _details(self, role: Role, step: Step) -> Iterator[_Detail]:
+        """What gives way first: the oldest attempts, then the examples, then the used code."""
+        # A small model copies whatever code it saw last, so it sees only what it must build on.
+        attempts = [a for a in self._history.attempts if not self._small or a.round == step.parent]
+        examples = 0 if self._small and role == "critique" else MAX_EXAMPLES
+        yield _Detail(attempts, examples, uses=True)
+        for dropped in [attempt for attempt in attempts if attempt.round != step.parent]:
+            attempts = [attempt for attempt in attempts if attempt is not dropped]
+            yield _Detail(attempts, examples, uses=True)
+        yield _Detail(attempts, 0, uses=True)
+        yield _Detail(attempts, 0, uses=False)
+
+    def _messages(self, role: Role, step: Step, detail: _Detail) -> tuple[Message, ...]:
+        history = self._history
+        diagnosis = diagnose(history, ORIGINAL)
+        messages = [Message("system", self._render("system"))]
+        kinds = [suspect.pattern.kind for suspect in diagnosis.suspects]
+        for example in reversed(examples_for(kinds, detail.examples)):
+            messages += self._worked(example)
+        question = self._render(
+            role,
+            function=self.function,
+            uses=self._context.uses if detail.uses else "",
+            platform=self._context,
+            diagnosis=diagnosis,
+            entries=[(attempt, self._diagnosis(attempt)) for attempt in detail.attempts],
+            failed_calls=self._reminders(),
+            step=step,
+            sibling=step.round - history.next_round,
+            max_code=max(MIN_CODE_ROOM, MAX_CODE_GROWTH * len(self.function)),
+        )
+        return (*messages, Message("user", question))
+
+    def _worked(self, example: Example) -> list[Message]:
+        (function,) = ast.parse(example.before).body
+        assert isinstance(function, ast.FunctionDef)
+        lines = example.before.split("\n")
+        suspects = tuple(Suspect(lines[p.line - 1].strip(), p) for p in find_patterns(function))
+        diagnosis = Diagnosis(None, (), suspects, growth="", superlinear=False)
+        task = self._render(
+            "task", function=example.before, uses="", platform=None, diagnosis=diagnosis
+        )
+        return [Message("user", task), Message("assistant", self._render("reply", example=example))]
+
+    def _diagnosis(self, attempt: Attempt) -> Diagnosis | None:
+        return diagnose(self._history, attempt.round) if attempt.best else None
+
+    def _reminders(self) -> list[Counterexample]:
+        """The latest short counterexample, for a prompt that does not show the attempts."""
+        found = [
+            example
+            for attempt in self._history.attempts
+            if (example := attempt.assessment.counterexample)
+            and len(example.call) + len(example.original) <= MAX_REMINDER
+        ]
+        return found[-1:]
+
+    def _render(self, name: str, **values: object) -> str:
+        template = _TEMPLATES.get_template(f"{name}.j2")
+        return template.render(small=self._small, nothing_more=NOTHING_MORE, **values).strip()
+
+
+def length(messages: Sequence[Message]) -> int:
+    return sum(len(message.content) for message in messages)
+
+
+def _cut(text: str, limit: int = MAX_VALUE) -> str:
+    """Keep both ends: the last argument or the last items may be what matters."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 3 // 4, limit // 4
+    return f"{text[:head]} ... ({len(text) - head - tail:,} characters cut) ... {text[-tail:]}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("optimizer.refine"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters |= {
+    "cut": _cut,
+    "duration": _duration,
+    "misjudged": misjudged,
+    "percent": "{:.0%}".format,
+    "ratio": lambda value: f"{value:,.0f}x" if value >= 10 else f"{value:.2f}x",
+    "without_docstring": without_docstring,
+}

@@ -1,0 +1,123 @@
+"""Takes drafts to the judge, and enters its verdicts in the history."""
+
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+from optimizer.judge.types import Assessment, Verdict
+from optimizer.refine.author import Draft
+from optimizer.refine.history import ORIGINAL, History
+from optimizer.refine.types import (
+    Attempt,
+    Confirmed,
+    Judge,
+    Judged,
+    LoopEvent,
+    Move,
+    Profiled,
+    StageChanged,
+    Winner,
+)
+from optimizer.source.context import prompt_context
+from optimizer.source.patch import make_patch
+from optimizer.source.types import BrokenRule, Patch
+
+
+class Referee:
+    def __init__(self, judge: Judge, history: History) -> None:
+        self._judge = judge
+        self._history = history
+        self._profiled: int | None = None
+        original = prompt_context(history.target, max_chars=0).function
+        if isinstance(unchanged := self._patch(original), Patch):
+            history.patches[ORIGINAL] = unchanged
+
+    def assess(self, draft: Draft) -> Iterator[LoopEvent]:
+        """A draft that makes no patch, or repeats one, costs no time in the sandbox."""
+        history, step, proposal = self._history, draft.step, draft.proposal
+        started = time.monotonic()
+        patch = _unusable(draft) or self._patch(proposal.code)
+        repeat_of = None
+        if isinstance(patch, BrokenRule):
+            assessment = Assessment(Verdict.INVALID, patch.reason)
+        elif (repeat_of := history.round_of(patch)) == ORIGINAL:
+            assessment = Assessment(Verdict.NOT_FASTER, "the same code as the original")
+        elif repeat_of is not None:
+            assessment = history[repeat_of].assessment
+        else:
+            yield StageChanged("judge", step.round)
+            assessment = self._judge.assess(patch)
+        if step.move is Move.PUSH and repeat_of is not None and repeat_of == step.parent:
+            history.exhausted.add(repeat_of)
+        attempt = Attempt(
+            step.round,
+            step.move,
+            patch.code if isinstance(patch, Patch) else proposal.code,
+            proposal.claim,
+            proposal.summary,
+            assessment,
+            usage=draft.usage,
+            parent=step.parent,
+            repeat_of=repeat_of,
+            judge_seconds=time.monotonic() - started,
+        )
+        yield Judged(history.add(attempt, patch if isinstance(patch, Patch) else None))
+
+    def restore(self, attempt: Attempt) -> Iterator[LoopEvent]:
+        """Enter an attempt of an earlier run.
+
+        One that was faster is judged again, since speedups compare only on the same workloads.
+        """
+        patch = self._patch(attempt.code)
+        if attempt.assessment.verdict is Verdict.FASTER and attempt.repeat_of is None:
+            if isinstance(patch, BrokenRule):
+                attempt = replace(attempt, assessment=Assessment(Verdict.INVALID, patch.reason))
+            else:
+                yield StageChanged("judge", attempt.round)
+                attempt = replace(attempt, assessment=self._judge.assess(patch))
+        yield Judged(self._history.add(attempt, patch if isinstance(patch, Patch) else None))
+
+    def profile_best(self) -> Iterator[LoopEvent]:
+        """Profile the best version, once, so that the next round attacks what is slow now."""
+        round = self._history.best_round
+        if round == self._profiled:
+            return
+        self._profiled = round
+        yield StageChanged("profile", round)
+        patch = None if round == ORIGINAL else self._history.patches[round]
+        if profile := self._judge.profile(patch):
+            self._history.profiles[round] = profile
+            yield Profiled(round, profile)
+
+    def confirm(self) -> Generator[LoopEvent, None, Winner | None]:
+        """Give the finalists their second judgement, best first, until one holds."""
+        for attempt in self._history.finalists():
+            yield StageChanged("confirm", attempt.round)
+            patch = self._history.patches[attempt.round]
+            assessment = self._judge.confirm(patch)
+            if assessment.verdict is not Verdict.FASTER:
+                self._history.overturn(attempt.round, assessment)
+            yield Confirmed(attempt.round, assessment)
+            if assessment.verdict is Verdict.FASTER:
+                return Winner(attempt.round, patch, assessment, attempt.summary)
+        return None
+
+    def unconfirmed(self) -> Winner | None:
+        """The best so far, on its first judgement alone."""
+        for attempt in self._history.finalists():
+            patch = self._history.patches[attempt.round]
+            return Winner(
+                attempt.round, patch, attempt.assessment, attempt.summary, confirmed=False
+            )
+        return None
+
+    def _patch(self, code: str) -> Patch | BrokenRule:
+        return make_patch(self._history.target, code, lenient=True)
+
+
+def _unusable(draft: Draft) -> BrokenRule | None:
+    if draft.cut_off and not draft.proposal.closed:
+        return BrokenRule("the reply was cut off before the code ended; write less")
+    if not draft.proposal.code:
+        return BrokenRule("the reply holds no code; give the whole function in one code block")
+    return None

@@ -1,0 +1,74 @@
+import ast
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from optimizer.patterns import Kind, find_patterns
+from optimizer.refine.examples import Example, all_examples, examples_for
+
+each_example = pytest.mark.parametrize("example", all_examples(), ids=lambda e: e.kinds[0])
+
+# Few distinct values, so that items collide, and small ones, so that the slow versions finish.
+INTS = st.integers(-3, 15)
+WORDS = st.text("ab ", max_size=2)
+VALUES: dict[object, st.SearchStrategy[Any]] = {
+    int: INTS,
+    list[int]: st.lists(INTS),
+    list[str]: st.lists(WORDS),
+    list[tuple[str, str]]: st.lists(st.tuples(WORDS, WORDS)),
+}
+
+
+def definition(code: str) -> ast.FunctionDef:
+    function = ast.parse(code).body[-1]
+    assert isinstance(function, ast.FunctionDef)
+    return function
+
+
+def load(code: str) -> Any:
+    namespace: dict[str, Any] = {}
+    exec(code, namespace)
+    return namespace[definition(code).name]
+
+
+def outcome(function: Callable[..., object], arguments: dict[str, Any]) -> str:
+    try:
+        return repr(function(**arguments))
+    except ZeroDivisionError as error:
+        return repr(error)
+
+
+@each_example
+def test_an_example_keeps_the_behaviour(example: Example) -> None:
+    before, after = load(example.before), load(f"{example.imports}\n{example.after}")
+    hints = get_type_hints(before)
+    del hints["return"]
+
+    @settings(max_examples=60, deadline=None, database=None, derandomize=True)
+    @given(st.fixed_dictionaries({name: VALUES[hint] for name, hint in hints.items()}))
+    def agree(arguments: dict[str, Any]) -> None:
+        assert outcome(after, arguments) == outcome(before, arguments)
+
+    agree()
+
+
+@each_example
+def test_an_example_has_the_pattern_that_it_is_filed_under(example: Example) -> None:
+    assert example.kinds[0] in [p.kind for p in find_patterns(definition(example.before))]
+
+
+def test_no_example_is_a_fixture() -> None:
+    fixtures = (Path(__file__).parents[2] / "fixtures").glob("*.py")
+    names = {definition(path.read_text()).name for path in fixtures}
+    assert names
+    assert not names & {definition(example.before).name for example in all_examples()}
+
+
+def test_examples_follow_the_patterns_and_one_remains_where_none_fits() -> None:
+    chosen = examples_for([Kind.COUNT, Kind.COUNT, Kind.FRONT, Kind.SORT], limit=2)
+    assert [example.kinds[0] for example in chosen] == ["count", "front"]
+    assert len(examples_for([], limit=2)) == 1
