@@ -1,0 +1,38 @@
+"""The jobs that the host can ask of one loaded version of the project."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from . import capture, describe, history, observe, timing
+from .subject import Subject, load_subject
+
+Emit = Callable[[bytes], None]
+
+
+def load(spec: dict[str, Any], project: str, scratch: str) -> tuple[Subject, dict[str, Any]]:
+    subject = load_subject(spec, project, scratch)
+    return subject, {"refused": subject.refused_at_import}
+
+
+def run(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
+    _JOBS[job["job"]](subject, job, emit)
+
+
+def _evaluate(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
+    emit(json.dumps(repr(eval(job["code"], vars(subject.module)))).encode())
+
+
+_JOBS: dict[str, Callable[[Subject, dict[str, Any], Emit], None]] = {
+    "evaluate": _evaluate,
+    "describe": describe.run,
+    "capture": capture.run,
+    "observe": observe.run,
+    "history": history.run,
+    "cost": timing.cost,
+    "time": timing.sample,
+    "profile": timing.profile,
+    "memory": timing.memory,
+}

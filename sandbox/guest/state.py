@@ -1,0 +1,123 @@
+"""Module-level state: what a call changed, what the patch keeps, and putting it back."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import types
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from .snapshot import Snapshot, digest
+from .subject import Subject
+
+# A global with a longer digest is too slow to look at after every call. Histories look at all.
+_QUICK_DIGEST = 2000
+_DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
+
+
+def _is_data(name: str, value: Any) -> bool:
+    kind = type(value)
+    return not (
+        name.startswith(("__", "_abc_"))
+        or isinstance(value, _DEFINITIONS)
+        or hasattr(kind, "__get__")
+        or kind.__module__ in ("typing", "__future__", "logging")
+    )
+
+
+def _variables(module: types.ModuleType, skipped: frozenset[str]) -> dict[str, Callable[[], Any]]:
+    """A reader for each global, class attribute and set of default values of the module."""
+    readers: dict[str, Callable[[], Any]] = {}
+    for name, value in vars(module).items():
+        if name in skipped:
+            continue
+        if _is_data(name, value):
+            readers[name] = partial(vars(module).get, name)
+        elif isinstance(value, type) and value.__module__ == module.__name__:
+            for attribute, member in vars(value).items():
+                if _is_data(attribute, member) and not attribute.endswith("_"):
+                    readers[f"{name}.{attribute}"] = partial(vars(value).get, attribute)
+        elif isinstance(value, types.FunctionType) and value.__module__ == module.__name__:
+            if any(isinstance(default, (list, dict, set)) for default in value.__defaults__ or ()):
+                readers[f"{name}.__defaults__"] = partial(getattr, value, "__defaults__")
+    return readers
+
+
+class Globals:
+    """Watches the variables that `names` mention or, with None, all of the project's."""
+
+    def __init__(self, subject: Subject, names: Iterable[str] | None) -> None:
+        readers = _variables(subject.module, subject.added_names)
+        if names is None:
+            for module in _other_modules(subject):
+                for name, read in _variables(module, frozenset()).items():
+                    readers[f"{module.__name__}.{name}"] = read
+        else:
+            wanted = set(names) - subject.added_names
+            readers = {k: v for k, v in readers.items() if k.rpartition(".")[2] in wanted}
+        self._readers = readers
+        self._digests = {name: digest(read()) for name, read in readers.items()}
+        if names is not None:
+            self._digests = {k: v for k, v in self._digests.items() if len(v) < _QUICK_DIGEST}
+
+    def changes(self) -> dict[str, Any]:
+        changed = {}
+        for name, before in list(self._digests.items()):
+            value = self._readers[name]()
+            if (now := digest(value)) != before:
+                self._digests[name] = now
+                changed[name] = value
+        return changed
+
+
+def _other_modules(subject: Subject) -> Iterator[types.ModuleType]:
+    """The project's modules from which the target's module takes something."""
+    names = {
+        value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+        for value in vars(subject.module).values()
+        if isinstance(value, _DEFINITIONS)
+    }
+    for name in sorted(filter(None, names)):
+        module = sys.modules.get(name)
+        file = getattr(module, "__file__", None) or ""
+        if module and module is not subject.module and subject.owns(file):
+            yield module
+
+
+class Additions:
+    """The state that the patch defines, and the caches that any version could fill."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._namespace = vars(subject.module)
+        self._names = set(self._namespace)
+        self._attributes = getattr(subject.function, "__dict__", {})
+        self._first_attributes = dict(self._attributes)
+        members = [*self._namespace.values(), *vars(subject.owner).values()]
+        members = [getattr(m, "__func__", m) if hasattr(type(m), "__get__") else m for m in members]
+        self._caches = [member for member in members if hasattr(type(member), "cache_clear")]
+
+    def sizes(self) -> dict[str, int]:
+        """How many items each variable of the patch's holds."""
+        names = self._subject.added_names | (set(self._namespace) - self._names)
+        values = {name: self._namespace.get(name) for name in names} | self._attributes
+        sizes = {}
+        for name, value in values.items():
+            if _is_data(name, value):
+                snapshot = Snapshot()
+                snapshot.add(value)
+                sizes[name] = sum(len(node[3]) for node in snapshot.nodes)
+        return sizes
+
+    def reset(self) -> None:
+        if len(self._namespace) != len(self._names):
+            for name in set(self._namespace) - self._names:
+                del self._namespace[name]
+        if self._attributes:
+            self._attributes.clear()
+            self._attributes.update(self._first_attributes)
+        for cache in self._caches:
+            cache.cache_clear()
+        exec(self._subject.added_code, self._namespace)
