@@ -2,13 +2,12 @@
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
+from optimizer.source.comparison import Comparison
 from optimizer.source.demonstration import without_demonstration
 from optimizer.source.layout import split_function
 from optimizer.source.names import (
-    Definition,
     Function,
     Import,
     binds,
@@ -20,24 +19,18 @@ from optimizer.source.names import (
     top_level,
 )
 from optimizer.source.rewrite import Refusal, Rewrite
-from optimizer.source.signature import decorators, meaning, signature
+from optimizer.source.signature import decorators, signature
 from optimizer.source.stdlib import exports, forgotten_imports, from_import
 from optimizer.source.syntax import (
     bindings,
-    decorator_names,
     find_definition,
-    first_line,
-    is_companion,
     is_main_guard,
-    is_string,
-    last_line,
     outline,
     parse,
     statements,
 )
 from optimizer.source.types import Target
 
-_KEEP_OTHERS = "Change only the body of `{}`, and put new logic in helpers under new names."
 _INSIDE = "To memoise, put the cache on a helper defined inside the call."
 
 
@@ -59,7 +52,7 @@ def dissect(target: Target, candidate: str, *, lenient: bool) -> Rewrite:
     if not body.strip():
         raise Refusal(f"`{original.name}` has no body. Write the whole function.")
 
-    comparison = _Comparison(target, module, target.text.split("\n"), lines, written, lenient)
+    comparison = Comparison(target, module, target.text.split("\n"), lines, written)
     extras, members = comparison.new_code(tree, bare="." not in found)
     if lenient:
         members = _called_members(members, function)
@@ -174,123 +167,6 @@ def _defaults(function: Function) -> dict[str, str]:
     return {parameter.arg: ast.dump(default) for parameter, default in pairs if default}
 
 
-@dataclass(frozen=True)
-class _Comparison:
-    """Sets a candidate's statements beside the module's, scope by scope."""
-
-    target: Target
-    module: ast.Module
-    module_lines: Sequence[str]
-    lines: Sequence[str]
-    written: Function
-    lenient: bool
-
-    def new_code(self, tree: ast.Module, *, bare: bool) -> tuple[list[ast.stmt], list[ast.stmt]]:
-        """The statements that are new to the module, and those new to the target's class."""
-        owner = self.target.qualname.rpartition(".")[0]
-        extras, members = [], []
-        for statement in self._differing(tree.body, self.module.body):
-            if owner and bare and _is_method(statement):
-                members += self._members([statement], owner)
-            elif isinstance(statement, ast.ClassDef) and (name := self._counterpart(statement)):
-                members += self._class(statement, name)
-            else:
-                extras.append(statement)
-        return extras, members
-
-    def _counterpart(self, written: ast.ClassDef) -> str | None:
-        if written.name in outline(self.module).classes:
-            return written.name
-        return self.target.qualname.rpartition(".")[0] if self.written in written.body else None
-
-    def _class(self, written: ast.ClassDef, name: str) -> list[ast.stmt]:
-        original = outline(self.module).classes[name]
-        head = [ast.dump(part) for part in header(written)]
-        # A class that only frames the method may leave out its bases and decorators.
-        if head and head != [ast.dump(part) for part in header(original)]:
-            raise self._changed(f"the bases or decorators of `{name}`")
-        return self._members(written.body, name)
-
-    def _members(self, body: list[ast.stmt], name: str) -> list[ast.stmt]:
-        found = outline(self.module)
-        taken = set().union(
-            *(binds(each) for base in found.lineage(name) for each in found.classes[base].body)
-        )
-        members = []
-        for statement in self._differing(body, found.classes[name].body):
-            names = binds(statement)
-            if isinstance(statement, ast.ClassDef) and f"{name}.{statement.name}" in found.classes:
-                members += self._class(statement, f"{name}.{statement.name}")
-            elif names & taken or (names and name != self.target.qualname.rpartition(".")[0]):
-                raise self._changed(f"`{name}.{min(names & taken or names)}`")
-            elif names:
-                members.append(statement)
-        return members
-
-    def _differing(self, body: list[ast.stmt], scope: list[ast.stmt]) -> Iterator[ast.stmt]:
-        originals = list(statements(scope))
-        texts = {_text(self.module_lines, each) for each in originals}
-        for statement in self._unwrapped(body):
-            if statement is self.written or is_string(statement):
-                continue
-            if isinstance(statement, Import):
-                yield statement
-                continue
-            name = getattr(statement, "name", None)
-            if self.written not in statements(getattr(statement, "body", ())):
-                if _text(self.lines, statement) in texts:
-                    continue
-            alike = [
-                each
-                for each in originals
-                if type(each) is type(statement) and getattr(each, "name", None) == name
-            ]
-            if name and isinstance(statement, Function):
-                superseded = (
-                    name == self.written.name and statement in body and self.written in body
-                )
-                if (superseded and not is_companion(statement)) or (alike and _is_stub(statement)):
-                    continue
-            if meaning(statement) not in map(meaning, alike):
-                yield statement
-
-    def _unwrapped(self, body: list[ast.stmt]) -> Iterator[ast.stmt]:
-        """Opens the blocks, such as `if` and `try`, that the new function stands in."""
-        for statement in body:
-            inside = list(statements([statement]))[1:]
-            if any(
-                isinstance(each, Definition)
-                and each.lineno <= self.written.lineno <= last_line(each)
-                for each in inside
-            ):
-                nested = {part for each in inside for part in list(statements([each]))[1:]}
-                yield from self._unwrapped([each for each in inside if each not in nested])
-            else:
-                yield statement
-
-    def _changed(self, what: str) -> Refusal:
-        return Refusal(f"The code changes {what}. {_KEEP_OTHERS.format(self.target.qualname)}")
-
-
-def _text(lines: Sequence[str], statement: ast.stmt) -> tuple[object, ...]:
-    span = lines[first_line(statement) - 1 : last_line(statement)]
-    return statement.col_offset, statement.end_col_offset, *span
-
-
-def _is_stub(function: Function) -> bool:
-    """Whether the body is only `...`, which stands for "as it was"."""
-    match [each for each in function.body if not is_string(each)]:
-        case [ast.Expr(value=ast.Constant(value=value))]:
-            return value is Ellipsis
-    return False
-
-
-def _is_method(statement: ast.stmt) -> bool:
-    return isinstance(statement, Function) and (
-        _names(statement)[:1] in (["self"], ["cls"]) or "staticmethod" in decorator_names(statement)
-    )
-
-
 def _called_members(members: list[ast.stmt], function: Function) -> list[ast.stmt]:
     used: list[ast.stmt] = [function]
     for user in used:
@@ -305,9 +181,9 @@ def _one_name_each(statement: ast.stmt, used: set[str]) -> Sequence[ast.stmt]:
         return [ast.Import([alias]) for alias in statement.names]
     if not isinstance(statement, ast.ImportFrom):
         return [statement]
-    if statement.names[0].name == "*" and not statement.level and statement.module:
-        if (names := exports(statement.module)) is not None:
-            return [from_import(statement.module, name) for name in sorted(names & used)]
+    module = "." * statement.level + (statement.module or "")
+    if statement.names[0].name == "*" and (names := exports(module)):
+        return [from_import(module, name) for name in sorted(names & used)]
     return [ast.ImportFrom(statement.module, [each], statement.level) for each in statement.names]
 
 

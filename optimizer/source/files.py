@@ -43,16 +43,16 @@ def _walk(folder: Path, rules: _Rules) -> Iterator[Path]:
     rules += _read_rules(folder, ".gitignore")
     _, folders, files = next(os.walk(folder), ("", [], []))
     for name in sorted(files):
-        if name.endswith(".py") and not _ignored(folder / name, "", rules):
-            if (folder / name).is_file():
-                yield folder / name
+        file = folder / name
+        if name.endswith(".py") and not _ignored(file, "", rules) and file.is_file():
+            yield file
     for name in sorted(folders):
         child = folder / name
-        if _holds_source(child) and not _ignored(child, "/", rules):
+        if holds_source(child) and not _ignored(child, "/", rules):
             yield from _walk(child, rules)
 
 
-def _holds_source(folder: Path) -> bool:
+def holds_source(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _NOT_SOURCE or folder.is_symlink():
         return False
     return not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))

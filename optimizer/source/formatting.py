@@ -48,7 +48,7 @@ def _from_ruff(settings: Mapping[str, Any], folder: Path) -> Style:
     if isinstance(extended := settings.get("extend"), str):
         parent = read_toml(folder / extended)
         layers.insert(0, table(parent, "tool", "ruff") or parent)
-    style = {}
+    style: dict[str, object] = {}
     for layer in layers:
         style |= {key: layer[key] for key in ("line-length", "indent-width") if key in layer}
         chosen = table(layer, "format")

@@ -3,11 +3,21 @@
 import ast
 import tokenize
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from optimizer.source.names import Function
 from optimizer.source.syntax import first_line, is_string, last_line
 
 _NOT_CODE = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The lines `start:stop`, counted from 0, give way to `text`."""
+
+    start: int
+    stop: int
+    text: str
 
 
 def indentation(line: str) -> str:

@@ -24,20 +24,18 @@ def used_packages(target: Target) -> frozenset[str]:
     modules = set(imports_in(target.source))
     for path, names in imports_by_file(root).items():
         new = {name for name in names - modules if top_level(name) not in sys.stdlib_module_names}
-        if new and not _DEVELOPMENT.search(path.relative_to(root).as_posix()):
-            if not _is_rewrite(path, target):
-                modules |= new
+        relative = path.relative_to(root).as_posix()
+        if new and not _DEVELOPMENT.search(relative) and not _is_rewrite(path, target):
+            modules |= new
     names = frozenset(map(top_level, modules)) | _declared(root)
     return frozenset(n for n in names - sys.stdlib_module_names if not is_own(target.project, n))
 
 
 def _is_rewrite(path: Path, target: Target) -> bool:
     """A candidate's file often lies beside the target's, and must not vouch for itself."""
-    if (path.parent / "__init__.py").exists() and "." in target.qualname:
-        return False
-    return not path.is_file() or f"def {target.qualname.split('.')[-1]}(".encode() in (
-        path.read_bytes()
-    )
+    *classes, name = target.qualname.split(".")
+    starts = "|".join([rf"(async )?def {name}\(", *(rf"class {each}\b" for each in classes[-1:])])
+    return not path.is_file() or bool(re.search(f"(?m)^({starts})".encode(), path.read_bytes()))
 
 
 def _declared(root: Path) -> set[str]:

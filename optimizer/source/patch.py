@@ -1,9 +1,6 @@
 """Makes a patch of a candidate, or says which rule the candidate breaks."""
 
-import ast
-import re
 import warnings
-from collections.abc import Sequence
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -12,13 +9,14 @@ from optimizer.source.candidate import dissect
 from optimizer.source.fingerprint import fingerprint
 from optimizer.source.formatting import style_of
 from optimizer.source.layout import cut
-from optimizer.source.names import Definition, Import, binds, declared_global, reads
-from optimizer.source.rewrite import Refusal, Rewrite
+from optimizer.source.names import Import, binds, declared_global
+from optimizer.source.rewrite import Refusal
 from optimizer.source.rules import check_rules
 from optimizer.source.splice import splice
 from optimizer.source.syntax import bindings, find_definition, outline, parse, reachable
 from optimizer.source.target import decode, parse_file, read_source
 from optimizer.source.types import BrokenRule, Patch, Target
+from optimizer.source.unused import left_unused
 
 
 def make_patch(target: Target, candidate: str, *, lenient: bool = False) -> Patch | BrokenRule:
@@ -51,7 +49,7 @@ def _patch(target: Target, candidate: str, lenient: bool) -> Patch:
         added_names=frozenset(added),
         added_code=spliced.additions and spliced.additions + "\n",
         fingerprint=fingerprint(code),
-        unused=_left_unused(target, rewrite, code),
+        unused=left_unused(target, rewrite),
     )
 
 
@@ -62,60 +60,6 @@ def _check_compiles(code: str) -> None:
             compile(code, "<candidate>", "exec", dont_inherit=True)
     except SyntaxError as error:
         raise Refusal(f"The code has a syntax error: {error.msg}. Write valid Python.") from error
-
-
-def _left_unused(target: Target, rewrite: Rewrite, code: str) -> tuple[str, ...]:
-    module = parse(target.text)
-    original = find_definition(module, target.qualname)
-    lines = target.text.split("\n")
-    rest = "\n".join([*lines[: target.first_line - 1], *lines[target.last_line :]])
-    new_reads = reads(*rewrite.code)
-    unused = [
-        name
-        for statement in [*rewrite.imports, *rewrite.additions]
-        if isinstance(statement, Import | Definition)
-        for name in sorted(binds(statement) - new_reads)
-    ]
-    # A name is unused when its own definition, and other unused ones, hold its every mention.
-    dropped: list[ast.stmt] = [original]
-    for statement in dropped:
-        attributes = {node.attr for node in ast.walk(statement) if isinstance(node, ast.Attribute)}
-        for name in sorted((reads(statement) - new_reads) | attributes):
-            if name in unused or not (binders := _removable(target, module, name)):
-                continue
-            if name in attributes and re.search(rf"\.{re.escape(name)}\b", code):
-                continue
-            gone = [each for each in [*dropped[1:], *binders] if not isinstance(each, Import)]
-            mentions = sum(isinstance(each, Import) for each in binders)
-            mentions += sum(_mentions(name, cut(lines, each)) for each in gone)
-            mentions += sum(
-                _mentions(name, ast.unparse(each)) - 1
-                for each in binders
-                if isinstance(each, Import)
-            )
-            if _mentions(name, rest) <= mentions:
-                unused.append(name)
-                dropped += [each for each in binders if not isinstance(each, Import)]
-    return tuple(unused)
-
-
-def _removable(target: Target, module: ast.Module, name: str) -> Sequence[ast.stmt]:
-    """The statements behind a name that no other module should rely on."""
-    private = name.startswith("_") and not name.endswith("__")
-    method = outline(module).functions.get(f"{target.qualname.rpartition('.')[0]}.{name}")
-    binders = [method] if method else bindings(module).get(name, ())
-    if name == target.qualname.rpartition(".")[2]:
-        return ()
-    return binders if private or all(isinstance(each, Import) for each in binders) else ()
-
-
-def _mentions(name: str, text: str) -> int:
-    return sum(
-        not (text[match.start() - 1 : match.start()].isalnum() or text[match.start() - 1] == "_")
-        if match.start()
-        else True
-        for match in re.finditer(rf"{re.escape(name)}\b", text)
-    )
 
 
 def whole_file_patch(target: Target, source: bytes) -> Patch:

@@ -25,6 +25,7 @@ from optimizer.source.syntax import (
     find_definition,
     first_line,
     last_line,
+    module_imports,
     mutates,
     outline,
     parse,
@@ -49,16 +50,12 @@ def check_rules(target: Target, rewrite: Rewrite, *, lenient: bool) -> None:
     _check_caches(rewrite, origins)
 
 
-def _module_imports(module: ast.Module) -> list[Import]:
-    return [each for each in statements(module.body) if isinstance(each, Import)]
-
-
 def _origins(module: ast.Module, rewrite: Rewrite) -> dict[str, str]:
     """For each module-level name, its dotted origin: empty for data, which a call may change."""
     origins = dict.fromkeys(set(bindings(module)).union(*map(binds, rewrite.additions)), "")
     origins |= {name: f".{name}" for name in outline(module).functions}
     new = [each for each in statements(rewrite.additions) if isinstance(each, Import)]
-    return origins | aliases([*_module_imports(module), *rewrite.imports, *new])
+    return origins | aliases([*module_imports(module), *rewrite.imports, *new])
 
 
 def _check_imports(target: Target, module: ast.Module, rewrite: Rewrite) -> None:
@@ -97,7 +94,7 @@ def _check_reach(
 
 def _check_names_are_free(target: Target, module: ast.Module, rewrite: Rewrite) -> None:
     bound = bindings(module)
-    existing = aliases(_module_imports(module))
+    existing = aliases(module_imports(module))
     for statement in [*rewrite.imports, *rewrite.additions]:
         origins = aliases(list(filter(lambda s: isinstance(s, Import), statements([statement]))))
         for name in sorted(binds(statement)):
@@ -133,26 +130,25 @@ def _check_unread(target: Target, module: ast.Module, name: str) -> None:
             continue
         if first_line(statement) <= original.lineno <= last_line(statement):
             pending += (s for s in ast.iter_child_nodes(statement) if isinstance(s, ast.stmt))
-        elif any(map(pattern.search, lines[first_line(statement) - 1 : last_line(statement)])):
-            if name in reads(statement):
-                raise Refusal(
-                    f"Other code in the module reads `{name}`, as a builtin or from a star "
-                    f"import, and would get yours instead. Use another name, such as `_{name}`."
-                )
+            continue
+        span = lines[first_line(statement) - 1 : last_line(statement)]
+        if any(map(pattern.search, span)) and name in reads(statement):
+            raise Refusal(
+                f"Other code in the module reads `{name}`, as a builtin or from a star "
+                f"import, and would get yours instead. Use another name, such as `_{name}`."
+            )
 
 
 def _check_import_time(module: ast.Module, rewrite: Rewrite) -> None:
     foreign = set(bindings(module)).union(*map(binds, rewrite.imports))
+    imports = aliases([*module_imports(module), *rewrite.imports])
     for statement in rewrite.additions:
         nodes = [
             node
             for node in walk_scope(statement)
-            # `heapq.merge` and `np.append` are functions, whatever their names suggest.
-            if not (
-                isinstance(node, ast.Call)
-                and dotted_name(node.func).rpartition(".")[0]
-                in aliases([*_module_imports(module), *rewrite.imports])
-            )
+            # `operator.add` and `np.append` are functions, whatever their names suggest.
+            if not isinstance(node, ast.Call)
+            or dotted_name(node.func).rpartition(".")[0] not in imports
         ]
         if changed := mutates(nodes) & foreign:
             raise Refusal(

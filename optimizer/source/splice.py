@@ -7,14 +7,15 @@ times the cost of a parse for each candidate.
 import ast
 import codecs
 import io
-import sys
 import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
 from optimizer.source.formatting import Style, formatted
+from optimizer.source.imports import import_edits, import_lines, imports_end
 from optimizer.source.layout import (
+    Edit,
     before,
     commented_start,
     cut,
@@ -24,7 +25,7 @@ from optimizer.source.layout import (
     split_function,
     starts_line,
 )
-from optimizer.source.names import Definition, Function, Import, binds, header, reads, top_level
+from optimizer.source.names import Definition, Function, binds, header, reads
 from optimizer.source.rewrite import Refusal, Rewrite
 from optimizer.source.syntax import (
     bindings,
@@ -48,15 +49,6 @@ class Spliced:
     members: str
 
 
-@dataclass(frozen=True)
-class _Edit:
-    """The lines `start:stop`, counted from 0, give way to `text`."""
-
-    start: int
-    stop: int
-    text: str
-
-
 def splice(target: Target, rewrite: Rewrite, style: Style | None) -> Spliced:
     module = parse(target.text)
     lines = target.text.split("\n")
@@ -75,11 +67,11 @@ def splice(target: Target, rewrite: Rewrite, style: Style | None) -> Spliced:
     edits = [replacement]
     if members := block(rewrite.members, depth):
         end = last_line(original)
-        edits.append(_Edit(end, end, "\n" + reindent(members, margin, step)))
+        edits.append(Edit(end, end, "\n" + reindent(members, margin, step)))
 
-    top = _imports_end(lines, module)
-    imports = _import_lines(rewrite.imports, style)
-    edits = [*_import_edits(lines, module, imports, top), *edits]
+    top = imports_end(lines, module)
+    imports = import_lines(rewrite.imports, style)
+    edits = [*import_edits(lines, module, imports, top), *edits]
     additions = []
     for place, group in groupby(_placed(module, lines, original, rewrite, top), lambda p: p[0]):
         additions.append(block([statement for _, statement in group], 0))
@@ -114,99 +106,21 @@ def _joined(lines: Sequence[str], code: Sequence[ast.stmt], gap: str) -> str:
     return text
 
 
-def _body_edit(lines: Sequence[str], original: Function, body: str, margin: str) -> _Edit:
+def _body_edit(lines: Sequence[str], original: Function, body: str, margin: str) -> Edit:
     end, stop = split_function(lines, original)[0], last_line(original)
     first, *rest = original.body
     if not starts_line(lines, first):
         row, column = header_end(lines, original)
         # A one-line definition, which has to be opened up.
         docstring = [margin + _exact(lines, first)] if is_string(first) else []
-        return _Edit(row - 1, stop, "\n".join([lines[row - 1][:column], *docstring, body]))
+        return Edit(row - 1, stop, "\n".join([lines[row - 1][:column], *docstring, body]))
     if is_string(first) and rest and not starts_line(lines, rest[0]):
-        return _Edit(end - 1, stop, f"{before(lines[end - 1], first.end_col_offset or 0)}\n{body}")
-    return _Edit(end, stop, body if is_string(first) else body.lstrip("\n"))
+        return Edit(end - 1, stop, f"{before(lines[end - 1], first.end_col_offset or 0)}\n{body}")
+    return Edit(end, stop, body if is_string(first) else body.lstrip("\n"))
 
 
 def _exact(lines: Sequence[str], statement: ast.stmt) -> str:
     return ast.get_source_segment("\n".join(lines), statement) or ""
-
-
-def _preamble(module: ast.Module) -> list[ast.stmt]:
-    def belongs(statement: ast.stmt) -> bool:
-        dunders = isinstance(statement, ast.Assign) and all(n[:2] == "__" for n in binds(statement))
-        return isinstance(statement, Import) or is_string(statement) or dunders
-
-    leading = list(takewhile(belongs, module.body))
-    imports = [each for each in leading if isinstance(each, Import)]
-    return imports or list(takewhile(is_string, leading[:1]))
-
-
-def _imports_end(lines: Sequence[str], module: ast.Module) -> int:
-    if preamble := _preamble(module):
-        end = last_line(preamble[-1])
-        for statement in module.body:
-            # Semicolons can chain further statements to that line.
-            end = max(end, last_line(statement)) if statement.lineno <= end else end
-        return end
-    start = commented_start(lines, module.body[0]) - 1
-    # A shebang and a coding line work only at the very top.
-    pinned = [
-        row + 1
-        for row, line in enumerate(lines[:2])
-        if line.startswith("#!") or (line.startswith("#") and "coding" in line)
-    ]
-    return max([start, *pinned])
-
-
-def _import_lines(imports: Sequence[Import], style: Style | None) -> list[str]:
-    merged: dict[str, list[str]] = {}
-    for statement in sorted(imports, key=_import_order):
-        text = ast.unparse(statement)
-        start, _, name = text.partition(" import ")
-        merged.setdefault(start, []).extend([name] if name else [])
-    texts = [f"{s} import {', '.join(names)}" if names else s for s, names in merged.items()]
-    # Formatting changes only those that are too long, and it costs a process each.
-    return [formatted(text, 0, style) if "," in text else text for text in texts]
-
-
-def _import_order(statement: Import) -> tuple[bool, bool, bool, str, str]:
-    """As isort has it, roughly: __future__, the standard library, then the rest."""
-    is_from = isinstance(statement, ast.ImportFrom)
-    name = statement.names[0].name
-    module = (
-        "." * statement.level + (statement.module or "")
-        if isinstance(statement, ast.ImportFrom)
-        else name
-    )
-    third_party = top_level(module) not in sys.stdlib_module_names
-    return module != "__future__", third_party, is_from, module, name
-
-
-def _import_edits(
-    lines: Sequence[str], module: ast.Module, imports: Sequence[str], top: int
-) -> Iterator[_Edit]:
-    existing = [each for each in _preamble(module) if isinstance(each, Import)]
-    if imports and not existing:
-        above = "\n" if top and lines[top - 1].strip() else ""
-        following = next(each for each in module.body if each.lineno > top)
-        blank = len(list(takewhile(lambda line: not line.strip(), lines[top:])))
-        below = "\n" * max((2 if isinstance(following, Definition) else 1) - blank, 0)
-        yield _Edit(top, top, above + "\n".join(imports) + below)
-        return
-    for text in imports:
-        new = ast.parse(text).body[0]
-        assert isinstance(new, Import)
-        order = _import_order(new)
-        earlier = [each for each in existing if _import_order(each) <= order]
-        later = [each for each in existing if each not in earlier and starts_line(lines, each)]
-        if not later or order[1] or any(each.lineno > later[0].lineno for each in earlier):
-            yield _Edit(top, top, text)
-        elif earlier and _import_order(later[0])[1] and _import_order(earlier[-1])[0]:
-            yield _Edit(last_line(earlier[-1]), last_line(earlier[-1]), text)
-        else:
-            row = later[0].lineno - 1
-            alone = _import_order(later[0])[1]
-            yield _Edit(row, row, text + "\n" * alone)
 
 
 def _placed(
@@ -238,17 +152,17 @@ def _needed_at_import(
     return needs
 
 
-def _spaced(lines: Sequence[str], place: int, text: str, *, crowded: bool) -> _Edit:
+def _spaced(lines: Sequence[str], place: int, text: str, *, crowded: bool) -> Edit:
     """Leaves two blank lines on each side of the text."""
     above = 0
     if place and not crowded:
         above = 2 - len(list(takewhile(lambda line: not line.strip(), reversed(lines[:place]))))
     blank = len(list(takewhile(lambda line: not line.strip(), lines[place:])))
     below = 2 - blank if place + blank < len(lines) else 0
-    return _Edit(place, place, "\n" * above + text + "\n" * below)
+    return Edit(place, place, "\n" * above + text + "\n" * below)
 
 
-def _edited(source: bytes, edits: Sequence[_Edit]) -> bytes:
+def _edited(source: bytes, edits: Sequence[Edit]) -> bytes:
     encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0].removesuffix("-sig")
     mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
     lines = source.removeprefix(mark).splitlines(keepends=True)

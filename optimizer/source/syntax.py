@@ -178,6 +178,11 @@ def bindings(tree: ast.Module) -> Mapping[str, Sequence[ast.stmt]]:
     return found
 
 
+@lru_cache(maxsize=_CACHED_TREES)
+def module_imports(tree: ast.Module) -> Sequence[Import]:
+    return [each for each in statements(tree.body) if isinstance(each, Import)]
+
+
 def reachable(tree: ast.Module, qualname: str) -> list[ast.stmt]:
     """The definition, then the functions, constants and methods that it uses, transitively."""
     found = outline(tree)

@@ -1,0 +1,105 @@
+"""Reads a git repository with plumbing alone, so that none of its hooks or filters run."""
+
+import io
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from optimizer.errors import BadInput
+
+# A repository's configuration can name commands. These are the ones that plumbing would start.
+_INERT = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_LINK_MODE, _EXECUTABLE_MODE = b"120000", b"100755"
+# Built or generated beside the sources, and needed to import them.
+_GENERATED = (".py", ".so", ".pyd")
+
+
+def _git(cwd: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    # With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks.
+    environment = {**os.environ, "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+    try:
+        return subprocess.run(
+            ["git", *_INERT, *arguments],
+            cwd=cwd,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise BadInput("--since needs git, which is not installed.") from error
+
+
+def _output(cwd: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    done = _git(cwd, *arguments, stdin=stdin)
+    if done.returncode:
+        raise BadInput(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+    return done.stdout
+
+
+def top_folder(cwd: Path) -> Path:
+    done = _git(cwd, "rev-parse", "--show-toplevel")
+    if done.returncode:
+        raise BadInput(
+            f"--since needs a git repository, and git finds none that it can use at {cwd}.",
+            os.fsdecode(done.stderr).strip(),
+        )
+    return Path(os.fsdecode(done.stdout).rstrip("\r\n")).resolve()
+
+
+def merge_base(top: Path, ref: str) -> str:
+    shallow = _output(top, "rev-parse", "--is-shallow-repository").strip() == b"true"
+    deepen = (
+        "This is a shallow clone. Run `git fetch --unshallow`, or set `fetch-depth: 0` on "
+        "actions/checkout."
+    )
+    commit = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if commit.returncode:
+        hint = deepen if shallow else "Check its spelling, or fetch it: `git branch -a` lists all."
+        raise BadInput(f"git does not know the ref {ref!r}.", hint)
+    base = _git(top, "merge-base", commit.stdout.decode().strip(), "HEAD")
+    if base.returncode:
+        raise BadInput(f"{ref} and HEAD have no commit in common.", deepen if shallow else "")
+    return base.stdout.decode().strip()
+
+
+def listed(top: Path, *options: str) -> list[str]:
+    names = _output(top, "ls-files", "-z", "--exclude-standard", *options).split(b"\0")
+    return [os.fsdecode(name) for name in names if name]
+
+
+def export(top: Path, commit: str, folder: Path) -> None:
+    """Writes the commit's files as they are stored. `git archive` would run smudge filters."""
+    entries = [
+        (head.split()[0], head.split()[2], os.fsdecode(name))
+        for entry in _output(top, "ls-tree", "-r", "-z", commit).split(b"\0")
+        for head, _, name in [entry.partition(b"\t")]
+        if b" blob " in head
+    ]
+    # Links come last, so that no file is written through one.
+    entries.sort(key=lambda entry: entry[0] == _LINK_MODE)
+    request = b"".join(entry[1] + b"\n" for entry in entries)
+    blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=request).stdout)
+    for mode, _, name in entries:
+        head = blobs.readline().split()
+        if head[1:2] != [b"blob"]:
+            raise BadInput(
+                f"This clone lacks {name} as of {commit[:12]}.",
+                "It is a partial clone. Clone again without --filter.",
+            )
+        content = blobs.read(int(head[2]) + 1)[:-1]
+        path = folder / name
+        if not path.resolve().is_relative_to(folder):
+            raise BadInput(f"The commit {commit[:12]} has a path outside its tree: {name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if mode == _LINK_MODE:
+            path.symlink_to(os.fsdecode(content))
+        else:
+            path.write_bytes(content)
+            path.chmod(0o755 if mode == _EXECUTABLE_MODE else 0o644)
+    for name in listed(top, "--others", "--ignored", "--directory"):
+        path = folder / name
+        missing = name.endswith(_GENERATED) and path.parent.is_dir() and not os.path.lexists(path)
+        if missing and path.resolve().is_relative_to(folder):
+            shutil.copy(top / name, path, follow_symlinks=False)
