@@ -53,6 +53,8 @@ def imports_end(lines: Sequence[str], module: ast.Module) -> int:
         for row, line in enumerate(lines[:2])
         if line.startswith("#!") or (line.startswith("#") and "coding" in line)
     ]
+    while start and not lines[start - 1].strip():
+        start -= 1
     return max([start, *pinned])
 
 
@@ -77,15 +79,16 @@ def _import_order(statement: Import) -> _Order:
 
 
 def import_edits(
-    lines: Sequence[str], module: ast.Module, imports: Sequence[str], top: int
+    lines: Sequence[str], module: ast.Module, imports: Sequence[str], top: int, *, followed: bool
 ) -> Iterator[Edit]:
+    """`followed` says that more is inserted at `top`, and brings its own blank lines."""
     existing = [each for each in _preamble(module) if isinstance(each, Import)]
     if imports and not existing:
         above = "\n" if top and lines[top - 1].strip() else ""
         following = next(each for each in module.body if each.lineno > top)
         blank = len(list(takewhile(lambda line: not line.strip(), lines[top:])))
         below = "\n" * max((2 if isinstance(following, Definition) else 1) - blank, 0)
-        yield Edit(top, top, above + "\n".join(imports) + below)
+        yield Edit(top, top, above + "\n".join(imports) + ("" if followed else below))
         return
     for text in imports:
         new = ast.parse(text).body[0]

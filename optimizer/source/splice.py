@@ -11,6 +11,7 @@ import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
+from operator import itemgetter
 
 from optimizer.source.formatting import Style, formatted
 from optimizer.source.imports import import_edits, import_lines, imports_end
@@ -71,11 +72,16 @@ def splice(target: Target, rewrite: Rewrite, style: Style | None) -> Spliced:
 
     top = imports_end(lines, module)
     imports = import_lines(rewrite.imports, style)
-    edits = [*import_edits(lines, module, imports, top), *edits]
-    additions = []
-    for place, group in groupby(_placed(module, lines, original, rewrite, top), lambda p: p[0]):
-        additions.append(block([statement for _, statement in group], 0))
-        edits.append(_spaced(lines, place, additions[-1], crowded=bool(imports) and place == top))
+    additions, insertions = [], []
+    for place, group in groupby(_placed(module, lines, original, rewrite, top), itemgetter(0)):
+        added = [statement for _, statement in group]
+        additions.append(block(added, 0))
+        above = 1 if place == top and not isinstance(added[0], Definition) else 2
+        insertions.append(
+            _spaced(lines, place, "\n" * above * bool(place or imports) + additions[-1])
+        )
+    followed = any(edit.start == top for edit in insertions)
+    edits = [*import_edits(lines, module, imports, top, followed=followed), *edits, *insertions]
     return Spliced(
         source=_edited(target.source, edits),
         function=reindent("\n".join([*head, replacement.text]), step=step),
@@ -132,6 +138,8 @@ def _placed(
     while name and index and getattr(module.body[index - 1], "name", None) == name:
         index -= 1
     place = max(commented_start(lines, module.body[index]) - 1, top)
+    while place > top and not lines[place - 1].strip():
+        place -= 1
     for statement in rewrite.additions:
         needs = _needed_at_import(module, original, rewrite, statement)
         place = max([place, *map(last_line, needs)])
@@ -152,14 +160,11 @@ def _needed_at_import(
     return needs
 
 
-def _spaced(lines: Sequence[str], place: int, text: str, *, crowded: bool) -> Edit:
-    """Leaves two blank lines on each side of the text."""
-    above = 0
-    if place and not crowded:
-        above = 2 - len(list(takewhile(lambda line: not line.strip(), reversed(lines[:place]))))
+def _spaced(lines: Sequence[str], place: int, text: str) -> Edit:
+    """Leaves two blank lines below the text."""
     blank = len(list(takewhile(lambda line: not line.strip(), lines[place:])))
     below = 2 - blank if place + blank < len(lines) else 0
-    return Edit(place, place, "\n" * above + text + "\n" * below)
+    return Edit(place, place, text + "\n" * below)
 
 
 def _edited(source: bytes, edits: Sequence[Edit]) -> bytes:

@@ -1,0 +1,79 @@
+import hashlib
+import os
+
+import pytest
+
+from optimizer.errors import BadInput
+from optimizer.source.apply import apply_source, compose
+from optimizer.source.diff import text_edits, unified_diff
+from optimizer.source.types import BrokenRule
+
+CANDIDATE = "import math\ndef f(x):\n    y = 'é'\n    return math.pi"
+SOURCES = [
+    b"def f(x):\n    return x\n",
+    b"def f(x):\r\n    return x\r\n",
+    b"\xef\xbb\xbfdef f(x):\n    return x",
+    b"# coding: latin-1\n" + b"a = '\xe9'\n" * 12 + b"def f(x):\n    return x\nb = 1",
+    "def f(x):\n    return '😀'".encode(),
+]
+
+
+@pytest.mark.parametrize("file", ["m.py", "my código/é m.py"])
+@pytest.mark.parametrize("source", SOURCES)
+def test_git_applies_the_diff(git, patched, source, file):
+    patch = patched(source, CANDIDATE, file=file)
+    git("apply", stdin=unified_diff(patch).encode("utf-8", "surrogateescape"))
+    assert patch.target.path.read_bytes() == patch.source
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_text_edits_give_the_patched_text(patched, source):
+    patch = patched(source, CANDIDATE)
+    units = patch.target.text.encode("utf-16-le")
+    lengths = [len(line.encode("utf-16-le")) + 2 for line in patch.target.text.split("\n")]
+    for edit in reversed(text_edits(patch)):
+        ends = (edit.range.start, edit.range.end)
+        start, stop = (sum(lengths[: end.line]) + 2 * end.character for end in ends)
+        assert stop <= sum(lengths) - 2
+        units = units[:start] + edit.new_text.encode("utf-16-le") + units[stop:]
+    assert units.decode("utf-16-le").replace("\r\n", "\n") == patch.text
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_applying_keeps_the_mode_and_links(write, link):
+    path = write("m.py", "old text")
+    path.chmod(0o751)
+    other = path.with_name("link.py")
+    link(path, other)
+    apply_source(other, hashlib.sha256(b"old text").hexdigest(), b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o751)
+    assert other.samefile(path)
+    assert sorted(os.listdir()) == ["link.py", "m.py"]
+
+
+def test_a_file_that_has_changed_is_left_alone(write):
+    path = write("m.py", "edited")
+    with pytest.raises(BadInput, match="has changed"):
+        apply_source(path, hashlib.sha256(b"old").hexdigest(), b"new")
+    assert path.read_text() == "edited"
+
+
+TWO = "def f():\n    return 0\n\n\nclass A:\n    def g(self):\n        return 0\n"
+
+
+def test_patches_to_one_file_compose(patched):
+    first = patched(TWO, "import math\n_A = 1\ndef f(): return math.floor(_A)")
+    second = patched(
+        TWO, "import math\n_B = 2\ndef g(self): return self._h()\ndef _h(self): return _B", "A.g"
+    )
+    source = compose([first, second])
+    namespace = {}
+    exec(source, namespace)
+    assert (namespace["f"](), namespace["A"]().g(), source.count(b"import")) == (1, 2, 1)
+
+
+@pytest.mark.parametrize("second", ["_T = [2]\ndef g(self): _T", "_T = [1]\ndef g(self): _T.pop()"])
+def test_patches_that_claim_one_name_do_not_compose(patched, second):
+    result = compose([patched(TWO, "_T = [1]\ndef f(): return _T"), patched(TWO, second, "A.g")])
+    assert isinstance(result, BrokenRule)
+    assert "`_T`" in result.reason

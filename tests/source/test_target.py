@@ -1,0 +1,163 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+from optimizer.errors import BadInput
+from optimizer.source.project import MAX_FILE_BYTES
+from optimizer.source.syntax import reachable
+from optimizer.source.target import find_target, targets_in
+
+MODULE = """
+import functools
+from typing import overload
+def twice(): return 1
+def twice(): return 2
+@overload
+def over(x: int) -> int: ...
+def over(x): return x
+try:
+    def guarded(): pass
+except ImportError:
+    pass
+def outer():
+    def inner():
+        pass
+class Base:
+    def plain(self): pass
+    @classmethod
+    def make(cls): pass
+    @staticmethod
+    def tool(): pass
+    @property
+    def size(self): return 1
+    @size.setter
+    def size(self, value): pass
+    @functools.cached_property
+    def total(self): return 1
+    class Inner:
+        async def deep(self): pass
+class Child(Base): pass
+"""
+PLAIN = "def f(): pass\n"
+
+
+@pytest.mark.parametrize(
+    ("spec", "qualname", "kind", "line"),
+    [
+        ("::twice", "twice", "function", 4),
+        ("::over", "over", "function", 7),
+        ("::guarded", "guarded", "function", 9),
+        ("::outer.inner", "outer", "function", 12),
+        ("::Base.plain", "Base.plain", "method", 16),
+        ("::Base::plain", "Base.plain", "method", 16),
+        ("::Base.make", "Base.make", "classmethod", 17),
+        ("::Base.tool", "Base.tool", "staticmethod", 19),
+        ("::Base.size", "Base.size", "property", 21),
+        ("::Base.total", "Base.total", "property", 25),
+        ("::Base.Inner.deep", "Base.Inner.deep", "method", 28),
+        ("::Child.plain", "Base.plain", "method", 16),
+        (":14", "outer", "function", 12),
+        (":17", "Base.make", "classmethod", 17),
+        (":6", "over", "function", 7),
+    ],
+)
+def test_every_kind_of_function_is_found(write, spec, qualname, kind, line):
+    write("m.py", MODULE)
+    target = find_target(f"m.py{spec}")
+    assert (target.label, target.kind, target.first_line) == (f"m.py::{qualname}", kind, line)
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ("mm.py::f", "Did you mean m.py?"),
+        ("m.py::twcie", "Did you mean m.py::twice?"),
+        ("m.py::plain", "Did you mean m.py::Base.plain?"),
+        ("m.py::Base", "is a class"),
+        ("m.py:1", "not in a function"),
+        ("m.py:3", "last definition"),
+        ("m.py", "file.py::func"),
+        (".::f", "cannot be read"),
+    ],
+)
+def test_a_wrong_name_is_explained(write, spec, expected):
+    write("m.py", MODULE)
+    with pytest.raises(BadInput) as caught:
+        find_target(spec)
+    assert expected in f"{caught.value.message} {caught.value.hint}"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (b"x = 1\ndef f(:\n", "syntax error on line 2"),
+        (b"x = 1\0", "null bytes"),
+        (b"\n\nx = '\xe9'", "cannot be decoded"),
+        (b"# coding: nonsense\n", "cannot be decoded"),
+        pytest.param(b"#" * (MAX_FILE_BYTES + 1), "limit of 2 MB", id="huge"),
+    ],
+)
+def test_an_unreadable_file_is_explained(write, source, expected):
+    write("m.py", source)
+    with pytest.raises(BadInput, match=expected):
+        find_target("m.py::f")
+
+
+def test_a_buffer_stands_in_for_the_file(write):
+    write("m.py", PLAIN)
+    assert find_target("m.py:1", b"def g(): pass\r\n").text == "def g(): pass\n"
+
+
+def test_a_file_lists_each_function_once(write):
+    names = [target.qualname for target in targets_in(write("m.py", MODULE))]
+    assert names[:5] == ["twice", "over", "guarded", "outer", "Base.plain"]
+    assert len(names) == 10
+
+
+@pytest.mark.parametrize(
+    ("file", "others", "module", "roots"),
+    [
+        ("pkg/m.py", {"pkg/__init__.py": ""}, "pkg.m", (".",)),
+        ("pkg/__init__.py", {}, "pkg", (".",)),
+        ("src/pkg/m.py", {"src/pkg/__init__.py": ""}, "pkg.m", ("src", ".")),
+        ("src/space/pkg/m.py", {"src/space/pkg/__init__.py": ""}, "space.pkg.m", ("src", ".")),
+        ("space/m.py", {"app.py": "from space.m import f"}, "space.m", (".",)),
+        ("tools/m.py", {}, "m", ("tools", ".")),
+        ("my script.v2.py", {}, "script_my_script_v2", (".",)),
+        ("random.py", {}, "script_random", (".",)),
+    ],
+)
+def test_the_layout_gives_the_module_name(write, file, others, module, roots):
+    root = write("pyproject.toml").parent
+    for name, content in {**others, file: PLAIN}.items():
+        write(name, content)
+    target = find_target(f"{file}::f")
+    assert (target.project.root, target.module, target.project.import_roots) == (
+        root,
+        module,
+        roots,
+    )
+
+
+def test_a_relative_import_makes_a_package_of_its_folders(write):
+    write("a/b/m.py", "from ..other import x\n" + PLAIN)
+    assert find_target("a/b/m.py::f").module == "a.b.m"
+
+
+def test_a_marker_in_the_home_folder_does_not_make_it_the_root(write, monkeypatch):
+    home = write("home/pyproject.toml").parent
+    monkeypatch.setattr(Path, "home", lambda: home)
+    script = write("home/scripts/m.py", PLAIN)
+    assert find_target(f"{script}::f").project.root == script.parent
+
+
+def test_reachable_code_follows_names_and_methods_but_not_locals():
+    tree = ast.parse(
+        "import os\nTABLE = {}\nfor i in range(3): TABLE[i] = i\nshadowed = 1\n"
+        "def helper(): return TABLE, os\n"
+        "class A:\n  LIMIT = 2\n  def base(self): return helper()\n  def other(self): pass\n"
+        "class B(A):\n  def f(self, shadowed): return self.base(), B.LIMIT, shadowed\n"
+    )
+    first, *rest = [statement.lineno for statement in reachable(tree, "B.f")]
+    assert (first, sorted(rest)) == (11, [2, 3, 5, 7, 8])
