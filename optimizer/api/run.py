@@ -99,7 +99,6 @@ class Run:
     ) -> dict[str, Any]:
         """Record the winner, apply it if asked to, and give the fields of `Result`."""
         from optimizer.report.record import read_diff
-        from optimizer.source.apply import apply_source
 
         patch, best = winner or (None, None)
         applied = False
@@ -107,7 +106,7 @@ class Run:
             self.record.save_winner(patch)
             # Whoever stops a run does not expect it to go on and change a file.
             if applied := apply and not interrupted:
-                apply_source(self._target.path, self.record.sha256, patch.source)
+                self._apply(patch)
         started, edits = self.started, text_edits(patch) if patch else ()
         return {
             "target": started.target,
@@ -126,6 +125,15 @@ class Run:
             "unused": patch.unused if patch else (),
             "applied": applied,
         }
+
+    def _apply(self, patch: Patch) -> None:
+        from optimizer.source.apply import apply_source
+
+        try:
+            apply_source(self._target.path, self.record.sha256, patch.source)
+        except BadInput as error:
+            later = shlex.join(["optimize", "apply", str(self.record.folder)])
+            raise BadInput(error.message, f"The verified rewrite is kept: {later}") from error
 
     def _accept_command(self, path: Path, kinds: tuple[str, ...]) -> str:
         criteria, settings = self.started.criteria, self._settings

@@ -63,12 +63,9 @@ class _Field:
         self._leader: tuple[int, Patch, Assessment] | None = None
 
     def check(self, path: Path, timing: bool) -> None:
-        from optimizer.source.patch import make_patch, read_candidate
-
         index = len(self.candidates)
         self._run.emit(StageChanged("judge", index + 1))
-        code = read_candidate(path)
-        patch = make_patch(self._target, code)
+        code, patch = _patch_from(path, self._target)
         if isinstance(patch, BrokenRule):
             assessment = Assessment(Verdict.INVALID, patch.reason)
         else:
@@ -97,6 +94,17 @@ class _Field:
         if assessment.verdict not in (Verdict.FASTER, Verdict.NOT_FASTER, Verdict.SAME):
             return False
         return self._leader is None or _rank(assessment) > _rank(self._leader[2])
+
+
+def _patch_from(path: Path, target: Target) -> tuple[str, Patch | BrokenRule]:
+    from optimizer.source.patch import make_patch, read_candidate
+
+    try:
+        code = read_candidate(path)
+    except BadInput as error:
+        # One file that does not load must not cost the others their verdicts.
+        return "", BrokenRule(f"{error.message} {error.hint}".strip())
+    return code, make_patch(target, code)
 
 
 def _rank(assessment: Assessment) -> tuple[bool, bool, float]:

@@ -16,19 +16,20 @@ def main() -> None:
     interrupt_on_signals()
     try:
         code = optimize.main(prog_name="optimize", standalone_mode=False)
-    except click.UsageError as error:
-        code = _refuse(error)
-    except click.Abort:
-        code = 130
+    except (click.UsageError, click.Abort) as error:
+        code = _report(error)
     sys.exit(code)
 
 
-def _refuse(error: click.UsageError) -> int:
+def _report(error: click.UsageError | click.Abort) -> int:
     from optimizer.cli.output import Output
+    from optimizer.events import INTERRUPTED
     from optimizer.refine.types import Failure
 
-    command = error.ctx.command_path if error.ctx else "optimize"
-    # The options could not be parsed, and a program that asked for JSON still needs it.
-    output = Output(as_json="--json" in sys.argv, events="--events" in sys.argv)
-    output.fail(Failure(error.format_message(), f"See `{command} --help`.", error.exit_code))
-    return error.exit_code
+    failure = INTERRUPTED
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "optimize"
+        failure = Failure(error.format_message(), f"See `{command} --help`.", error.exit_code)
+    # The options may not have been parsed, and a program that asked for JSON still needs it.
+    Output(as_json="--json" in sys.argv, events="--events" in sys.argv).fail(failure)
+    return failure.exit_code

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import TextIO
 
 from optimizer.api.run import failure_of
@@ -71,6 +72,7 @@ class Output:
         self._stdout.flush()
 
 
+@cache
 def _claim_stdout() -> TextIO:
     """Keep standard output for JSON. What a library prints, native code too, goes to the other."""
     claimed = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", newline="\n")

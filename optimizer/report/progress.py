@@ -37,11 +37,13 @@ class PlainProgress:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._last_line = time.monotonic()
+        self._stage: StageChanged | None = None
 
     def show(self, event: Event) -> None:
         match event:
             case StageChanged():
-                line: Text | None = literal(_stage(event))
+                line = None if event == self._stage else literal(_stage(event))
+                self._stage = event
             case Progress(kind=kind) if kind != "notice":
                 due = time.monotonic() - self._last_line >= PLAIN_PROGRESS_SECONDS
                 line = literal(_amount(event)) if due else None
@@ -52,7 +54,7 @@ class PlainProgress:
             self._last_line = time.monotonic()
 
     def clear(self) -> None:
-        """Lines stay where they were printed."""
+        self._stage = None
 
 
 class LiveProgress:

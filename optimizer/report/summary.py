@@ -16,6 +16,7 @@ from optimizer.report.units import counted, duration, ratio
 # The record and the JSON hold each value whole.
 VALUE_CHARACTERS = 600
 LABEL_WIDTH = 12
+NAME_WIDTH = 32
 
 _STYLES = {
     "improved": "green",
@@ -31,8 +32,9 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_result(console: Console, result: Optimization | Verification) -> None:
+    width = min(NAME_WIDTH, max((len(_name(each)) for each in result.candidates), default=0))
     for candidate in result.candidates:
-        for line in _candidate(candidate):
+        for line in _candidate(candidate, width):
             console.print(line)
     sections = (_change(result), _evidence(result), _run(result), iter([_headline(result)]))
     printed = bool(result.candidates)
@@ -72,9 +74,12 @@ def labelled(label: str, text: str, style: str = "", indent: int = 0) -> Text:
     )
 
 
-def _candidate(candidate: Candidate) -> Iterator[Text]:
-    proposal = candidate if isinstance(candidate, Proposal) else None
-    yield verdict_row(f"round {proposal.round}" if proposal else str(candidate.path), candidate)
+def _name(candidate: Candidate) -> str:
+    return f"round {candidate.round}" if isinstance(candidate, Proposal) else str(candidate.path)
+
+
+def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
+    yield verdict_row(_name(candidate).ljust(width), candidate)
     if example := candidate.counterexample:
         values = {
             "call": example.call,
@@ -83,7 +88,7 @@ def _candidate(candidate: Candidate) -> Iterator[Text]:
         }
         for label, value in values.items():
             yield labelled(label, shortened(value, VALUE_CHARACTERS), indent=4)
-    if proposal and (claim := _claim(proposal)):
+    if isinstance(candidate, Proposal) and (claim := _claim(candidate)):
         yield labelled("claimed", claim, indent=4)
     if candidate.accept_command:
         kinds = " and ".join(candidate.near_miss)
