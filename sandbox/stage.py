@@ -2,19 +2,22 @@
 
 import compileall
 import importlib.util
-import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from sandbox import snapshot, warden
+from sandbox import snapshot
+from sandbox.guest import scratch
 from sandbox.interpreter import Interpreter
 
 # The name under which the guest is imported, since a project may have its own `sandbox`.
 GUEST_PACKAGE = "_optimize_guest"
+_WARDEN = Path(__file__).with_name("warden.py")
 _LENT_PACKAGE = "pytest_benchmark"
 _LENT_MODULES = ("__init__", "fixture", "stats", "timers", "utils")
 
@@ -33,7 +36,7 @@ class Stage:
         self.notes: list[str] = []
         # The warden comes first, so that the folder never exists without one.
         self._warden = subprocess.Popen(
-            [sys.executable, "-I", "-S", warden.__file__, str(self.folder)],
+            [sys.executable, "-I", "-S", str(_WARDEN), str(self.folder), *import_path()],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -75,11 +78,25 @@ class Stage:
 
     def guard_container(self, name: str) -> None:
         """Have the warden remove this container if the host dies."""
-        order = {"container": name, "import_path": [path for path in sys.path if path]}
-        self._orders.write(json.dumps(order).encode() + b"\n")
+        self._orders.write(f"{name}\n".encode())
 
     def remove(self) -> None:
-        warden.remove_folder(str(self.folder))
+        remove_folder(self.folder)
         self._warden.kill()
         self._warden.wait()
         self._orders.close()
+
+
+def remove_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        # A job can leave locked folders, or a tree too deep for shutil.
+        with suppress(OSError):
+            scratch.empty(str(folder / "scratch"))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def import_path() -> list[str]:
+    """Where the host's own scripts find the tool's packages, with no .pth file and no project."""
+    here = Path.cwd()
+    entries = [entry for entry in sys.path if os.path.isabs(entry) and Path(entry) != here]
+    return [*entries, str(Path(__file__).resolve().parent.parent)]

@@ -1,49 +1,31 @@
 """A script that outlives the host just long enough to clear up after it, even after SIGKILL.
 
-It reads what to remove from standard input, a JSON line each, and acts when that closes. A host
-that cleared up by itself kills it first.
+Its arguments are the stage and an import path. It reads the names of containers from standard
+input, and acts when that closes. A host that cleared up by itself kills it first.
 """
 
-import json
-import os
-import shutil
 import sys
 import time
-from contextlib import suppress
 
 # The engine may still be creating a container that the host asked for just before it died.
 _ATTEMPTS, _PAUSE = 4, 0.5
 
 
-def remove_folder(folder: str) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if os.path.exists(folder):
-        for parent, children, _ in os.walk(folder):
-            for child in (os.path.join(parent, name) for name in children):
-                if not os.path.islink(child):
-                    with suppress(OSError):
-                        os.chmod(child, 0o700)
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _remove_containers(names: list[str]) -> None:
-    import docker
-
-    for _ in range(_ATTEMPTS):
-        for name in names:
-            with suppress(docker.errors.DockerException, OSError):
-                docker.from_env().api.remove_container(name, v=True, force=True)
-        time.sleep(_PAUSE)
-
-
 def _main() -> None:
-    orders = [json.loads(line) for line in sys.stdin if line.endswith("\n")]
-    remove_folder(sys.argv[1])
-    if orders:
-        sys.path[:] = orders[-1]["import_path"]
-        _remove_containers([order["container"] for order in orders])
-        # Mounting a folder can bring it back.
-        remove_folder(sys.argv[1])
+    containers = sys.stdin.read().split()
+    # Imports wait until now, since on most runs this line is never reached.
+    sys.path[:] = sys.argv[2:]
+    from pathlib import Path
+
+    from sandbox.stage import remove_folder
+
+    remove_folder(Path(sys.argv[1]))
+    if containers:
+        from sandbox.engines.container import remove_containers
+
+        for _ in range(_ATTEMPTS):
+            remove_containers(containers)
+            time.sleep(_PAUSE)
 
 
 if __name__ == "__main__":

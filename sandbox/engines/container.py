@@ -5,7 +5,7 @@ import secrets
 import socket
 import struct
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import docker
@@ -127,6 +127,12 @@ class DockerEngine:
                 "Tmpfs": {str(layouts.SCRATCH): _SCRATCH_OPTIONS, "/dev/mqueue": "ro"},
             },
         }
+
+
+def remove_containers(names: list[str]) -> None:
+    for name in names:
+        with suppress(DockerException, OSError), closing(docker.from_env()) as client:
+            client.api.remove_container(name, v=True, force=True)
 
 
 def _shares_files(api: Any, info: dict[str, Any]) -> bool:

@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from sandbox.engines import base, confine
 from sandbox.errors import SandboxError
+from sandbox.guest import scratch
 from sandbox.interpreter import Interpreter
-from sandbox.stage import Stage
+from sandbox.stage import Stage, import_path
 
 # Versions of Landlock's interface: Linux 6.7 confines TCP, 6.10 devices, and 6.12 signals.
 _NETWORK_ABI = 4
@@ -90,8 +91,7 @@ class LocalEngine(UnconfinedEngine):
             "env": self._environment(),
             "cwd": str(stage.scratch),
         }
-        import_path = [path for path in sys.path if path]
-        order = json.dumps([import_path, policy, self._command()])
+        order = json.dumps([import_path(), policy, self._command()])
         command = [sys.executable, "-I", "-S", confine.__file__, order]
         return _Child(stage, command, self._environment())
 
@@ -105,6 +105,8 @@ def landlock_abi() -> int:
 
 class _Child:
     def __init__(self, stage: Stage, command: list[str], environment: dict[str, str]) -> None:
+        # A guest that was lost may have left files that it could not remove.
+        scratch.empty(str(stage.scratch))
         self._log = stage.folder / "stderr"
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(base.SILENCE)

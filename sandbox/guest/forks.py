@@ -58,6 +58,10 @@ def serve_version(settings: Settings, pipes: Pipes) -> tuple[Any, int]:
         except (EOFError, OSError):
             _exit(1)
         if pid == 0:
+            os.close(pipes.orders)
+            # Where the version does the job itself, the end of this pipe announces its exit.
+            if forkable:
+                os.close(pipes.reports)
             return context, memory
         _report(pipes, {"pid": pid})
         _, status, usage = wait4(pid, 0)
@@ -128,8 +132,6 @@ def run_job(settings: Settings, pipes: Pipes, context: Any, memory: int) -> NoRe
         send(frames.ITEM, item)
 
     try:
-        os.close(pipes.orders)
-        os.close(pipes.reports)
         limits.separate_from_parent(settings.scratch)
         os.chdir(settings.scratch)
         job = json.loads(frames.read(pipes.job)[1])

@@ -11,8 +11,8 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-SCRATCH_BYTES = 1 << 30
-SCRATCH_FILES = 100_000
+from .scratch import MAX_BYTES
+
 # Allocators and threads reserve addresses that they never use. The data limit is the real one,
 # and this only bounds shared mappings, which that one does not count.
 _SPARE_ADDRESSES = 2 << 30
@@ -96,7 +96,7 @@ def become_version(scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _hide_memory()
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    _lower(resource.RLIMIT_FSIZE, SCRATCH_BYTES)
+    _lower(resource.RLIMIT_FSIZE, MAX_BYTES)
     _filter_system_calls()
     separate_from_parent(scratch)
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from .limits import SCRATCH_BYTES, SCRATCH_FILES
-
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+MAX_BYTES = 1 << 30
+MAX_FILES = 100_000
 
 
 def is_full(scratch: str) -> bool:
@@ -19,7 +18,7 @@ def is_full(scratch: str) -> bool:
             for entry in entries:
                 count += 1
                 size += entry.stat(follow_symlinks=False).st_blocks * 512
-                if size > SCRATCH_BYTES or count > SCRATCH_FILES:
+                if size > MAX_BYTES or count > MAX_FILES:
                     return True
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
@@ -28,7 +27,7 @@ def is_full(scratch: str) -> bool:
 
 def empty(scratch: str) -> None:
     """Remove everything in it. No recursion and no long paths, as the depth has no limit."""
-    here = os.open(scratch, _FOLDER)
+    here = os.open(scratch, os.O_RDONLY)
     trail = [_remove_files(here)]
     while trail[-1] or len(trail) > 1:
         if trail[-1]:
@@ -44,7 +43,7 @@ def empty(scratch: str) -> None:
 
 
 def _move(here: int, name: str) -> int:
-    there = os.open(name, _FOLDER, dir_fd=here)
+    there = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=here)
     os.close(here)
     return there
 

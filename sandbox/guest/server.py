@@ -69,6 +69,11 @@ class _Version:
                 os.waitpid(-self.pid, 0)
         return status, max(0.0, usage.ru_utime + usage.ru_stime - self.import_cpu)
 
+    def has_exited(self) -> bool:
+        """Its pipes say so sooner, unless a child of the import holds them open."""
+        flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
+        return hasattr(os, "waitid") and os.waitid(os.P_PID, self.pid, flags) is not None
+
     def close(self) -> None:
         for fd in self.pipes:
             os.close(fd)
@@ -190,6 +195,8 @@ class _Watch:
         now = monotonic()
         broken = "output" if self._room < 0 else ""
         if now >= self._tick:
+            if self._version.has_exited() and not _unread(self._version.pipes.reports):
+                return False
             self._relay.flush()
             broken = "scratch" if scratch.is_full(self._folder) else broken
             self._tick = monotonic() + _TICK
