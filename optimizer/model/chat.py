@@ -47,6 +47,11 @@ class Chat:
         prompt = self._template.render(messages=messages, add_generation_prompt=True)
         return self._tokens(prompt + request.prefill)
 
+    def whole_tokens(self, prefill: str) -> str:
+        """Qwen writes a signature's colon and its line break as one token. Do not split it."""
+        joined = len(self._tokens(prefill + "\n")) <= len(self._tokens(prefill))
+        return prefill + "\n" if prefill.endswith(":") and joined else prefill
+
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens)))
 

@@ -42,6 +42,8 @@ def open_model(
 
 def _weights(name: str) -> str | Path | None:
     """A name on the hub or a folder, or None for a name that is litellm's."""
+    if name == HUB_PREFIX:
+        raise BadInput(f"{name} names no model.", "Write hf:OWNER/NAME.")
     if name.startswith(HUB_PREFIX):
         return name.removeprefix(HUB_PREFIX)
     folder = Path(os.path.expanduser(name))

@@ -37,7 +37,7 @@ def write_gguf(
     }
     writer = gguf.GGUFWriter(out, config["model_type"])
     _describe_network(writer, config)
-    _describe_vocabulary(writer)
+    _describe_vocabulary(writer, config["vocab_size"])
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{kind.name}"])
     for done, (name, tensor) in enumerate(tensors.items()):
         on_progress(Progress("load", done, len(tensors), "converting the weights, once"))
@@ -54,7 +54,10 @@ def write_gguf(
 
 def check_supported(folder: Path) -> dict[str, Any]:
     """Return the model's configuration, if it is one that converts correctly."""
-    config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+    try:
+        config = dict(json.loads((folder / "config.json").read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise BadInput(f"{folder / 'config.json'} is not a model's configuration.") from error
     if config.get("model_type") not in ARCHITECTURES:
         raise BadInput(
             f"The embedded runtime converts {' and '.join(ARCHITECTURES)} models,"
@@ -63,6 +66,8 @@ def check_supported(folder: Path) -> dict[str, Any]:
         )
     if _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default":
         raise BadInput(f"{folder} uses RoPE scaling, which is not converted.", OTHER_MODELS)
+    if _head_size(config) * config["num_attention_heads"] != config["hidden_size"]:
+        raise BadInput(f"{folder} has attention heads of an unusual size.", OTHER_MODELS)
     if config.get("quantization_config"):
         raise BadInput(f"{folder} is already quantised. Use the original weights.", OTHER_MODELS)
     return config
@@ -93,12 +98,14 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(float(_rope(config)["rope_theta"]))
 
 
-def _describe_vocabulary(writer: gguf.GGUFWriter) -> None:
-    """The reader insists on one. It is never used: text goes through the model's own tokenizer."""
+def _describe_vocabulary(writer: gguf.GGUFWriter, size: int) -> None:
+    """The format insists on one. It is never used: text goes through the model's own tokenizer."""
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("qwen2")
-    writer.add_token_list(["a", "b", "ab", "<end>"])
-    writer.add_token_types([*[gguf.TokenType.NORMAL] * 3, gguf.TokenType.CONTROL])
+    writer.add_token_list(["a", "b", "ab", "<end>", *map(str, range(4, size))])
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if i == 3 else gguf.TokenType.NORMAL for i in range(size)]
+    )
     writer.add_token_merges(["a b"])
     writer.add_bos_token_id(3)
     writer.add_eos_token_id(3)
@@ -117,6 +124,5 @@ def _interleave_halves(values: NDArray[np.float32], head_size: int) -> NDArray[n
 def _storage(name: str, values: NDArray[np.float32], kind: Kind) -> Kind:
     if values.ndim == 1 or values.shape[-1] % gguf.GGML_QUANT_SIZES[kind][0]:
         return Kind.F32
-    if kind is Kind.Q4_0 and name in ("token_embd.weight", "output.weight"):
-        return Kind.Q8_0
-    return kind
+    # The output layer loses most from coarser steps.
+    return Kind.Q8_0 if name in ("token_embd.weight", "output.weight") else kind

@@ -123,7 +123,7 @@ class HostedModel:
         while (left := deadline - time.monotonic()) > 0:
             options = self._options(request)
             try:
-                return _import_litellm().completion(
+                response = _import_litellm().completion(
                     messages=[asdict(message) for message in request.messages],
                     timeout=min(left, STALL_SECONDS),
                     max_retries=0,
@@ -134,6 +134,10 @@ class HostedModel:
             # litellm's errors have no common base of their own, and some providers' escape it.
             except Exception as error:
                 fault = diagnose(error, options.keys() & OPTIONAL_PARAMETERS)
+            else:
+                if response.choices:
+                    return response
+                fault = Fault(Cause.PASSING, "the response holds no reply")
             if fault.cause is Cause.PARAMETER:
                 self._refused |= fault.parameters
             elif time.monotonic() < deadline:

@@ -2,7 +2,9 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -52,9 +54,12 @@ class Runtime:
         self, requests: Sequence[Request], on_progress: Callable[[Progress], None]
     ) -> list[Reply | Failure]:
         generations = [_Generation(request, self._chat) for request in requests]
-        for generation in generations:
-            generation.start(self._pipeline, next(self._ids), self.context_tokens)
-        while self._pipeline.has_non_finished_requests():
+        waiting = deque(generations)
+        while waiting or self._pipeline.has_non_finished_requests():
+            # One prompt is read at a time, so that the next finds their shared start in the cache.
+            if waiting and not any(generation.reading for generation in generations):
+                waiting.popleft().start(self._pipeline, next(self._ids), self.context_tokens)
+                continue
             self._pipeline.step()
             for generation in generations:
                 generation.advance()
@@ -65,9 +70,9 @@ class Runtime:
 
 class _Generation:
     def __init__(self, request: Request, chat: Chat) -> None:
-        self._request = request
+        self._request = replace(request, prefill=chat.whole_tokens(request.prefill))
         self._chat = chat
-        self._prompt = chat.encode(request)
+        self._prompt = chat.encode(self._request)
         self._started = time.monotonic()
         self._seconds = 0.0
         self._handle: genai.GenerationHandle | None = None
@@ -76,12 +81,18 @@ class _Generation:
         self._ended = False
         self.tokens: list[int] = []
 
+    @property
+    def reading(self) -> bool:
+        return self._handle is not None and not self.tokens
+
     def start(self, pipeline: genai.ContinuousBatchingPipeline, number: int, window: int) -> None:
         room = window - len(self._prompt)
         if room <= 0:
             self._failure = PromptTooLong(
                 f"The prompt has {len(self._prompt)} tokens, and the model's window {window}."
             )
+            return
+        if self._out_of_time():
             return
         config = genai.GenerationConfig()
         config.max_new_tokens = min(self._request.max_tokens, room)
@@ -108,12 +119,16 @@ class _Generation:
         for stop in self._request.stop if self._request.prefill else ():
             self._text, found, _ = self._text.partition(stop)
             self._ended |= bool(found)
-        if not self._ended and handle.get_status() == genai.GenerationStatus.RUNNING:
-            if self._request.timeout is None or self._seconds < self._request.timeout:
-                return
-            self._failure = OutOfTime(f"No whole reply within {self._request.timeout:.0f} s.")
-        handle.stop()
-        self._handle = None
+        running = handle.get_status() == genai.GenerationStatus.RUNNING
+        if self._ended or not running or self._out_of_time():
+            handle.stop()
+            self._handle = None
+
+    def _out_of_time(self) -> bool:
+        timeout = self._request.timeout
+        if timeout is not None and time.monotonic() - self._started >= timeout:
+            self._failure = OutOfTime("The model did not answer in the time that was left.")
+        return self._failure is not None
 
     def result(self) -> Reply | Failure:
         return self._failure or Reply(
