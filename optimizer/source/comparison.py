@@ -19,6 +19,7 @@ from optimizer.source.syntax import (
     first_line,
     is_string,
     last_line,
+    on_import,
     outline,
     statements,
 )
@@ -80,7 +81,7 @@ class Comparison:
         return members
 
     def _differing(self, body: list[ast.stmt], scope: list[ast.stmt]) -> Iterator[ast.stmt]:
-        originals = list(statements(scope))
+        originals = list(on_import(scope))
         texts = {_text(self.module_lines, each) for each in originals}
         for statement in self._unwrapped(body):
             if statement is self.written or is_string(statement):

@@ -52,7 +52,7 @@ class _Piece:
 
 
 def prompt_context(target: Target, max_chars: int) -> Context:
-    """`uses` has at most `max_chars` characters. What the function uses directly is cut last."""
+    """`uses` has at most `max_chars` characters. Where room is short, signatures stand in."""
     tree, lines = parse(target.text), target.text.split("\n")
     return Context(
         function=cut(lines, find_definition(tree, target.qualname)),
@@ -162,11 +162,17 @@ def _from_project(target: Target, dotted: str, hops: int) -> Iterator[_Piece]:
 
 def _fitted(pieces: Sequence[_Piece], max_chars: int) -> str:
     chosen: dict[_Piece, str] = {}
+
+    def offer(piece: _Piece, text: str, room: int) -> None:
+        if len(_rendered({**chosen, piece: text})) <= room:
+            chosen[piece] = text
+
+    # Signatures come first, so that one long definition does not crowd out all the others.
     for piece in pieces:
-        for text in (piece.full, piece.brief):
-            if len(_rendered({**chosen, piece: text})) <= max_chars:
-                chosen[piece] = text
-                break
+        offer(piece, piece.brief, max_chars // 2)
+    for piece in pieces:
+        offer(piece, piece.brief, max_chars)
+        offer(piece, piece.full, max_chars)
     return _rendered(chosen)
 
 

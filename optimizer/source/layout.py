@@ -97,7 +97,8 @@ def reindent(code: str, margin: str = "", step: str = "    ") -> str:
             blocks = [*blocks[: blocks.index(old) if old in blocks else None], old]
             new = margin + step * (len(blocks) - 1)
             for comment in comments:
-                own = earlier.get(indentation(lines[comment]), new)
+                written = indentation(lines[comment])
+                own = earlier.get(written, new + written[len(old) :])
                 result[comment] = own + lines[comment].lstrip()
             comments.clear()
         if row >= placed and lines[row].strip():

@@ -122,7 +122,9 @@ def _body_edit(lines: Sequence[str], original: Function, body: str, margin: str)
         return Edit(row - 1, stop, "\n".join([lines[row - 1][:column], *docstring, body]))
     if is_string(first) and rest and not starts_line(lines, rest[0]):
         return Edit(end - 1, stop, f"{before(lines[end - 1], first.end_col_offset or 0)}\n{body}")
-    return Edit(end, stop, body if is_string(first) else body.lstrip("\n"))
+    # The candidate's docstring may have left a blank line where the original has none.
+    spaced = is_string(first) or not lines[end].strip()
+    return Edit(end, stop, body if spaced else body.lstrip("\n"))
 
 
 def _exact(lines: Sequence[str], statement: ast.stmt) -> str:

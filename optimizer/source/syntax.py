@@ -86,7 +86,7 @@ def outline(tree: ast.Module) -> Outline:
     def visit(body: list[ast.stmt], prefix: str) -> None:
         latest = {
             node.name: node
-            for node in statements(body)
+            for node in on_import(body)
             if isinstance(node, Definition) and not is_companion(node)
         }
         for name, node in latest.items():
@@ -129,10 +129,19 @@ def is_companion(node: Definition) -> bool:
 
 
 def is_main_guard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and any(
-        isinstance(node, ast.Constant) and node.value == "__main__"
-        for node in ast.walk(statement.test)
-    )
+    match statement:
+        case ast.If(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
+            return {ast.unparse(left), ast.unparse(right)} == {"__name__", "'__main__'"}
+    return False
+
+
+def on_import(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    """As `statements`, less those that run only when the module is a script."""
+    for statement in body:
+        if isinstance(statement, ast.If) and is_main_guard(statement):
+            yield from statements(statement.orelse)
+        else:
+            yield from statements([statement])
 
 
 def is_string(statement: ast.stmt) -> bool:

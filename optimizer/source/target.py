@@ -140,6 +140,11 @@ def _by_name(file: _File, written: str) -> str:
     if name in found.classes:
         methods = [each for each in known if each.startswith(f"{name}.")]
         raise BadInput(f"{name} in {file.shown} is a class, not a function.", _offer(methods))
+    if any(getattr(node, "name", None) == name for node in statements(file.tree.body)):
+        raise BadInput(
+            f"Importing {file.shown} does not define {name}.",
+            "Move its definition out of `if __name__ == '__main__':`.",
+        )
     near = [each for each in known if each.rpartition(".")[2] == name.rpartition(".")[2]]
     near += difflib.get_close_matches(name, known, n=1)
     hint = f"Did you mean {file.shown}::{near[0]}?" if near else _offer(known)
@@ -165,7 +170,7 @@ def _by_line(file: _File, line: int) -> str:
             return qualname
         raise BadInput(
             f"The definition of {qualname} at {file.shown}:{line} cannot be a target.",
-            "Only the last definition of a name can, and of a property only the getter.",
+            "Only the last definition of a name that an import runs can, and no property's setter.",
         )
     raise BadInput(f"Line {line} of {file.shown} is not in a function.", _offer(list(functions)))
 

@@ -38,6 +38,9 @@ class Base:
     class Inner:
         async def deep(self): pass
 class Child(Base): pass
+if __name__ == "__main__":
+    def twice(): pass
+    def script(): pass
 """
 PLAIN = "def f(): pass\n"
 
@@ -74,6 +77,7 @@ def test_every_kind_of_function_is_found(write, spec, qualname, kind, line):
         ("mm.py::f", "Did you mean m.py?"),
         ("m.py::twcie", "Did you mean m.py::twice?"),
         ("m.py::plain", "Did you mean m.py::Base.plain?"),
+        ("m.py::script", "Move its definition"),
         ("m.py::Base", "is a class"),
         ("m.py:1", "not in a function"),
         ("m.py:3", "last definition"),
