@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections.abc import Sequence
 
 from optimizer.source.comparison import Comparison
@@ -31,6 +32,8 @@ from optimizer.source.syntax import (
 )
 from optimizer.source.types import Target
 
+# Python parses an integer of this length, but refuses to print it.
+_HUGE_LITERAL = re.compile(r"0[xob][\da-f_]{3500}", re.IGNORECASE)
 _INSIDE = "To memoise, put the cache on a helper defined inside the call."
 
 
@@ -78,6 +81,8 @@ def dissect(target: Target, candidate: str, *, lenient: bool) -> Rewrite:
 
 def _parse(candidate: str) -> tuple[str, ast.Module]:
     text = candidate.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if _HUGE_LITERAL.search(text):
+        raise Refusal("An integer literal has thousands of digits. Compute it instead.")
     try:
         return text, parse(text)
     except SyntaxError as error:
@@ -182,6 +187,9 @@ def _one_name_each(statement: ast.stmt, used: set[str]) -> Sequence[ast.stmt]:
     if not isinstance(statement, ast.ImportFrom):
         return [statement]
     module = "." * statement.level + (statement.module or "")
+    if module == "__future__":
+        # It would change how the rest of the module is compiled.
+        return []
     if statement.names[0].name == "*" and (names := exports(module)):
         return [from_import(module, name) for name in sorted(names & used)]
     return [ast.ImportFrom(statement.module, [each], statement.level) for each in statement.names]

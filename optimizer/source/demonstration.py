@@ -51,7 +51,7 @@ def without_demonstration(
         kept.update(more)
         wanted.update(*(used[each] for each in more))
 
-    kept.update(each for each in extras if _tampers(each, entry, existing, wanted))
+    kept.update(each for each in extras if _tampers(each, entry, existing, wanted, lenient))
     kept -= showing
     rest = [each for each in extras if each not in kept]
     showing.update(each for each in rest if _only_shows(each))
@@ -99,7 +99,9 @@ def _changes(statement: ast.stmt, helpers: dict[str, Function]) -> set[str]:
     return names
 
 
-def _tampers(statement: ast.stmt, entry: str, existing: Set[str], wanted: Set[str]) -> bool:
+def _tampers(
+    statement: ast.stmt, entry: str, existing: Set[str], wanted: Set[str], lenient: bool
+) -> bool:
     """Whether it alters what was there before. Dropping it would hide that from the reader."""
     if isinstance(statement, Import):
         return False
@@ -110,9 +112,10 @@ def _tampers(statement: ast.stmt, entry: str, existing: Set[str], wanted: Set[st
         if callee.partition(".")[0] in _INTERPRETER and entry not in reads(statement):
             return True
     rebound = binds(statement) & existing
-    return bool(_stores(statement) & existing or (rebound and entry not in reads(statement))) or (
-        bool(rebound & {entry, *wanted})
-    )
+    if _stores(statement) & existing or rebound & {entry, *wanted}:
+        return True
+    # A model's demonstration often reuses the names of the script's own.
+    return bool(rebound) and not lenient and entry not in reads(statement)
 
 
 def _is_print(node: ast.AST) -> bool:

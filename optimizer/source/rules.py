@@ -65,8 +65,6 @@ def _check_imports(target: Target, module: ast.Module, rewrite: Rewrite) -> None
         elif isinstance(node, ast.ImportFrom):
             if node.names[0].name == "*":
                 raise Refusal(f"`{ast.unparse(node)}` may hide other names. Import each by name.")
-            if node.module == "__future__":
-                raise Refusal(f"`{ast.unparse(node)}` changes the whole module. Leave it out.")
             packages = [] if node.level else [top_level(node.module or "")]
         else:
             continue

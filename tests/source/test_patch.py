@@ -209,6 +209,15 @@ def test_an_import_that_only_type_checkers_see_is_added_again(patched):
     assert patched(module, "import math\ndef f(x): return math.e").text.startswith("import math\n")
 
 
+def test_a_future_import_is_left_out(patched):
+    assert patched(PLAIN, "from __future__ import annotations\n" + PLAIN).text == PLAIN
+
+
+def test_a_models_demonstration_may_reuse_the_scripts_names(patched):
+    script = PLAIN + "data = [1]\n"
+    assert patched(script, PLAIN + "data = [2]\nprint(f(data))", lenient=True).text == script
+
+
 def test_a_star_import_is_narrowed_to_what_is_used(patched):
     text = patched(PLAIN, "from math import *\ndef f(x): return gcd(x, floor(x))").text
     assert text.startswith("from math import floor, gcd\n")

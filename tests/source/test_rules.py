@@ -21,6 +21,8 @@ F = "def f(x, k=1):\n    "
     [
         ("def f(x:", "syntax error on line 1"),
         (F + "break", "syntax error"),
+        pytest.param(F + "0x" + "f" * 5000, "thousands of digits", id="huge"),
+        pytest.param(F + "+".join("x" * 9000), "deep", id="deep"),
         (F + "'only a docstring'", "has no body"),
         ("", "does not define `f`"),
         ("def f(xs, k=1): pass", "Keep exactly `f(x, k=1)`"),
