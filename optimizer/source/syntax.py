@@ -33,9 +33,11 @@ def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(text)
-        except (ValueError, RecursionError, MemoryError) as error:
-            # How the parser refuses null bytes and code that is nested too deeply.
-            raise SyntaxError(str(error) or "the code is nested too deeply") from error
+        except (RecursionError, MemoryError) as error:
+            raise SyntaxError("the code is nested too deeply") from error
+        except ValueError as error:
+            # How the parser refuses null bytes and lone surrogates.
+            raise SyntaxError(str(error)) from error
 
 
 @dataclass(frozen=True)
