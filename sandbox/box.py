@@ -17,6 +17,9 @@ from sandbox.wire import Output, Wire, read_ending
 
 # An import emits nothing, so this only bounds what one writes to the pipe by mistake.
 _IMPORT_OUTPUT = 1 << 20
+# Sandlock goes on counting a process that was killed young against its limit. After a job that
+# left this many, a new guest is the only way to get the room back.
+_MANY_STRAYS = 16
 
 
 def open_sandbox(root: Path, options: Options) -> "Sandbox":
@@ -161,4 +164,6 @@ class Version:
                 self._alive_on = None
                 if self._forkable and not reply.get("forked") and not reply.get("stopped"):
                     raise Lost("no process could be started for the job")
+            if reply.get("strays", 0) > _MANY_STRAYS:
+                self._sandbox._startup.hang_up()
             return output.finish(reply, stall)

@@ -8,7 +8,7 @@ import sys
 import time
 
 # The engine may still be creating a container that the host asked for just before it died.
-_ATTEMPTS, _PAUSE = 4, 0.5
+_ATTEMPTS, _PAUSE = 3, 0.5
 
 
 def _main() -> None:
@@ -23,9 +23,9 @@ def _main() -> None:
     if containers:
         from sandbox.engines.container import remove_containers
 
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
+            time.sleep(_PAUSE if attempt else 0)
             remove_containers(containers)
-            time.sleep(_PAUSE)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import tarfile
 from dataclasses import dataclass
 from email.parser import HeaderParser
@@ -26,6 +27,7 @@ RUN install="python3 -m pip install --no-cache-dir --no-deps --disable-pip-versi
     while read -r line; do $install "$line" || echo "{skipped}$line"; done < /requirements.txt
 """
 _SKIPPED = "not-installed:"
+_FAILED_LABEL = f"{REPOSITORY}.not-installed"
 _OWN_DISTRIBUTIONS = ("pip", "grounded-optimizer")
 
 
@@ -64,27 +66,32 @@ def built(api: Any, interpreter: Interpreter) -> Image:
         "requirements.txt": "".join(f"{line}\n" for line in pinned),
     }
     name = f"{REPOSITORY}:{hashlib.sha256(repr(files).encode()).hexdigest()[:16]}"
-    missing = unpinned + ([] if _exists(api, name) else _build(api, name, files))
+    if not _exists(api, name):
+        failed = re.findall(rf"{_SKIPPED}(\S+==\S+)", _build(api, files))
+        # Every step is cached by now. This one only records what a later run must be told too.
+        _build(api, files, tag=name, labels={_FAILED_LABEL: ", ".join(failed)})
     notes = [f"timings are those of Python in an image built from {base}, not of your own"]
-    if missing:
-        notes.append(f"the image lacks {', '.join(missing)}; name one that has them with --image")
+    if unpinned:
+        notes.append(f"the image lacks {', '.join(unpinned)}, which came from no package index")
+    if label := api.inspect_image(name)["Config"]["Labels"].get(_FAILED_LABEL):
+        notes.append(f"{label} did not install in the image; to try again, run `docker rmi {name}`")
     return Image(name, tuple(notes))
 
 
-def _build(api: Any, name: str, files: dict[str, str]) -> list[str]:
-    """Returns the requirements that could not be installed."""
+def _build(api: Any, files: dict[str, str], **options: Any) -> str:
+    """Returns the build's log."""
     log = ""
-    steps = api.build(
-        fileobj=_archive(files), custom_context=True, tag=name, forcerm=True, decode=True
-    )
-    for step in steps:
+    context = _archive(files)
+    for step in api.build(
+        fileobj=context, custom_context=True, forcerm=True, decode=True, **options
+    ):
         log += step.get("stream", "")
         if "error" in step:
             raise SandboxError(
                 f"the project's image could not be built: {step['error'].strip()}",
                 "Check that Docker can reach its registry, or name an image with --image.",
             )
-    return [line.removeprefix(_SKIPPED) for line in log.splitlines() if line.startswith(_SKIPPED)]
+    return log
 
 
 def _requirements(interpreter: Interpreter) -> tuple[list[str], list[str]]:

@@ -55,6 +55,7 @@ class _Version:
         self.pid = pid
         self.pipes = pipes
         self.import_cpu = 0.0
+        self.strays = 0
         self.reports = frames.Reader(_LARGEST_REPORT)
 
     def kill(self) -> tuple[int, float]:
@@ -67,6 +68,7 @@ class _Version:
         with suppress(ChildProcessError):
             while True:
                 os.waitpid(-self.pid, 0)
+                self.strays += 1
         return status, max(0.0, usage.ru_utime + usage.ru_stime - self.import_cpu)
 
     def has_exited(self) -> bool:
@@ -327,6 +329,7 @@ class _Supervisor:
             "wall": watch.wall,
             "stopped": watch.stopped,
             "alive": alive,
+            "strays": version.strays,
             "forked": watch.job is not None,
         }
 
