@@ -21,7 +21,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .library_shapes import Shape, form, library_shape, shape
-from .naming import HOLE, holes, name_of
+from .naming import HOLE, name_of
 from .subject import Subject
 
 _SCALARS = (bool, int, float, complex, str, bytes)
@@ -148,7 +148,7 @@ class _Describer:
             return None
         parts = [self.shape(hint, scope) for hint in hints if hint is not ... and hint != ()]
         if kind is tuple and parts and hints[-1] is not ...:
-            return form(f"({holes(len(parts))}{',' * (len(parts) == 1)})", *parts)
+            return shape("tuple", "record", *parts)
         first, second = [*parts, shape("any"), shape("any")][:2]
         items, mapping = shape("list", "", first), shape("dict", "", first, second)
         wrapped = f"{self._name(kind)}({HOLE})"

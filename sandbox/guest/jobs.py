@@ -30,6 +30,7 @@ _JOBS: dict[str, Callable[[Subject, dict[str, Any], Emit], None]] = {
     "describe": describe.run,
     "capture": capture.run,
     "observe": observe.run,
+    "admit": observe.admit,
     "history": history.run,
     "cost": timing.cost,
     "time": timing.sample,

@@ -149,6 +149,7 @@ class Observer:
             aspects["globals"] = changes
         if facts["status"] in ("returned", "raised", "meant"):
             facts["arcs"] = list(tracer.arcs - self._known_arcs)
+            facts["reach"] = len(tracer.arcs)
             self._known_arcs |= tracer.arcs
         if attempts := self._effects.reach.take_attempts():
             facts["reached"] = attempts
@@ -260,3 +261,11 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
     limit_time(_SNAPSHOT_SECONDS)
     grown = {name: size - before.get(name, 0) for name, size in additions.sizes().items()}
     emit(outcome({"status": "finished", "grown": grown}, {}, Snapshot()))
+
+
+def admit(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
+    """Whether each input meets the user's preconditions."""
+    assumptions = Assumptions(subject, job["assume"])
+    for source in job["inputs"]:
+        limit_time(job["seconds"])
+        emit(json.dumps(assumptions.hold(prepare(source))).encode())

@@ -139,12 +139,12 @@ def _overhead() -> float:
 
 def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     """One figure for the time of a call, and if asked the timed call's outcome."""
-    began = perf_counter()
     limit_time(job["seconds"] + _SPARE_SECONDS)
     # A collection that walked the parent's objects would copy all their pages.
     gc.freeze()
     rounds = _Rounds(subject, _whole_call(subject, job))
-    rounds.warm(prepare(job["warm"]))
+    if job["warm"]:
+        rounds.warm(prepare(job["warm"]))
     program = prepare(job["input"])
     limit_time(job["seconds"] + len(job["input"]) * BUILD_SECONDS_PER_CHARACTER)
     first_began = perf_counter()
@@ -166,7 +166,7 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
         "seconds": seconds,
         "first": first,
         "reset": rounds.reset_seconds,
-        "total": perf_counter() - began,
+        "total": process_time(),
     }
     emit(outcome(facts, aspects, snapshot))
 
@@ -196,14 +196,21 @@ def cost(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
 def profile(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     limit_time(job["seconds"])
     call = _whole_call(subject, job)
-    program = prepare(job["input"])
-    began = perf_counter()
-    args, kwargs = subject.build(program)
-    building = perf_counter() - began
+    args, kwargs = subject.build(prepare(job["input"]))
     with Tracer(subject.filename, job["trace"], timed=True) as tracer:
-        call(*args, **kwargs)
+        result = call(*args, **kwargs)
     lines = [[line, tracer.hits.get(line, 0), spent] for line, spent in tracer.seconds.items()]
-    emit(json.dumps({"lines": lines, "building": building}).encode())
+    floor = min(_touching([result, *args, *kwargs.values()]) for _ in range(3))
+    emit(json.dumps({"lines": lines, "floor": floor}).encode())
+
+
+def _touching(values: list[Any]) -> float:
+    """The time to copy each collection once, which no rewrite that reads them all can beat."""
+    began = perf_counter()
+    for value in values:
+        if type(value) in (list, tuple, set, frozenset, dict):
+            list(iter(value))
+    return perf_counter() - began
 
 
 def memory(subject: Subject, job: dict[str, Any], emit: Emit) -> None:

@@ -1,0 +1,115 @@
+"""The domain: the target's parameters, and the shape of each."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from optimizer.inputs.recipes import Node, Recipe
+from optimizer.inputs.shapes import ANYTHING, Shape, describe, kind_of, of, union
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: str  # as `inspect` names it
+    optional: bool
+    shape: Shape
+    source: str  # where the shape came from
+
+
+@dataclass(frozen=True)
+class Domain:
+    qualname: str
+    target_kind: str
+    parameters: tuple[Parameter, ...]
+    classes: Mapping[str, Shape]
+
+    @cached_property
+    def shape(self) -> Shape:
+        """The shape of a whole call."""
+        omitted = Shape("omitted")
+        parts = [union([p.shape, omitted]) if p.optional else p.shape for p in self.parameters]
+        return of("call", *parts)
+
+    def describe(self) -> str:
+        parts = [f"{p.name}: {describe(p.shape)} ({p.source})" for p in self.parameters]
+        return ", ".join(parts) or "no parameters"
+
+    def options(self, shape: Shape) -> tuple[Shape, ...]:
+        """The concrete shapes that this one stands for."""
+        match shape.kind:
+            case "union":
+                return tuple(option for part in shape.parts for option in self.options(part))
+            case "ref":
+                return self.options(self.classes[shape.text])
+            case "any" | "unknown":
+                return ANYTHING.parts
+        return (shape,)
+
+    def resolve(self, shape: Shape, recipe: Recipe) -> Shape | None:
+        """The concrete shape that the recipe has."""
+        kind = kind_of(recipe)
+        found = [
+            option
+            for option in self.options(shape)
+            if (option.kind == kind or (option.kind, kind) == ("decimal", "str"))
+            and (not isinstance(recipe, Node) or _same_frame(option, recipe))
+        ]
+        if len(found) > 1 and isinstance(recipe, Node):
+            found = [option for option in found if self._parts_fit(option, recipe)]
+        return found[0] if found else None
+
+    def parts(self, shape: Shape, node: Node) -> Iterator[tuple[Shape, Recipe]]:
+        """Each part of a node with its shape. `shape` is concrete."""
+        if shape.is_collection or shape.kind == "callback":
+            item = shape.item
+            return ((item, part) for part in node.parts)
+        return zip(shape.parts, node.parts, strict=False)
+
+    def fits(self, shape: Shape, recipe: Recipe) -> bool:
+        if isinstance(recipe, Node) and recipe.kind == "shared":
+            return self.fits(shape, recipe.parts[0])
+        found = self.resolve(shape, recipe)
+        return found is not None and (
+            not isinstance(recipe, Node) or self._parts_fit(found, recipe)
+        )
+
+    def _parts_fit(self, shape: Shape, node: Node) -> bool:
+        return all(self.fits(*pair) for pair in self.parts(shape, node))
+
+    @cached_property
+    def _recursive(self) -> dict[Shape, bool]:
+        return {}
+
+    def is_recursive(self, shape: Shape, above: frozenset[str] = frozenset()) -> bool:
+        """Whether values of this shape can nest without end."""
+        if shape not in self._recursive:
+            if shape.kind != "ref":
+                found = any(self.is_recursive(part, above) for part in shape.parts)
+            else:
+                name = shape.text
+                found = name in above or self.is_recursive(self.classes[name], above | {name})
+            self._recursive[shape] = found
+        return self._recursive[shape]
+
+    def count(self, shape: Shape | None = None) -> float:
+        """How many values there are. Most shapes have infinitely many."""
+        shape = shape or self.shape
+        if self.is_recursive(shape):
+            return math.inf
+        total = 0.0
+        for option in self.options(shape):
+            if option.kind == "bool":
+                total += 2
+            elif option.kind in ("none", "omitted", "form", "call") or option.text == "record":
+                total += math.prod(map(self.count, option.parts))
+            else:
+                return math.inf
+        return total
+
+
+def _same_frame(shape: Shape, node: Node) -> bool:
+    if shape.text == "record":
+        return len(shape.parts) == len(node.parts)
+    return shape.is_collection or shape.text == node.text

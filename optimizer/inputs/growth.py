@@ -1,0 +1,321 @@
+"""Grows a small input to any size, in a chosen style. Hypothesis cannot make large values."""
+
+import math
+from collections.abc import Iterator
+from itertools import count, cycle, islice
+from random import Random
+from typing import NamedTuple
+
+from optimizer.inputs.domain import Domain
+from optimizer.inputs.literals import Literals
+from optimizer.inputs.recipes import OMITTED, Node, Recipe
+from optimizer.inputs.shapes import Shape, contains
+from optimizer.inputs.variation import node_for
+
+# How one argument grows. The first of each kind is the typical one.
+ITEM_STYLES = (
+    "random",  # drawn from as many values as there are items, so some repeat
+    "distinct",
+    "ascending",
+    "descending",
+    "equal",
+    "few",
+    "scattered",  # from a wide range, negative too: shares nothing with other arguments
+    "mirrored",
+    "square",  # where items are collections themselves: as many, as long
+    "repeated",  # the small input, over and over
+    "stretched",  # each item of the small input, many times
+    "literal",  # from the code's constants
+    "small",  # does not grow
+)
+TEXT_STYLES = (
+    "words",
+    "letters",
+    "literal",
+    "repeated",
+    "stretched",
+    "equal",
+    "few",
+    "mirrored",
+    "digits",
+    "small",
+)
+NUMBER_STYLES = ("size", "half", "small", "two", "zero", "negative", "prime", "beyond")
+# The last item spoils a pattern that all the others keep.
+LATE_CHANGE = " but the last"
+
+# A chain of objects deeper than this would exhaust the stack of whatever walks it.
+_DEEPEST = 120
+_LETTERS = "etaoinshrdlucmfwypvbgkjqxz"
+
+
+class Plan(NamedTuple):
+    seed: Node  # a small call that returns normally
+    styles: tuple[str, ...]  # one for each parameter
+
+
+def styles_for(domain: Domain, shape: Shape, seed: Recipe) -> tuple[str, ...]:
+    if seed == OMITTED:
+        return ("small",)
+    found = _growing(domain, shape, seed)
+    if found.kind in ("str", "bytes"):
+        return TEXT_STYLES
+    if found.kind in ("int", "float"):
+        return NUMBER_STYLES
+    return ITEM_STYLES if _can_grow(found) else ("small",)
+
+
+def _can_grow(shape: Shape) -> bool:
+    if shape.kind == "callback":
+        return False
+    return contains(shape, "list", "tuple", "set", "frozenset", "dict", "ref", "str", "bytes") or (
+        any(part.kind == "int" and (part.high or math.inf) > 10**4 for part in shape.parts)
+    )
+
+
+def _growing(domain: Domain, shape: Shape, seed: Recipe) -> Shape:
+    """The option that the seed has, unless it is an empty one such as None."""
+    found = domain.resolve(shape, seed)
+    if found and found.kind != "none":
+        return found
+    options = domain.options(shape)
+    return next((option for option in options if option.kind != "none"), options[0])
+
+
+def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed: int) -> Node:
+    parts = []
+    for place, (shape, seed) in enumerate(domain.parts(domain.shape, plan.seed)):
+        grower = _Grower(
+            domain, literals, plan.styles[place], size, Random(random_seed * 64 + place)
+        )
+        parts.append(grower.argument(shape, seed))
+    return plan.seed.holding(parts)
+
+
+def describe(domain: Domain, plan: Plan, size: int) -> str:
+    words = []
+    pairs = domain.parts(domain.shape, plan.seed)
+    for parameter, style, (shape, seed) in zip(domain.parameters, plan.styles, pairs, strict=True):
+        kinds = styles_for(domain, shape, seed)
+        if kinds is NUMBER_STYLES and style != "small":
+            words.append(f"{parameter.name} = {_number(style, size):,}")
+        elif style != "small":
+            unit = "characters" if kinds is TEXT_STYLES else "items"
+            words.append(f"{parameter.name}: {size:,} {unit} ({style})")
+    return ", ".join(words) or "a small input"
+
+
+def _number(style: str, size: int) -> int:
+    if style == "prime":
+        return next(
+            n for n in count(size | 1) if n < 4 or pow(2, n - 1, n) == pow(3, n - 1, n) == 1
+        )
+    numbers = {"half": size // 2, "two": 2, "zero": 0, "negative": -size, "beyond": 3 * size + 1}
+    return numbers.get(style, size)
+
+
+def _word(key: int) -> str:
+    """A word of three letters or more. Words sort as their keys do, up to 26**4."""
+    digits = [abs(key) // 26**power % 26 for power in (3, 2, 1, 0)]
+    tail = _LETTERS[: abs(key) % 3] + (str(key) if not 0 <= key < 26**4 else "")
+    return "".join(chr(97 + digit) for digit in digits) + tail
+
+
+class _Grower:
+    def __init__(
+        self, domain: Domain, literals: Literals, style: str, size: int, random: Random
+    ) -> None:
+        self._domain = domain
+        self._literals = literals
+        self._late = style.endswith(LATE_CHANGE)
+        self._style = style.removesuffix(LATE_CHANGE)
+        self._size = size
+        self._random = random
+        self._width = math.isqrt(size) + 1 if self._style == "square" else 3
+
+    def argument(self, shape: Shape, seed: Recipe) -> Recipe:
+        if self._style == "small":
+            return seed
+        found = _growing(self._domain, shape, seed)
+        if found.kind in ("int", "float"):
+            number = _number(self._style, self._size)
+            return float(number) if found.kind == "float" else found.clamp(number)
+        return self._grow(shape, seed, self._size, 0)
+
+    def _grow(self, shape: Shape, seed: Recipe, size: int, depth: int) -> Recipe:
+        domain = self._domain
+        if isinstance(seed, Node) and seed.kind == "shared":
+            seed = seed.parts[0]
+        found = _growing(domain, shape, seed)
+        if domain.is_recursive(shape) and not found.is_collection:
+            return self._tree(shape, size, depth)
+        if found.kind in ("str", "bytes"):
+            text = self._text(
+                seed.decode("latin-1") if isinstance(seed, bytes) else str(seed or "")
+            )
+            return text if found.kind == "str" else bytes(ord(char) % 256 for char in text)
+        if found.is_collection:
+            return self._collection(found, seed, size)
+        if not isinstance(seed, Node) or domain.resolve(shape, seed) is None:
+            return self._item(shape, size, 0)
+        pairs = list(domain.parts(found, seed))
+        large = [part for part, _ in pairs if contains(part, "list", "dict", "set", "tuple", "ref")]
+        if found.kind == "steps" and contains(found.parts[0], "list", "dict", "set", "tuple"):
+            large = large[:1]
+        return seed.holding(
+            self._grow(part, old, size, depth + 1)
+            if part in large or (not large and part.kind in ("str", "bytes"))
+            else size
+            if not large and part.kind == "int" and (part.high or math.inf) > 10**4
+            else old
+            for part, old in pairs
+        )
+
+    def _tree(self, shape: Shape, size: int, depth: int) -> Recipe:
+        """A value of a recursive shape with about `size` objects in it."""
+        domain = self._domain
+        options = domain.options(shape)
+        going = [option for option in options if domain.is_recursive(option)]
+        ending = [option for option in options if option not in going]
+        if ending and (size < 1 or depth > _DEEPEST or not going):
+            return self._item(ending[0], self._random.randrange(self._size + 1), 0)
+        if depth > _DEEPEST + 5:
+            return None
+        found = going[0]
+        if found.is_collection:
+            fan = 0 if depth > _DEEPEST else min(size, 3)
+            return node_for(
+                found, [self._tree(found.item, size // fan, depth + 1) for _ in range(fan)]
+            )
+        if found.kind == "steps":
+            return node_for(found, [self._tree(found.parts[0], size, depth), Node("list")])
+        share = (size - 1) // sum(map(domain.is_recursive, found.parts))
+        return node_for(found, [self._tree(part, max(share, 0), depth + 1) for part in found.parts])
+
+    def _keys(self, length: int) -> list[int]:
+        random = self._random
+        match self._style:
+            case "ascending":
+                keys = list(range(length))
+            case "descending":
+                keys = list(range(length, 0, -1))
+            case "distinct":
+                keys = random.sample(range(length), length)
+            case "equal":
+                keys = [1] * length
+            case "few":
+                keys = random.choices(range(3), k=length)
+            case "scattered":
+                keys = random.sample(range(-(10**9), 10**9), length)
+            case _:
+                keys = random.choices(range(length), k=length)
+        if self._style == "mirrored":
+            keys[length // 2 :] = keys[: (length + 1) // 2][::-1]
+        if self._late and keys:
+            keys[-1] = keys[0] - 1 if self._style != "distinct" else keys[0]
+        return keys
+
+    def _collection(self, shape: Shape, seed: Recipe, size: int) -> Node:
+        old = seed.parts if isinstance(seed, Node) and self._domain.fits(shape, seed) else ()
+        unique = shape.kind in ("dict", "set", "frozenset")
+        if old and not unique and self._style in ("repeated", "stretched"):
+            return node_for(shape, list(self._tiled(old, size)))
+        item = shape.item
+        options = self._domain.options(item)
+        if len(options) > 1 and not self._domain.is_recursive(item):
+            item = (self._domain.resolve(item, old[0]) if old else None) or options[0]
+        if self._style == "square" and (contains(item, "list", "tuple", "set", "dict", "str")):
+            size = self._width
+        keys = self._keys(size)
+        if unique and len(set(keys)) < size:
+            keys = self._random.sample(range(size), size)
+        if item == Shape("int") and self._style != "literal":
+            return node_for(shape, [*keys])
+        made = {key: self._item(item, key, 1) for key in dict.fromkeys(keys)}
+        return node_for(shape, [made[key] for key in keys])
+
+    def _tiled(self, old: tuple[Recipe, ...] | str, size: int) -> Iterator[Recipe]:
+        if self._style == "repeated":
+            return islice(cycle(old), -(-size // len(old)) * len(old))
+        return (part for part in old for _ in range(-(-size // len(old))))
+
+    def _item(self, shape: Shape, key: int, depth: int) -> Recipe:
+        """One item of a large collection. Equal keys give equal items."""
+        random, literals = self._random, self._literals
+        options = self._domain.options(shape)
+        if depth > 3:
+            options = tuple(sorted(options, key=self._domain.is_recursive))
+        shape = next((o for o in options if o.kind != "none" or depth > 3), options[0])
+        literal = self._style == "literal"
+        match shape.kind:
+            case "int":
+                return shape.clamp(
+                    int(random.choice(literals.numbers)) if literal and literals.numbers else key
+                )
+            case "float":
+                return key * 0.37
+            case "decimal":
+                return f"{key}.{abs(key) % 100:02}"
+            case "bool":
+                return key % 2 == 0
+            case "complex":
+                return complex(key, 1)
+            case "str" | "bytes":
+                text = _word(key)
+                if literal and literals.texts:
+                    text = _word(key % 7) + random.choice(literals.texts) + text
+                elif self._style == "square":
+                    text = " ".join(
+                        _word(random.randrange(self._size)) for _ in range(self._width // 5 + 1)
+                    )
+                return text if shape.kind == "str" else text.encode(errors="replace")
+            case "none":
+                return None
+        if depth > 12:
+            return None
+        if shape.is_collection or shape.kind == "callback":
+            width = self._width if depth < 3 else int(shape.kind == "callback")
+            return node_for(
+                shape, [self._item(shape.item, self._other(key), depth + 1) for _ in range(width)]
+            )
+        if shape.kind == "steps":
+            return node_for(shape, [self._item(shape.parts[0], key, depth), Node("list")])
+        keys = [key if place == 0 else self._other(key) for place in range(len(shape.parts))]
+        # A pair is no level of its own: a dict's values are as deep as a list's items.
+        depth += shape.kind != "pair"
+        return node_for(
+            shape, [self._item(p, k, depth) for p, k in zip(shape.parts, keys, strict=True)]
+        )
+
+    def _other(self, key: int) -> int:
+        """The key for a further part of an item, such as the far end of an edge."""
+        length = self._width if self._style == "square" else max(self._size, 1)
+        if self._style in ("ascending", "descending"):
+            return min(key + 1, length - 1)
+        if self._style in ("equal", "few"):
+            return key if self._style == "equal" else self._random.randrange(2)
+        return self._random.randrange(length)
+
+    def _text(self, seed: str) -> str:
+        random, size, style = self._random, self._size, self._style
+        pieces = [text for text in self._literals.texts if len(text) < 12]
+        if seed and style in ("repeated", "stretched"):
+            text = "".join(map(str, self._tiled(seed, size)))
+        elif style == "literal" and pieces:
+            pieces = [*random.sample(pieces, min(len(pieces), 6)), "a"]
+            text = "".join(random.choices(pieces, k=size))[:size]
+        elif style in ("equal", "few", "digits"):
+            alphabet = "0123456789" if style == "digits" else "".join(dict.fromkeys(seed + "ab"))
+            alphabet = alphabet[: {"equal": 1, "few": 2}.get(style)]
+            text = "".join(random.choices(alphabet, k=size))
+        elif style in ("letters", "mirrored"):
+            text = "".join(random.choices(_LETTERS, k=size))
+            if style == "mirrored":
+                text = text[: size // 2] + text[: (size + 1) // 2][::-1]
+        else:
+            vocabulary = [
+                "".join(random.choices(_LETTERS, k=random.randint(2, 8)))
+                for _ in range(size // 6 + 1)
+            ]
+            text = " ".join(random.choices(vocabulary, k=size // 3 + 1))[:size]
+        return text[:-1] + "b" if self._late and text else text

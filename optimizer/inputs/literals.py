@@ -1,0 +1,129 @@
+"""What the code's own text says about the inputs that matter: constants, patterns and methods."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from optimizer.inputs.recipes import Scalar
+
+_SPACES = " \t\n\r\x0b\x0c\x1c\x1f\x85\xa0\u2003\u2028"
+_CASES = "aAzZ\xdf\u0130\u0131\u017f\u01c5\u03a3\u03c2\xc9\xe9\u212a\ufb01"
+_DIGITS = "019\xb2\u0663\xbd\u2167\uff11-+_."
+_LETTERS = "aZ_1\xe9\xaa\u4e2d\u0301\U0001f600"
+# The characters that each method or builtin treats in a way that a hand-written test forgets.
+_SPECIAL = {
+    _SPACES: "split rsplit strip lstrip rstrip isspace splitlines expandtabs whitespace",
+    _CASES: "lower upper casefold swapcase title capitalize islower isupper istitle IGNORECASE I",
+    _DIGITS: "isdigit isdecimal isnumeric isalnum int float digits zfill",
+    _LETTERS: "isalpha isalnum isidentifier isascii encode ord ascii_letters ascii_lowercase",
+}
+AWKWARD_CHARACTERS = "".join(_SPECIAL) + "\x00\\'\"%{}"
+_REGEX_CALLS = frozenset("compile search match fullmatch findall finditer sub subn split".split())  # noqa: SIM905
+_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+}
+# Smaller sizes are met by chance, and larger ones take too long to build.
+_SWITCH_SIZES = range(24, 2**20 + 1)
+_LONGEST_PIECE = 60
+_MOST_OF_A_KIND = 200
+
+
+@dataclass(frozen=True)
+class Literals:
+    numbers: tuple[int | float, ...] = ()
+    texts: tuple[str, ...] = ()  # bytes are held as Latin-1
+    patterns: tuple[str, ...] = ()
+    characters: str = ""
+
+    def __or__(self, other: "Literals") -> "Literals":
+        return Literals(
+            _distinct(self.numbers + other.numbers),
+            _distinct(self.texts + other.texts),
+            _distinct(self.patterns + other.patterns),
+            "".join(dict.fromkeys(self.characters + other.characters)),
+        )
+
+    def __sub__(self, other: "Literals") -> "Literals":
+        return Literals(
+            tuple(number for number in self.numbers if number not in other.numbers),
+            tuple(text for text in self.texts if text not in other.texts),
+            tuple(pattern for pattern in self.patterns if pattern not in other.patterns),
+            "".join(char for char in self.characters if char not in other.characters),
+        )
+
+    @property
+    def sizes(self) -> list[int]:
+        """The sizes at which the code might switch path."""
+        return sorted({int(n) for n in self.numbers if n == int(n) and int(n) in _SWITCH_SIZES})
+
+
+def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(values))[:_MOST_OF_A_KIND]
+
+
+def from_values(values: Iterable[Scalar]) -> Literals:
+    numbers, texts = [], []
+    for value in values:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            if abs(value) < 1e300 and math.isfinite(value):
+                numbers.append(value)
+        elif isinstance(value, str | bytes) and value:
+            text = value.decode("latin-1") if isinstance(value, bytes) else value
+            texts += [text] if len(text) <= _LONGEST_PIECE else text.split()[:20]
+    return Literals(_distinct(numbers), _distinct(texts))
+
+
+def from_code(trees: Iterable[ast.AST]) -> Literals:
+    values: list[Scalar] = []
+    patterns: list[str] = []
+    names: set[str] = set()
+    pending = list(trees)
+    for node in pending:
+        match node:
+            case ast.Expr(value=ast.Constant()) | ast.Raise() | ast.arg():
+                continue
+            case ast.Constant() | ast.BinOp() | ast.UnaryOp():
+                values.append(_fold(node))
+            case ast.Attribute(attr=name) | ast.Name(id=name):
+                names.add(name)
+            case ast.Call(func=ast.Attribute(value=ast.Name(), attr=name) | ast.Name(id=name)):
+                first = _fold(node.args[0]) if node.args and name in _REGEX_CALLS else None
+                if isinstance(first, str | bytes):
+                    patterns.append(first.decode("latin-1") if isinstance(first, bytes) else first)
+        children = ast.iter_child_nodes(node)
+        pending += [node.test] if isinstance(node, ast.Assert) else children
+    special = [chars for chars, users in _SPECIAL.items() if names.intersection(users.split())]
+    if patterns:
+        special += _SPECIAL
+        values += [
+            word for pattern in patterns for word in re.split(r"\\.|[][()*+?^$|{}]", pattern)
+        ]
+    return from_values(values) | Literals(patterns=_distinct(patterns), characters="".join(special))
+
+
+def _fold(node: ast.expr) -> Scalar:
+    """The value of a constant expression such as `1 << 20`, or None."""
+    match node:
+        case ast.Constant(value=int() | float() | str() | bytes() as value):
+            return value
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            if isinstance(number := _fold(operand), int | float):
+                return -number
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            a, b = _fold(left), _fold(right)
+            if isinstance(a, int | float) and isinstance(b, int | float):
+                if isinstance(op, ast.Pow | ast.LShift) and (abs(b) > 256 or abs(a) > 1e6):
+                    return None
+                with suppress(ArithmeticError, TypeError, ValueError):
+                    result: Scalar = _OPERATORS[type(op)](a, b)
+                    return result
+    return None

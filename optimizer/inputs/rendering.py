@@ -1,0 +1,186 @@
+"""Writes a recipe as Python. The guest runs the same text that a user is shown, but for hooks."""
+
+import json
+import math
+from itertools import groupby
+from typing import NamedTuple
+
+from optimizer.inputs.domain import Domain
+from optimizer.inputs.recipes import HOLE, OMITTED, Node, Recipe, Scalar
+
+_MUTABLE = ("list", "dict", "set")
+# From this length, a list of scalars is sent as JSON, and a run of one value is shown as a product.
+_LONG = 48
+# Python's parser refuses 200 levels of brackets.
+_DEEPEST = 40
+_JSON_TYPES = frozenset({bool, int, float, str, type(None)})
+
+
+class Statements(NamedTuple):
+    setup: list[str]
+    positional: list[str]
+    named: dict[str, str]
+
+
+def for_guest(domain: Domain, call: Node) -> str:
+    setup, positional, named = _Writer(hooks=True).arguments(domain, call)
+    args = "".join(f"{text}, " for text in positional)
+    kwargs = ", ".join(f"{name!r}: {text}" for name, text in named.items())
+    return "\n".join([*setup, f"__arguments__ = ({args}), {{{kwargs}}}"])
+
+
+def for_user(domain: Domain, call: Node) -> str:
+    """One call to paste into the module's namespace, after any statements that it needs."""
+    setup, positional, named = _Writer(hooks=False).arguments(domain, call)
+    return "\n".join([*setup, _invocation(domain, positional, named)])
+
+
+def with_variables(domain: Domain, call: Node, prefix: str) -> tuple[list[str], str]:
+    """Statements that put the arguments in `<prefix>0`, `<prefix>1`..., and the call on those."""
+    setup, positional, named = _Writer(hooks=False, prefix=f"{prefix}_").arguments(domain, call)
+    texts = [*positional, *named.values()]
+    names = [f"{prefix}{place}" for place in range(len(texts))]
+    setup += [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
+    keywords = dict(zip(named, names[len(positional) :], strict=True))
+    return setup, _invocation(domain, names[: len(positional)], keywords)
+
+
+def _invocation(domain: Domain, positional: list[str], named: dict[str, str]) -> str:
+    head = domain.qualname
+    if domain.target_kind in ("method", "property"):
+        head = f"{positional[0]}.{head.rpartition('.')[2]}"
+        positional = positional[1:]
+    if domain.target_kind == "property":
+        return head
+    keywords = [f"{k}={v}" if k.isidentifier() else f"**{{{k!r}: {v}}}" for k, v in named.items()]
+    return f"{head}({', '.join(positional + keywords)})"
+
+
+def scalar(value: Scalar) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if isinstance(value, complex):
+        return f"complex({scalar(value.real)}, {scalar(value.imag)})"
+    # Python refuses to write or read very long decimal numbers.
+    if isinstance(value, int) and value.bit_length() > 4000:
+        return hex(value)
+    return repr(value)
+
+
+class _Writer:
+    def __init__(self, hooks: bool, prefix: str = "") -> None:
+        self._hooks = hooks
+        self._prefix = prefix
+        self._setup: list[str] = []
+        self._shared: dict[str, str] = {}
+        self._variables = 0
+
+    def arguments(self, domain: Domain, call: Node) -> Statements:
+        positional: list[str] = []
+        named: dict[str, str] = {}
+        by_name = False
+        for parameter, recipe in zip(domain.parameters, call.parts, strict=True):
+            parts = recipe.parts if isinstance(recipe, Node) else ()
+            if recipe == OMITTED:
+                by_name = True
+            elif parameter.kind == "VAR_POSITIONAL":
+                positional += [] if by_name else [self.write(part) for part in parts]
+            elif parameter.kind == "VAR_KEYWORD":
+                pairs = [part.parts for part in parts if isinstance(part, Node)]
+                named |= {str(name): self.write(value) for name, value in pairs}
+            elif parameter.kind == "KEYWORD_ONLY" or by_name:
+                if parameter.kind != "POSITIONAL_ONLY":
+                    named[parameter.name] = self.write(recipe)
+            else:
+                positional.append(self.write(recipe))
+        return Statements(self._setup, positional, named)
+
+    def write(self, recipe: Recipe, depth: int = 0) -> str:
+        if not isinstance(recipe, Node):
+            return scalar(recipe) if self._hooks else _short_scalar(recipe)
+        if depth > _DEEPEST and recipe.kind != "pair" and not recipe.text.startswith("."):
+            return self._variable(self.write(recipe))
+        if recipe.kind == "list" and len(recipe.parts) >= _LONG and (text := self._long(recipe)):
+            return text
+        if recipe.kind == "steps":
+            return self._steps(recipe, depth)
+        if recipe.kind == "shared":
+            key = repr(recipe)
+            if key not in self._shared:
+                self._shared[key] = self._variable(self.write(recipe.parts[0]))
+            return self._shared[key]
+        parts = [self.write(part, depth + 1) for part in recipe.parts]
+        return self._form(recipe, parts) if recipe.text else self._display(recipe, parts)
+
+    def _display(self, node: Node, parts: list[str]) -> str:
+        joined = ", ".join(parts)
+        match node.kind:
+            case "list":
+                return f"[{joined}]"
+            case "tuple":
+                return f"({joined}{',' * (len(parts) == 1)})"
+            case "pair":
+                return ": ".join(parts)
+            case "set" if not parts:
+                return "set()"
+            case "frozenset":
+                return f"frozenset([{joined}])"
+            case "callback" if len(parts) == 1:
+                return self._hook("callback", f"lambda *a, **k: {joined}")
+            case "callback":
+                # The answer depends on the arguments alone. Only addresses hold " at 0x".
+                choice = "sum(ascii((a, k)).split(' at 0x')[0].encode())"
+                return self._hook(
+                    "callback", f"lambda *a, **k: [{joined}][{choice} % {len(parts)}]"
+                )
+        return f"{{{joined}}}"
+
+    def _form(self, node: Node, parts: list[str]) -> str:
+        if node.kind == "function":
+            return self._hook("callback", node.text)
+        first, *rest = node.text.split(HOLE)
+        # What a caller hands to a constructor, the caller may still hold.
+        texts = [
+            self._hook("held", text) if isinstance(part, Node) and part.kind in _MUTABLE else text
+            for part, text in zip(node.parts, parts, strict=True)
+        ]
+        return first + "".join(text + after for text, after in zip(texts, rest, strict=True))
+
+    def _steps(self, node: Node, depth: int) -> str:
+        made, steps = node.parts
+        text = self.write(made, depth + 1)
+        if not isinstance(steps, Node) or not steps.parts:
+            return text
+        name = self._variable(text)
+        for step in steps.parts:
+            line = name + self.write(step, depth + 1)
+            self._setup.append(line)
+        return name
+
+    def _long(self, node: Node) -> str:
+        if not _JSON_TYPES.issuperset(map(type, node.parts)):
+            return ""
+        if self._hooks:
+            huge = any(type(part) is int and part.bit_length() > 4000 for part in node.parts)
+            return "" if huge else f"__items__({json.dumps(node.parts, separators=(',', ':'))!r})"
+        runs = [(text, len(list(run))) for text, run in groupby(map(self.write, node.parts))]
+        if len(runs) > 6 or any("nan" in text for text, _ in runs):
+            return ""
+        return " + ".join(f"[{text}]" + f" * {count}" * (count > 1) for text, count in runs)
+
+    def _hook(self, name: str, text: str) -> str:
+        return f"__{name}__({text})" if self._hooks else text
+
+    def _variable(self, text: str) -> str:
+        self._variables += 1
+        name = f"{self._prefix}part{self._variables}"
+        self._setup.append(f"{name} = {text}")
+        return name
+
+
+def _short_scalar(value: Scalar) -> str:
+    if isinstance(value, str | bytes) and len(value) >= _LONG:
+        runs = [list(run) for _, run in groupby(value[i : i + 1] for i in range(len(value)))]
+        if len(runs) <= 6:
+            return " + ".join(repr(run[0]) + f" * {len(run)}" * (len(run) > 1) for run in runs)
+    return scalar(value)

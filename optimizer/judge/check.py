@@ -1,0 +1,242 @@
+"""Checks one candidate against the original: cheapest test first."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+from optimizer.inputs import literals
+from optimizer.inputs.recipes import extent
+from optimizer.inputs.variation import Variation
+from optimizer.judge.allowances import Allowances
+from optimizer.judge.corpus import Corpus, with_matches
+from optimizer.judge.counterexample import Finding, Investigation
+from optimizer.judge.coverage import Arc, Code, changed
+from optimizer.judge.histories import Histories
+from optimizer.judge.original import Batch
+from optimizer.judge.outcome import Status
+from optimizer.judge.runner import Input, Runner
+from optimizer.judge.sameness import Call, Sameness
+from optimizer.judge.thinness import baseline_obstacle, unrun_changes
+from optimizer.judge.types import Assessment, Evidence, Verdict
+from optimizer.source.types import Patch
+
+_DIRECTED_INPUTS = 300
+# Rounds of search for the candidate's own branches, while some statement has not run.
+_DIRECTED_ROUNDS = 8
+# A size that the candidate names is worth more of the original's time than the usual ones.
+_SWITCH_CALL = 3.0
+_MOST_SWITCHES = 4
+_MOST_NEAR_MISSES = 3
+# A table that fills up to this many items over a whole batch is no leak.
+_HARMLESS_GROWTH = 16
+_EVICTIONS = frozenset({"pop", "popitem", "popleft", "clear", "maxlen", "maxsize"})
+
+
+def check(
+    corpus: Corpus, histories: Callable[[], Histories], patch: Patch, runner: Runner
+) -> Assessment:
+    """`different` with the near misses that would pass it, `invalid`, `unverified` or `same`."""
+    asked = Allowances.parse(corpus.original.criteria.allow)
+    trial = Trial(corpus, histories, patch, runner, asked)
+    first = finding = trial.search()
+    evidence, kinds = trial.evidence(), []
+    while finding:
+        kind = trial.sameness.near_miss(finding.call, finding.difference, finding.limits)
+        if kind is None or len(kinds) == _MOST_NEAR_MISSES:
+            return _different(finding, evidence)
+        kinds.append(kind)
+        trial = Trial(corpus, histories, patch, runner, trial.sameness.allowances.and_also(kind))
+        finding = trial.search()
+    verdict, reason = trial.conclusion()
+    if first:
+        return replace(
+            _different(first, evidence), near_miss=tuple(kinds) if verdict is Verdict.SAME else ()
+        )
+    return Assessment(verdict, reason, evidence=trial.evidence())
+
+
+def _different(finding: Finding, evidence: Evidence) -> Assessment:
+    return Assessment(
+        Verdict.DIFFERENT, finding.difference.reason, finding.counterexample, evidence=evidence
+    )
+
+
+class Trial:
+    """One search for a difference, under one set of allowances."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        histories: Callable[[], Histories],
+        patch: Patch,
+        runner: Runner,
+        allowances: Allowances,
+    ) -> None:
+        self._corpus = corpus
+        self._original = original = corpus.original
+        self._histories = histories
+        self._runner = runner
+        self._code = Code(patch.text, patch.target.qualname)
+        runner.watch = sorted({*original.code.names, *self._code.names})
+        self.sameness = Sameness(original, original.criteria.float_tolerance, allowances)
+        self._investigation = Investigation(original, runner, self.sameness)
+        self._removed, self._added = changed(original.code, self._code)
+        self._arcs: set[Arc] = set()
+        self._original_arcs = set(corpus.arcs)
+        self._pioneers: list[Input] = []
+        self._count = self._largest = self._flukes = 0
+        self._broken_rule = ""
+
+    def search(self) -> Finding | None:
+        for batch in self._corpus.batches:
+            if finding := self._replay(batch):
+                return finding
+        if finding := self._histories().difference(self._runner, self.sameness):
+            return finding
+        for batch in self._directed():
+            if finding := self._replay(batch):
+                return finding
+        return None
+
+    def _replay(self, batch: Batch) -> Finding | None:
+        longest = max((outcome.seconds for outcome in batch.expected), default=0.0)
+        limits = replace(batch.limits, seconds=0.1 + 5 * longest)
+        start = 0
+        while start < len(batch.inputs):
+            inputs = batch.inputs[start:]
+            actual, grown = self._runner.observe(inputs, limits)
+            calls = [
+                Call(*parts) for parts in zip(inputs, batch.expected[start:], actual, strict=False)
+            ]
+            self._note(calls, grown)
+            for place, _ in self.sameness.differences(calls, limits):
+                if finding := self._investigation.confirm(inputs[: place + 1], limits):
+                    return finding
+                # More room explains a call that ran out, and a stateful original a changed order.
+                self._flukes += actual[place].in_domain and self._original.repeats(
+                    inputs[: place + 1], calls[place].expected, limits
+                )
+                if self._flukes or self._original.obstacle:
+                    return None
+            if actual[-1].status is Status.TIMED_OUT:
+                limits = replace(limits, seconds=limits.roomier().seconds)
+            start += len(actual)
+        return None
+
+    def _note(self, calls: list[Call], grown: dict[str, int]) -> None:
+        self._count += len(calls)
+        self._largest = max(self._largest, extent(calls[-1].input.call))
+        for each, _, actual in calls:
+            if not self._arcs.issuperset(actual.arcs):
+                self._arcs.update(actual.arcs)
+                self._pioneers.append(each)
+            if reached := actual.facts.get("reached"):
+                self._broken_rule = f"it tries {reached[0]}, which the original does not"
+        for name, count in grown.items():
+            if isinstance(count, int) and count > _HARMLESS_GROWTH and not self._evicts():
+                self._broken_rule = (
+                    f"{name} grows from call to call without bound; memoise inside the call, "
+                    "or use functools.lru_cache with a maxsize"
+                )
+
+    def _evicts(self) -> bool:
+        deletes = any(
+            isinstance(node, ast.Delete) for used in self._code.used for node in ast.walk(used)
+        )
+        return deletes or not _EVICTIONS.isdisjoint(self._code.names)
+
+    def _directed(self) -> Iterator[Batch]:
+        """Inputs for what is particular to this candidate: its constants, sizes and branches."""
+        corpus, original = self._corpus, self._original
+        own = with_matches(literals.from_code(self._code.used) - corpus.literals)
+        for size in own.sizes[-_MOST_SWITCHES:]:
+            for batch in corpus.large(
+                [size - 1, size, size + 1, 2 * size + 3], own | corpus.literals, _SWITCH_CALL
+            ):
+                yield self._traced(batch)
+        random, tried = Random(corpus.seed), set[str]()
+        for turn in range(_DIRECTED_ROUNDS):
+            if (turn or own == literals.Literals()) and not self._wants_more(turn):
+                return
+            stock = own if turn % 2 == 0 and own.numbers + own.texts else own | corpus.literals
+            variation = Variation(original.survey.domain, stock, random)
+            count = min(_DIRECTED_INPUTS, corpus.count)
+            inputs = corpus.unseen(
+                islice(corpus.variations(variation, self._pioneers, random), count)
+            )
+            inputs = [each for each in inputs if each.source not in tried]
+            tried.update(each.source for each in inputs)
+            explored = original.explore(sorted(inputs, key=lambda each: len(each.source)))
+            self._original_arcs.update(arc for _, outcome in explored for arc in outcome.arcs)
+            yield original.settle(explored)
+
+    def _wants_more(self, turn: int) -> bool:
+        unrun = [s for s in self._code.unrun(self._arcs) if s in self._added]
+        unrun += [s for s in self._original.code.unrun(self._original_arcs) if s in self._removed]
+        return bool(unrun) or (turn < 2 and self._code.branch_coverage(self._arcs) < 1)
+
+    def _traced(self, batch: Batch) -> Batch:
+        """A path for large inputs may come after a long loop, so trace further than usual."""
+        self._original_arcs.update(arc for outcome in batch.expected for arc in outcome.arcs)
+        if not self._code.unrun(self._arcs):
+            return batch
+        return replace(batch, limits=replace(batch.limits, trace=300_000))
+
+    def conclusion(self) -> tuple[Verdict, str]:
+        """The verdict where the search found no difference."""
+        if self._broken_rule:
+            return Verdict.INVALID, self._broken_rule
+        if reason := baseline_obstacle(self._corpus) or self.sameness.doubt or self._thin():
+            return Verdict.UNVERIFIED, reason
+        return Verdict.SAME, f"no difference on {self._count:,} inputs"
+
+    def _thin(self) -> str:
+        original = self._original
+        if self._flukes:
+            return "the candidate differed once, and not when the same calls were made again"
+        if not self._code.body_ran(self._arcs):
+            return "no call reached the candidate's body"
+        sides = (
+            ("candidate", self._code, self._runner, self._arcs, self._added),
+            ("original", original.code, original.runner, self._original_arcs, self._removed),
+        )
+        for name, code, runner, arcs, changes in sides:
+            for statement in unrun_changes(self._corpus, code, runner, arcs, changes):
+                return (
+                    f"no input ran line {statement.lines[0]} of the {name} "
+                    f"(`{code.line(statement.lines[0])}`), which the patch changes; give an "
+                    "--example that reaches it, or leave it out if nothing can"
+                )
+        return ""
+
+    def evidence(self) -> Evidence:
+        code, original = self._code, self._original
+        unrun = [s.lines[0] for s in code.unrun(self._arcs) if code.is_certain(s)]
+        notes = [f"line {line} never ran: {code.line(line)}" for line in unrun]
+        return replace(
+            baseline_evidence(self._corpus),
+            inputs=self._count,
+            branch_coverage=min(
+                code.branch_coverage(self._arcs), original.code.branch_coverage(self._original_arcs)
+            ),
+            largest_input=self._largest,
+            bit_identical=self.sameness.exact,
+            notes=(*baseline_evidence(self._corpus).notes, *notes),
+        )
+
+
+def baseline_evidence(corpus: Corpus) -> Evidence:
+    original = corpus.original
+    assumed = "".join(f", assuming {text}" for text in original.criteria.assume)
+    return Evidence(
+        inputs=corpus.count,
+        branch_coverage=original.code.branch_coverage(corpus.arcs),
+        largest_input=corpus.largest,
+        domain=original.survey.domain.describe() + assumed,
+        allowed=original.criteria.allow,
+        notes=tuple(
+            f"at import, the module tried {what}" for what in original.twin.refused_at_import
+        ),
+    )

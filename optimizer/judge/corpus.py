@@ -1,0 +1,213 @@
+"""The corpus: inputs generated once for a target, and replayed for each candidate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+from optimizer.inputs import growth, strategies
+from optimizer.inputs.growth import LATE_CHANGE, Plan
+from optimizer.inputs.literals import Literals
+from optimizer.inputs.recipes import Node, extent
+from optimizer.inputs.shrinking import complexity
+from optimizer.inputs.variation import Variation
+from optimizer.judge.coverage import Arc
+from optimizer.judge.original import Batch, Original
+from optimizer.judge.outcome import Outcome, Status
+from optimizer.judge.runner import Input, Limits
+from optimizer.judge.survey import LONGEST_CALL
+
+_FROM_HYPOTHESIS = 300
+_FRESH = 600
+_ROUND = 400
+_MOST_ROUNDS = 8
+# The search goes on until so many inputs have returned normally, and a round finds nothing new.
+_WANTED = 1200
+# The original's time on all small inputs, and on each size of large ones.
+_SMALL_SECONDS, _SIZE_SECONDS = 4.0, 0.06
+# Past a byte's range, past the default recursion limit, and past a page-sized buffer.
+_LARGE_SIZES = (40, 300, 1100, 5000)
+_PLANS_PER_SIZE = 14
+_LARGE_CALL = 0.4
+LARGE_DRAIN = 20_000
+# Most wrong candidates fail on the first few inputs.
+_FIRST_BATCH = 60
+FEWEST_NORMAL = 20
+
+Explored = list[tuple[Input, Outcome]]
+
+
+class Corpus:
+    def __init__(self, original: Original, seed: int) -> None:
+        self.original = original
+        self.seed = seed
+        self.arcs: set[Arc] = set()
+        # Inputs that returned normally, and those that were the first to take some branch.
+        self.normal: list[Input] = []
+        self.pioneers: list[Input] = []
+        self._sources: set[str] = set()
+        self._domain, self._examples, found = original.survey
+        self.literals = with_matches(found)
+        self._random = Random(seed)
+        explored = sorted(self._small(), key=lambda pair: len(pair[0].source))
+        self.normal.sort(key=lambda each: len(each.source))
+        original.sample = self.normal[-400:]
+        parts = explored[:_FIRST_BATCH], explored[_FIRST_BATCH:]
+        self.batches = [original.settle(part) for part in parts if part]
+        self.seeds = self._seeds()
+        unrun = bool(original.code.unrun(self.arcs))
+        sizes = sorted({*_LARGE_SIZES, *(size + 1 for size in found.sizes[-3:] if unrun)})
+        for batch in self.large(sizes, self.literals, _LARGE_CALL):
+            self.batches.append(batch)
+            self.arcs.update(arc for outcome in batch.expected for arc in outcome.arcs)
+
+    @property
+    def count(self) -> int:
+        return sum(len(batch.inputs) for batch in self.batches)
+
+    @property
+    def largest(self) -> int:
+        return max(
+            (extent(batch.inputs[-1].call) for batch in self.batches if batch.inputs), default=0
+        )
+
+    def unseen(self, calls: Iterable[Node]) -> list[Input]:
+        inputs = {each.source: each for each in map(self.original.input, calls)}
+        return [each for source, each in inputs.items() if source not in self._sources]
+
+    def _small(self) -> Explored:
+        original, random = self.original, self._random
+        variation = Variation(self._domain, self.literals, random)
+        fresh = [variation.fresh() for _ in range(_FRESH)]
+        original.calibrate([*self._examples[:2], *(each.call for each in self._simplest(fresh))])
+        # A slow function gets fewer inputs, rather than minutes of them.
+        affordable = max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / max(original.usual_seconds, 1e-6)))
+        kept = self._keep(self._examples, Limits(LONGEST_CALL))
+        longest = max((outcome.seconds for _, outcome in kept), default=0.0)
+        drawn = strategies.generate(self._domain, min(_FROM_HYPOTHESIS, affordable), self.seed)
+        calls = fresh + drawn
+        random.shuffle(calls)
+        kept += self._keep(calls[:affordable])
+        for _ in range(_MOST_ROUNDS):
+            known, before = len(self.arcs), len(kept)
+            calls = list(islice(self.variations(variation, self.pioneers, random), _ROUND))
+            kept += self._keep(calls[: max(0, affordable - len(kept))])
+            enough = len(self.normal) >= _WANTED or len(kept) - before < _ROUND / 50
+            if enough and len(self.arcs) == known and len(self.normal) >= FEWEST_NORMAL:
+                break
+        if len(self.normal) < FEWEST_NORMAL:
+            calls = sorted(
+                islice(self.variations(variation, self.pioneers, random), _ROUND), key=complexity
+            )
+            original.limits = replace(original.limits, seconds=original.limits.seconds * 10)
+            kept += self._keep(calls, original.limits)
+        original.limits = replace(
+            original.limits, seconds=max(original.limits.seconds, 2 * longest)
+        )
+        return kept
+
+    def _simplest(self, calls: list[Node]) -> list[Input]:
+        ordered = self.unseen(sorted(calls, key=complexity))
+        return ordered[: len(ordered) // 3 + 1 : len(ordered) // 15 + 1][:5]
+
+    def variations(
+        self, variation: Variation, pioneers: Sequence[Input], random: Random
+    ) -> Iterator[Node]:
+        """An endless stream, mostly of changes to inputs that work or that reached something new."""
+        while True:
+            stock = random.choice([pioneers, pioneers[-3:], self.normal, self.normal, ()])
+            if self._examples and random.random() < 0.15:
+                yield variation.varied(random.choice(self._examples))
+            else:
+                yield variation.varied(random.choice(stock).call) if stock else variation.fresh()
+
+    def _keep(self, calls: Iterable[Node], limits: Limits | None = None) -> Explored:
+        inputs = self.unseen(calls)
+        self._sources.update(each.source for each in inputs)
+        explored = self.original.explore(inputs, limits)
+        for each, outcome in explored:
+            if outcome.status is Status.RETURNED:
+                self.normal.append(each)
+            if not self.arcs.issuperset(outcome.arcs):
+                self.arcs.update(outcome.arcs)
+                self.pioneers.append(each)
+        return explored
+
+    def _seeds(self) -> list[Node]:
+        """Small calls to grow, the most telling first: examples, then those that ran the most."""
+        normal = {each.source for each in self.normal}
+        examples = [call for call in self._examples if self.original.input(call).source in normal]
+        middling = self.normal[len(self.normal) // 4 : len(self.normal) * 3 // 4 + 1]
+        inputs = middling[:: len(middling) // 30 + 1]
+        limits = replace(self.original.limits, seconds=self.original.limits.seconds * 4)
+        outcomes = self.original.runner.observe(inputs, limits).outcomes if inputs else []
+        ranked = sorted(
+            zip(inputs, outcomes, strict=False), key=lambda pair: -pair[1].facts.get("reach", 0)
+        )
+        return [
+            *sorted(examples, key=complexity, reverse=True)[:3],
+            *(each.call for each, _ in ranked[:6]),
+        ]
+
+    def large(self, sizes: Sequence[int], literals: Literals, seconds: float) -> Iterator[Batch]:
+        """Inputs of each size in many styles, as far as the original keeps up."""
+        plans = self._plans(Random(self.seed))
+        costs = dict.fromkeys(range(len(plans)), 0.0)
+        limits = Limits(max(seconds, self.original.limits.seconds), drain=LARGE_DRAIN)
+        for size in sizes:
+            explored: Explored = []
+            spent = 0.0
+            for place in list(costs)[:_PLANS_PER_SIZE]:
+                if explored and spent + costs[place] > _SIZE_SECONDS * seconds / _LARGE_CALL:
+                    continue
+                if not explored and spent > 2 * limits.seconds - 1e-9:
+                    return
+                each = self.original.input(
+                    growth.grow(self._domain, literals, plans[place], size, self.seed)
+                )
+                if any(each.source == other.source for other, _ in explored):
+                    continue
+                outcome = self.original.runner.observe(
+                    [each], limits, self.original.criteria.assume
+                ).outcomes[0]
+                cost = limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
+                spent += cost + (len(each.source) + len(outcome.body)) * 2e-8
+                costs[place] = cost * 4
+                if outcome.in_domain and not outcome.facts.get("reached"):
+                    explored.append((each, outcome))
+                else:
+                    del costs[place]
+            if explored:
+                yield Batch([i for i, _ in explored], [o for _, o in explored], limits)
+
+    def _plans(self, random: Random) -> list[Plan]:
+        if not self.seeds:
+            return []
+        favourites = ["random", "equal", "ascending" + LATE_CHANGE, "literal", "ascending", "few"]
+        favourites += ["words", "repeated", "literal", "distinct" + LATE_CHANGE, "stretched"]
+        favourites += ["scattered", "square", "descending", "mirrored" + LATE_CHANGE, "literal"]
+        plans = []
+        for turn, favourite in enumerate(favourites * 2):
+            seed = self.seeds[turn % len(self.seeds)]
+            options = [
+                growth.styles_for(self._domain, *p)
+                for p in self._domain.parts(self._domain.shape, seed)
+            ]
+            styles = []
+            for known in options:
+                wanted = favourite.removesuffix(LATE_CHANGE) in known and turn < len(favourites)
+                style = favourite if wanted else random.choice(known) if turn else known[0]
+                if len(options) > 1 and random.random() < 0.25:
+                    style = "small"
+                styles.append(style)
+            if set(styles) - {"small", "two", "zero"}:
+                plans.append(Plan(seed, tuple(styles)))
+        return plans
+
+
+def with_matches(found: Literals) -> Literals:
+    """Add texts that the code's regular expressions match."""
+    texts = tuple(
+        text for pattern in found.patterns[:8] for text in strategies.matching(pattern) if text
+    )
+    return found | Literals(texts=texts)

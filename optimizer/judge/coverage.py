@@ -1,0 +1,155 @@
+"""The statements and branches that a call of the target can run, and which a patch changed."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from optimizer.source.names import Function
+from optimizer.source.syntax import find_definition, is_string, last_line, outline, parse, reachable
+
+Arc = tuple[int, int]
+
+_LOOPS = ast.For | ast.AsyncFor | ast.While
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_NO_CODE = ast.Pass | ast.Global | ast.Nonlocal | ast.Try | ast.TryStar
+
+
+@dataclass(frozen=True)
+class Statement:
+    lines: range  # of its head, where it has a body
+    key: str
+    # An error path or the last `return` after a loop, which is listed and does not block.
+    only_listed: bool
+    is_guard: bool  # in an `if` that leaves at once
+
+
+class Code:
+    """One version's text, as far as a call of the target can reach in it."""
+
+    def __init__(self, text: str, qualname: str) -> None:
+        tree = parse(text)
+        self._text = text.split("\n")
+        self.definition = find_definition(tree, qualname)
+        self.used = reachable(tree, qualname)
+        functions = _called(tree, self.definition, self.used)
+        self.statements = [
+            found for function in functions for found in _statements(function.body, function)
+        ]
+        certain = [function for function in functions if function in self.used]
+        self._certain = {line for f in certain for line in range(f.lineno, last_line(f) + 1)}
+        self._forks = [n for f in certain for n in ast.walk(f) if isinstance(n, ast.If | _LOOPS)]
+        nodes = [node for statement in [*self.used, *functions] for node in ast.walk(statement)]
+        self.names = sorted({_name(node) for node in nodes} - {""})
+
+    def line(self, number: int) -> str:
+        return self._text[number - 1].strip() if 0 < number <= len(self._text) else ""
+
+    def unrun(self, arcs: set[Arc]) -> list[Statement]:
+        run = {line for _, line in arcs}
+        return [statement for statement in self.statements if run.isdisjoint(statement.lines)]
+
+    def is_certain(self, statement: Statement) -> bool:
+        """Whether the target uses it, and not merely something of the same name."""
+        return statement.lines[0] in self._certain
+
+    def body_ran(self, arcs: set[Arc]) -> bool:
+        return any(self.definition.lineno <= line <= last_line(self.definition) for _, line in arcs)
+
+    def branch_coverage(self, arcs: set[Arc]) -> float:
+        ways = [self.body_ran(arcs)]
+        for fork in self._forks:
+            head, body = _head(fork), range(fork.body[0].lineno, last_line(fork.body[-1]) + 1)
+            if body[0] in head:  # on one line, the two ways look alike
+                continue
+            ends = {end for start, end in arcs if start in head and end not in head}
+            ways.append(any(end in body for end in ends))
+            if not isinstance(getattr(fork, "test", None), ast.Constant):
+                ways.append(any(end not in body for end in ends))
+        return sum(ways) / len(ways)
+
+
+def changed(before: Code, after: Code) -> tuple[set[Statement], set[Statement]]:
+    """The statements that only the first has, and those that only the second has."""
+    keys = ([statement.key for statement in code.statements] for code in (before, after))
+    removed: set[Statement] = set()
+    added: set[Statement] = set()
+    for tag, i, j, k, m in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+        if tag != "equal":
+            removed.update(before.statements[i:j])
+            added.update(after.statements[k:m])
+    return removed, added
+
+
+def _name(node: ast.AST) -> str:
+    return (
+        node.id
+        if isinstance(node, ast.Name)
+        else node.attr
+        if isinstance(node, ast.Attribute)
+        else ""
+    )
+
+
+def _called(tree: ast.Module, definition: Function, used: list[ast.stmt]) -> list[Function]:
+    """The functions whose names a call meets. One that only builds a constant ran at import."""
+    by_name: dict[str, list[Function]] = {}
+    for qualname, function in outline(tree).functions.items():
+        owner, _, name = qualname.rpartition(".")
+        by_name.setdefault(owner if name.startswith("__") and owner else name, []).append(function)
+    pending: list[ast.AST] = [definition]
+    for constant in used:
+        if not isinstance(constant, Function):
+            calls = {node.func for node in ast.walk(constant) if isinstance(node, ast.Call)}
+            pending += [n for n in ast.walk(constant) if isinstance(n, ast.Name) and n not in calls]
+    found = {definition: None}
+    for root in pending:
+        for node in ast.walk(root):
+            for function in by_name.pop(_name(node), ()):
+                if function not in found:
+                    found[function] = None
+                    pending.append(function)
+    return sorted(found, key=lambda function: (function is not definition, function.name))
+
+
+def _head(node: ast.stmt) -> range:
+    inner = getattr(node, "body", None) or [case.pattern for case in getattr(node, "cases", ())]
+    return range(
+        node.lineno, max(node.lineno + 1, inner[0].lineno) if inner else last_line(node) + 1
+    )
+
+
+def _statements(block: list[ast.stmt], owner: ast.AST) -> Iterator[Statement]:
+    raises = isinstance(block[-1], ast.Raise) and not isinstance(owner, Function | _LOOPS)
+    leaves = isinstance(owner, ast.If) and isinstance(
+        block[-1], ast.Return | ast.Continue | ast.Break
+    )
+    for place, node in enumerate(block):
+        declares = isinstance(node, ast.AnnAssign) and node.value is None
+        if not (isinstance(node, _NO_CODE) or is_string(node) or declares):
+            after_loop = (
+                isinstance(node, ast.Return)
+                and isinstance(owner, Function)
+                and node is block[-1]
+                and any(isinstance(earlier, _LOOPS) for earlier in block[:place])
+            )
+            listed = (
+                after_loop
+                or isinstance(node, ast.Raise)
+                or (raises and isinstance(node, ast.Assign))
+            )
+            yield Statement(_head(node), _key(node), listed, leaves)
+        for field in _BLOCKS:
+            inner = getattr(node, field, None)
+            if inner and isinstance(inner[0], ast.stmt):
+                yield from _statements(inner, node)
+            elif inner:
+                yield from (found for clause in inner for found in _statements(clause.body, clause))
+
+
+def _key(node: ast.stmt) -> str:
+    fields = [value for name, value in ast.iter_fields(node) if name not in _BLOCKS]
+    flat = [item for value in fields for item in (value if isinstance(value, list) else [value])]
+    return type(node).__name__ + "".join(
+        ast.dump(v) if isinstance(v, ast.AST) else repr(v) for v in flat
+    )

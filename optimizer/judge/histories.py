@@ -1,0 +1,111 @@
+"""Sequences of calls with edits between them, which show a stale or a shared cache."""
+
+from dataclasses import replace
+from random import Random
+
+from optimizer.inputs.recipes import Node, extent
+from optimizer.inputs.rendering import with_variables
+from optimizer.inputs.variation import Variation
+from optimizer.judge.corpus import Corpus
+from optimizer.judge.counterexample import Finding
+from optimizer.judge.outcome import Outcome
+from optimizer.judge.runner import HISTORY_STEPS, Input, Runner
+from optimizer.judge.sameness import Call, Sameness
+
+_PAIRS = 80
+_SECONDS = 0.5
+
+Pair = tuple[Input, Input]
+
+
+class Histories:
+    def __init__(self, corpus: Corpus) -> None:
+        self._original = original = corpus.original
+        self._limits = replace(original.limits, seconds=original.limits.seconds * 4, trace=0)
+        count = max(
+            4, min(_PAIRS, int(_SECONDS / HISTORY_STEPS / max(original.usual_seconds, 1e-6)))
+        )
+        self.pairs = self._choose(corpus, count)
+        self._expected = self._observe(original.runner, self.pairs)
+
+    def _choose(self, corpus: Corpus, count: int) -> list[Pair]:
+        """Inputs, each with a close relative that the arguments are later edited into."""
+        original, random = self._original, Random(corpus.seed)
+        normal = corpus.normal[: len(corpus.normal) * 3 // 4 + 1]
+        known = {each.source for each in corpus.normal}
+        firsts = [each for each in corpus.pioneers if each.source in known][: count // 2]
+        firsts += random.sample(normal, min(len(normal), count - len(firsts)))
+        variation = Variation(original.survey.domain, corpus.literals, random)
+        seconds = [original.input(_same_lengths(each.call, variation, random)) for each in firsts]
+        usable = {each.source for each, _ in original.explore(seconds)}
+        pairs = [(a, b if b.source in usable else a) for a, b in zip(firsts, seconds, strict=True)]
+        return sorted(pairs, key=lambda pair: len(pair[0].source))
+
+    def _observe(self, runner: Runner, pairs: list[Pair]) -> list[Outcome]:
+        outcomes = runner.observe_histories(pairs, self._limits).outcomes if pairs else []
+        return outcomes
+
+    def difference(self, candidate: Runner, sameness: Sameness) -> Finding | None:
+        suspects = self._differing(self.pairs, self._expected, candidate, sameness)
+        for place in list(dict.fromkeys(place // HISTORY_STEPS for place, _ in suspects))[:5]:
+            pair = self.pairs[place]
+            expected = self._observe(self._original.runner, [pair])
+            for step, found in self._differing([pair], expected, candidate, sameness):
+                again = self._observe(self._original.twin, [pair])
+                if step < len(again) and not self._original.disagrees(
+                    pair[0], expected[step], again[step]
+                ):
+                    return replace(found, script=self._script(pair, expected, step))
+        return None
+
+    def _differing(
+        self, pairs: list[Pair], expected: list[Outcome], candidate: Runner, sameness: Sameness
+    ) -> list[tuple[int, Finding]]:
+        actual = self._observe(candidate, pairs)
+        calls = {
+            place: Call(pairs[place // HISTORY_STEPS][place % HISTORY_STEPS == 2], *outcomes)
+            for place, outcomes in enumerate(zip(expected, actual, strict=False))
+            if outcomes[0].in_domain
+        }
+        places, found = list(calls), []
+        for index, difference in sameness.differences(list(calls.values()), self._limits):
+            place = places[index]
+            difference = replace(
+                difference, reason=_WHEN[place % HISTORY_STEPS] + difference.reason
+            )
+            found.append((place, Finding(difference, calls[place], self._limits, "")))
+        return sorted(found, key=lambda pair: pair[0])
+
+    def _script(self, pair: Pair, outcomes: list[Outcome], step: int) -> str:
+        domain = self._original.survey.domain
+        setup, call = with_variables(domain, pair[0].call, "a")
+        if step == 0:
+            return self._original.show(pair[0])
+        if step == 3:
+            emptying = [f"{line.partition(' = ')[0]}.clear()" for line in setup if " = [" in line]
+            lines = [*setup, f"count = len(list({call}))", f"items = {call}", "next(items)"]
+            return "\n".join([*lines, *emptying, "1 + len(list(items)) == count"])
+        lines = [*setup, f"result = {call}", *outcomes[1].facts["edits"], *setup]
+        if step == 2:
+            others = with_variables(domain, pair[1].call, "b")[0]
+            lines += [call, *others, *outcomes[2].facts["edits"]]
+        return "\n".join([*lines, call])
+
+
+_WHEN = (
+    "",
+    "on a second call, after the first result was changed, ",
+    "on a later call, after the arguments were edited in place, ",
+    "",
+)
+
+
+def _same_lengths(call: Node, variation: Variation, random: Random) -> Node:
+    """A cache that checks lengths is fooled only by an edit that keeps them."""
+    for _ in range(random.choice([1, 20, 20])):
+        other = variation.varied(call)
+        pairs = list(zip(call.parts, other.parts, strict=True))
+        kept = [new if isinstance(old, Node) else old for old, new in pairs]
+        if kept != list(call.parts) and all(extent(old) == extent(new) for old, new in pairs):
+            return call.holding(kept)
+    return other

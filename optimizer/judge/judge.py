@@ -1,0 +1,168 @@
+"""The judge: takes the baseline once, then gives each patch a verdict."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+from optimizer.inputs import literals
+from optimizer.judge import scaling
+from optimizer.judge.allowances import Allowances
+from optimizer.judge.check import baseline_evidence, check
+from optimizer.judge.corpus import Corpus
+from optimizer.judge.counterexample import Investigation
+from optimizer.judge.coverage import Code
+from optimizer.judge.histories import Histories
+from optimizer.judge.original import Original
+from optimizer.judge.outcome import Garbled
+from optimizer.judge.ruling import rule
+from optimizer.judge.runner import Runner
+from optimizer.judge.sameness import Sameness
+from optimizer.judge.thinness import baseline_obstacle
+from optimizer.judge.timing import Mistimed, Race, Timing
+from optimizer.judge.types import Assessment, Baseline, Criteria, Profile, Verdict
+from optimizer.judge.workloads import Workloads
+from optimizer.source.types import Patch, Target
+from sandbox import LoadFailed, Sandbox
+
+# The original's time for the one rung past a size at which the candidate switches path.
+_SWITCH_SECONDS = 1.0
+
+
+class Judge:
+    def __init__(
+        self,
+        target: Target,
+        sandbox: Sandbox,
+        criteria: Criteria,
+        on_stage: Callable[[str], None] = lambda stage: None,
+        *,
+        hash_seed: int = 0,
+    ) -> None:
+        """Raises BadInput where the module, an example or an assumption is at fault."""
+        self._target = target
+        self._sandbox = sandbox
+        self._criteria = criteria
+        self._allowances = Allowances.parse(criteria.allow)
+        self._on_stage = on_stage
+        self._confirming: Judge | None = None
+        with ExitStack() as stack:
+            on_stage("inputs")
+            self._original = Original(target, sandbox, criteria, stack, hash_seed)
+            on_stage("baseline")
+            self._corpus = Corpus(self._original, criteria.seed)
+            evidence, obstacle = baseline_evidence(self._corpus), baseline_obstacle(self._corpus)
+            self.baseline = Baseline(evidence, sandbox.python_version, obstacle)
+            self._stack = self._original.stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def assess(self, patch: Patch, *, timing: bool = True) -> Assessment:
+        try:
+            with self._loaded(patch) as candidate:
+                self._on_stage("check")
+                assessment = check(self._corpus, lambda: self._histories, patch, candidate)
+                if assessment.verdict is Verdict.SAME and timing:
+                    self._on_stage("time")
+                    return self._time(assessment, patch, candidate)
+                return assessment
+        except LoadFailed as error:
+            return Assessment(Verdict.INVALID, f"it cannot be imported: {error.message}")
+        except Garbled:
+            return Assessment(Verdict.INVALID, "it writes to the harness's own channel")
+
+    def confirm(self, patch: Patch) -> Assessment:
+        """Check and time again, on inputs that no prompt has shown and under another hash seed."""
+        if self._confirming is None:
+            criteria = replace(self._criteria, seed=self._criteria.seed + 1_000_003)
+            fresh = Judge(self._target, self._sandbox, criteria, hash_seed=1)
+            self._confirming = self._stack.enter_context(fresh)
+            fresh.workloads = Workloads(fresh._corpus, fixed=self.workloads.all)
+        return self._confirming.detail(patch, self._confirming.assess(patch))
+
+    def detail(self, patch: Patch, assessment: Assessment) -> Assessment:
+        """Add the whole ladder and the memory figures to a timed candidate's assessment."""
+        if assessment.speedup is None:
+            return assessment
+        workloads, original = self.workloads, self._original.runner
+        with self._loaded(patch) as candidate:
+            return replace(
+                assessment,
+                scaling=tuple(
+                    scaling.scaling(workloads, w, original, candidate) for w in workloads.all
+                ),
+                memory=scaling.memory(workloads, assessment.speedup, original, candidate),
+            )
+
+    def profile(self, patch: Patch | None = None) -> Profile | None:
+        """Where the original, or a patch that passed, spends its time."""
+        workloads = self.workloads
+        if not workloads.all:
+            return None
+        if patch is None:
+            curves = [scaling.curve(workload) for workload in workloads.all]
+            return scaling.profile(workloads, self._original.runner, self._original.code, curves)
+        with self._loaded(patch) as candidate:
+            curves = [scaling.measured_curve(workloads, w, candidate) for w in workloads.all]
+            return scaling.profile(
+                workloads, candidate, Code(patch.text, self._target.qualname), curves
+            )
+
+    @cached_property
+    def workloads(self) -> Workloads:
+        """Made when first needed, and from the original alone."""
+        return Workloads(self._corpus)
+
+    @cached_property
+    def _histories(self) -> Histories:
+        return Histories(self._corpus)
+
+    @contextmanager
+    def _loaded(self, patch: Patch) -> Iterator[Runner]:
+        with Runner(
+            self._sandbox, self._target, patch, hash_seed=self._original.hash_seed
+        ) as runner:
+            yield runner
+
+    def _time(self, same: Assessment, patch: Patch, candidate: Runner) -> Assessment:
+        original, criteria = self._original, self._criteria
+        sameness = Sameness(original, criteria.float_tolerance, self._allowances)
+        race = Race(
+            self.workloads,
+            original.runner,
+            original.twin,
+            candidate,
+            sameness,
+            criteria.min_speedup,
+        )
+        try:
+            return rule(
+                same, race, self.workloads.all, self._past_switch(race, patch), criteria.min_speedup
+            )
+        except Mistimed as error:
+            suspect = error.finding
+            finding = Investigation(original, candidate, sameness).confirm(
+                [error.input], suspect.limits
+            )
+            if finding is None and not suspect.call.actual.in_domain:
+                return replace(same, verdict=Verdict.NOT_FASTER, reason=suspect.difference.reason)
+            finding = finding or replace(suspect, script=original.show(error.input))
+            reason, shown = finding.difference.reason, finding.counterexample
+            return replace(same, verdict=Verdict.DIFFERENT, reason=reason, counterexample=shown)
+
+    def _past_switch(self, race: Race, patch: Patch) -> list[Timing]:
+        own = (
+            literals.from_code(Code(patch.text, self._target.qualname).used) - self._corpus.literals
+        )
+        for workload in self.workloads.all[:1]:
+            for size in [size * 5 // 4 for size in own.sizes if size >= workload.size][:1]:
+                each = self.workloads.input(workload.plan, size)
+                [cost] = self.workloads.costs(self._original.runner, [each], _SWITCH_SECONDS)
+                if cost and cost < _SWITCH_SECONDS and (timing := race.run(workload, size, cost)):
+                    return [timing]
+        return []

@@ -1,0 +1,204 @@
+"""The original in the sandbox: which inputs are in its domain, and what it does on them."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from optimizer.errors import BadInput
+from optimizer.inputs.recipes import Node
+from optimizer.inputs.rendering import for_guest, for_user
+from optimizer.judge.compare import Walk
+from optimizer.judge.coverage import Code
+from optimizer.judge.frontier import Frontier
+from optimizer.judge.outcome import Outcome, Status
+from optimizer.judge.runner import Input, Limits, Runner
+from optimizer.judge.survey import LONGEST_CALL, Survey, survey
+from optimizer.judge.types import Criteria
+from optimizer.source.types import Target
+from sandbox import LoadFailed, Sandbox
+
+# A small input that takes longer than this is taken as out of the domain.
+_SMALL_CALL = 0.04
+_SLOW_CALL = 0.004
+_LARGE_OUTCOME = 50_000
+# One batch gives up after this long in calls that were too much.
+_WASTE_SECONDS = 0.8
+_CHUNK = 250
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Inputs in the domain, and the original's outcomes when it runs them in this order."""
+
+    inputs: Sequence[Input]
+    expected: Sequence[Outcome]
+    limits: Limits
+
+
+class Original:
+    def __init__(
+        self, target: Target, sandbox: Sandbox, criteria: Criteria, stack: ExitStack, hash_seed: int
+    ) -> None:
+        self.target = target
+        self.criteria = criteria
+        self.code = Code(target.text, target.qualname)
+        self.hash_seed = hash_seed
+        self._sandbox = sandbox
+        self.stack = stack
+        self.runner = self._load(hash_seed)
+        # A second import, to tell whether the original agrees with itself.
+        self.twin = self._load(hash_seed, watch_import=True)
+        self._by_hash_seed = {hash_seed: self.runner}
+        self._varies: bool | None = None
+        self.survey: Survey = survey(target, self.code, self.runner, criteria)
+        self.limits = Limits(_SMALL_CALL)
+        self.usual_seconds = 0.0
+        self.frontier = Frontier()
+        self.sample: list[Input] = []
+        self.refusal: Outcome | None = None
+        self.ran_out = False
+        # Why the original cannot be judged, once that has shown.
+        self.obstacle = ""
+
+    def _load(self, hash_seed: int, watch_import: bool = False) -> Runner:
+        try:
+            runner = Runner(
+                self._sandbox, self.target, hash_seed=hash_seed, watch_import=watch_import
+            )
+        except LoadFailed as error:
+            raise BadInput(
+                f"{self.target.label.partition('::')[0]} cannot be imported: {error.message}",
+                "It is imported in the sandbox. --python names the interpreter that has its packages.",
+            ) from None
+        runner.watch = self.code.names
+        return self.stack.enter_context(runner)
+
+    def input(self, call: Node) -> Input:
+        return Input(call, for_guest(self.survey.domain, call))
+
+    def show(self, each: Input) -> str:
+        return for_user(self.survey.domain, each.call)
+
+    def under_hash_seed(self, hash_seed: int) -> Runner:
+        if hash_seed not in self._by_hash_seed:
+            self._by_hash_seed[hash_seed] = self._load(hash_seed)
+        return self._by_hash_seed[hash_seed]
+
+    def varies_with_hash_seed(self) -> bool:
+        if self._varies is None:
+            runners = self.runner, self.under_hash_seed(self.hash_seed + 1)
+            runs = [
+                runner.observe(self.sample, self.limits.roomier()).outcomes for runner in runners
+            ]
+            self._varies = any(a.body != b.body for a, b in zip(*runs, strict=False))
+        return self._varies
+
+    def calibrate(self, calls: Sequence[Node]) -> None:
+        """Set the time limit by what the simplest inputs take."""
+        inputs = [self.input(call) for call in calls]
+        for seconds in (_SMALL_CALL, 1.0, LONGEST_CALL):
+            limits = Limits(seconds)
+            tried = inputs if seconds < LONGEST_CALL else inputs[:1]
+            outcomes = [
+                self.runner.observe([i], limits, self.criteria.assume).outcomes[0] for i in tried
+            ]
+            returned = [o.seconds for o in outcomes if o.status is Status.RETURNED]
+            late = sum(outcome.status is Status.TIMED_OUT for outcome in outcomes)
+            if returned and (len(returned) > late or seconds > _SMALL_CALL):
+                self.limits = Limits(
+                    max(_SMALL_CALL, min(LONGEST_CALL, 4 * statistics.median_high(returned)))
+                )
+                # The first call in a process may import or compile what later ones find ready.
+                again = self.runner.observe(inputs[:1] * 2, self.limits).outcomes
+                self.usual_seconds = min(statistics.median(returned), again[-1].seconds)
+                return
+            if not late:
+                return
+
+    def explore(
+        self, inputs: Iterable[Input], limits: Limits | None = None
+    ) -> list[tuple[Input, Outcome]]:
+        """Run the inputs, and keep those in the domain. Small ones, without `limits`, teach the frontier."""
+        learning, limits = limits is None, limits or self.limits
+        pending = list(inputs)
+        kept = []
+        wasted, slow = 0.0, max(_SLOW_CALL, 5 * self.usual_seconds)
+        while pending and wasted < max(_WASTE_SECONDS, 3 * limits.seconds):
+            chunk = [
+                each for each in pending[:_CHUNK] if not learning or self.frontier.admits(each.call)
+            ]
+            outcomes = (
+                self.runner.observe(chunk, limits, self.criteria.assume).outcomes if chunk else []
+            )
+            pending = chunk[len(outcomes) :] + pending[_CHUNK:]
+            strikes = 0
+            for each, outcome in zip(chunk, outcomes, strict=False):
+                cost = limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
+                too_much = (
+                    cost > slow
+                    or len(outcome.body) > _LARGE_OUTCOME
+                    or outcome.status is Status.EXHAUSTED
+                )
+                if learning and outcome.status not in (
+                    Status.EXCLUDED,
+                    Status.UNBUILT,
+                    Status.TRIPPED,
+                ):
+                    self.frontier.note(each.call, too_much)
+                    strikes += too_much
+                wasted += cost * (too_much and (learning or not outcome.in_domain))
+                if self._is_usable(each, outcome):
+                    kept.append((each, outcome))
+            if strikes:
+                self.frontier.learn()
+        return kept
+
+    def _is_usable(self, each: Input, outcome: Outcome) -> bool:
+        if reached := outcome.facts.get("reached"):
+            self.obstacle = self.obstacle or (
+                f"the original tries {reached[0]}, which the sandbox refuses; "
+                "move the computation into a function of its own, and optimize that"
+            )
+            return False
+        self.ran_out |= outcome.status in (Status.TIMED_OUT, Status.EXHAUSTED)
+        if outcome.status is not Status.RETURNED and (
+            not self.refusal or self.refusal.status is Status.EXCLUDED
+        ):
+            self.refusal = outcome
+        return outcome.in_domain
+
+    def settle(self, explored: Sequence[tuple[Input, Outcome]]) -> Batch:
+        """Run the kept inputs again as a candidate will, since earlier calls may leave state."""
+        inputs = [each for each, _ in explored]
+        limits = replace(self.limits, seconds=self.limits.seconds * 4, trace=0)
+        expected = self.twin.observe(inputs, limits).outcomes if inputs else []
+        if any(
+            first.body != second.body
+            for (_, first), second in zip(explored, expected, strict=False)
+        ):
+            third = self.runner.observe(inputs, limits).outcomes
+            for place, (second, last) in enumerate(zip(expected, third, strict=False)):
+                if self.disagrees(inputs[place], second, last):
+                    del expected[place:]
+                    break
+        while expected and not expected[-1].in_domain:
+            expected.pop()
+        return Batch(inputs[: len(expected)], expected, self.limits)
+
+    def repeats(self, inputs: Sequence[Input], expected: Outcome, limits: Limits) -> bool:
+        """Whether the last of these calls still has that outcome."""
+        return self.runner.observe(inputs, limits.roomier()).outcomes[-1].body == expected.body
+
+    def disagrees(self, each: Input, first: Outcome, second: Outcome) -> bool:
+        """Whether two runs of the original differ, in which case no candidate can pass."""
+        if not first.in_domain or not second.in_domain:
+            return True
+        found = Walk(self.criteria.float_tolerance).outcomes(first, second)
+        if found and not found.incomparable:
+            self.obstacle = self.obstacle or (
+                f"the original disagrees with itself on {self.show(each)[:200]}: between two runs, "
+                f"{found.reason}; pass in whatever varies, such as a timer or an unseeded generator"
+            )
+            return True
+        return False

@@ -1,0 +1,94 @@
+"""Whether the evidence is too thin for a pass, and what would help."""
+
+from dataclasses import replace
+from random import Random
+
+from optimizer.inputs.rendering import for_guest
+from optimizer.inputs.shapes import Shape, contains, union
+from optimizer.inputs.variation import Variation
+from optimizer.judge.corpus import FEWEST_NORMAL, Corpus
+from optimizer.judge.coverage import Arc, Code, Statement
+from optimizer.judge.display import display
+from optimizer.judge.outcome import Status
+from optimizer.judge.runner import Input, Runner
+
+_OUTSIDE_TRIES = 300
+
+
+def baseline_obstacle(corpus: Corpus) -> str:
+    original = corpus.original
+    domain = original.survey.domain
+    if original.obstacle:
+        return original.obstacle
+    count, refusal = len(corpus.normal), original.refusal
+    if count and (count >= FEWEST_NORMAL or _is_exhausted(corpus)):
+        if not original.code.body_ran(corpus.arcs):
+            return "no call reached the function's body; is its name bound to something else?"
+        return ""
+    why = ""
+    if refusal and refusal.status is Status.EXCLUDED:
+        why = " (the others fail --assume)"
+    elif refusal:
+        why = f" (on another, it {display(refusal, 'ending')[:200]})"
+    return (
+        f"only {count} distinct inputs return normally{why}; give real calls of "
+        f"{domain.qualname} with --example, or annotate its parameters"
+    )
+
+
+def _is_exhausted(corpus: Corpus) -> bool:
+    """Whether the domain has no more inputs than were tried."""
+    original = corpus.original
+    domain = original.survey.domain
+    if corpus.count >= domain.count():
+        return True
+    # Every small number has been tried, so what --assume lets through of them is all there is.
+    numbers_only = all(
+        option.kind in ("int", "bool", "none", "form") and not option.parts
+        for parameter in domain.parameters
+        for option in domain.options(parameter.shape)
+    )
+    return numbers_only and bool(original.criteria.assume) and not original.ran_out
+
+
+def unrun_changes(
+    corpus: Corpus, code: Code, runner: Runner, arcs: set[Arc], changes: set[Statement]
+) -> list[Statement]:
+    """The changed statements that never ran, and that are not of a kind that is only listed."""
+    blocking = [s for s in code.unrun(arcs) if s in changes and not s.only_listed]
+    if corpus.original.criteria.assume and any(statement.is_guard for statement in blocking):
+        unreached = code.unrun(_arcs_outside(corpus, runner))
+        blocking = [s for s in blocking if not s.is_guard or s in unreached]
+    return blocking
+
+
+def _arcs_outside(corpus: Corpus, runner: Runner) -> set[Arc]:
+    """What a version runs on inputs that --assume excludes, those of other types among them."""
+    original = corpus.original
+    domain = original.survey.domain
+    wider = [
+        p
+        if "VAR" in p.kind or contains(p.shape, "ref")
+        else replace(p, shape=union([p.shape, Shape("any")]))
+        for p in domain.parameters
+    ]
+    calls = []
+    for each in (domain, replace(domain, parameters=tuple(wider))):
+        variation = Variation(each, corpus.literals, Random(corpus.seed))
+        calls += [variation.fresh() for _ in range(_OUTSIDE_TRIES)]
+    inputs = [Input(call, for_guest(domain, call)) for call in calls]
+    allowed = original.runner.ask(
+        "admit",
+        original.limits,
+        inputs=[each.source for each in inputs],
+        assume=original.criteria.assume,
+    )
+    pending = sorted(
+        (i for i, ok in zip(inputs, allowed, strict=False) if not ok), key=lambda i: len(i.source)
+    )
+    arcs: set[Arc] = set()
+    for _ in range(10):
+        outcomes = runner.observe(pending, original.limits).outcomes if pending else []
+        arcs.update(arc for outcome in outcomes for arc in outcome.arcs)
+        pending = pending[len(outcomes) :]
+    return arcs
