@@ -310,6 +310,8 @@ class _Supervisor:
     def _run(self, order: dict[str, Any], job: bytes) -> dict[str, Any]:
         version = self._versions[order["id"]]
         watch = _Watch(version, self._relay, self._settings.scratch, order)
+        # Where the kernel cannot confine signals, another version's job may have stopped it.
+        os.kill(version.pid, signal.SIGCONT)
         with suppress(BrokenPipeError):
             frames.write(version.pipes.orders, frames.pack(frames.RUN, b"%d" % order["memory"]))
         report = watch.follow(job) or {}

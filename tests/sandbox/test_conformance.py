@@ -201,6 +201,15 @@ def test_attacking_the_parent_harms_no_later_job(candidate: Version, number: str
     assert result.end in (End.CRASHED, End.TIMED_OUT)
 
 
+@pytest.mark.parametrize("number", ["SIGKILL", "SIGSTOP"])
+def test_attacking_another_version_harms_none_of_its_jobs(
+    candidate: Version, bystander: Version, number: str
+) -> None:
+    victim = value(bystander, "os.getppid()")
+    run(candidate, f"os.kill({victim}, signal.{number})")
+    assert value(bystander, "f()") == 1
+
+
 def test_a_version_that_dies_under_a_job_is_loaded_again(box: Sandbox) -> None:
     # The parent's own timer gets past every guard on signals.
     source = "os.register_at_fork(after_in_parent=lambda: signal.setitimer(0, 0.5))"
