@@ -31,6 +31,12 @@ _STAGES = {
     "critique": "the model reviews the measurements",
     "confirm": "confirming on fresh inputs",
 }
+_STEPS = {
+    "inputs": "making inputs",
+    "baseline": "recording outcomes",
+    "check": "comparing behaviour",
+    "time": "timing",
+}
 
 
 class PlainProgress:
@@ -74,7 +80,7 @@ class LiveProgress:
             case StageChanged():
                 self._stage, self._step, self._progress = _stage(event), "", None
             case Judging(step):
-                self._step = step
+                self._step = _STEPS.get(step, step)
             case Progress(kind=kind) if kind != "notice":
                 self._progress = event
         if line := _lasting(event):
