@@ -48,7 +48,7 @@ _WORDS = {
     ),
     Kind.MEMBERSHIP_GROWING: (
         "`in {0}` scans a growing list on every pass",
-        "Keep the list `{0}` for its order, also add each item to a set, and test against the set.",
+        "Leave `{0} = []` and `{0}.append` as they are. Add a set `seen` only for the test.",
     ),
     Kind.COUNT: (
         "`{0}.count` scans everything on every pass",
@@ -76,7 +76,7 @@ _WORDS = {
     ),
     Kind.SORT: (
         "`{0}` is sorted again on every pass",
-        "Sort only once, outside the loop, or keep the order with `heapq` or `bisect`.",
+        "Remove the sort from the loop. Sort once after it, unless the loop needs the order.",
     ),
     Kind.RUNNING: (
         "`{0}` starts from scratch on every pass",
@@ -96,7 +96,8 @@ _WORDS = {
     ),
     Kind.JOIN: (
         "the inner loop scans all of `{0}` on every pass of the outer one",
-        "Go through `{0}` once first to fill a dict by the compared key, then look each key up.",
+        "Go through `{0}` once first to fill a dict by the compared key. Then keep the outer loop,"
+        " and look each key up with `get`, since it may be missing.",
     ),
     Kind.DIVISORS: (
         "the loop tries every divisor up to `{0}`",

@@ -26,10 +26,10 @@ from optimizer.refine.types import (
 CHARS_PER_TOKEN = 3  # low for code, so that estimates of tokens err on the high side
 SHRINK = 0.7  # of a prompt that the provider refused as too long
 
-# A reasoning model thinks within the same limit, also before a short critique.
-LARGE_REPLY = 16_000
-# A small model that runs far past the original's length is going round in circles.
-SMALL_REPLY_BASE = 160
+# Tokens of a reply, on top of twice the original's length. A large model may think aloud first,
+# also before a short critique. A small one that runs on is going round in circles.
+LARGE_REPLY = 4096
+SMALL_REPLY = 160
 SMALL_CRITIQUE = 60
 
 # The first try takes the likeliest rewrite. Later ones must differ from it to be of use.
@@ -143,13 +143,15 @@ class Author:
         model, function = self._model, self._prompts.function
         prefill = ""
         stop: tuple[str, ...] = ()
+        code_tokens = 2 * len(function) // CHARS_PER_TOKEN
         if not model.small:
-            max_tokens = LARGE_REPLY
+            max_tokens = LARGE_REPLY + code_tokens
         elif role == "critique":
             max_tokens, prefill, stop = SMALL_CRITIQUE, "The line", ("\n",)
         else:
-            max_tokens = SMALL_REPLY_BASE + 2 * len(function) // CHARS_PER_TOKEN
-            prefill, stop = f"```python\n{header(function)}", ("\n```",)
+            max_tokens = SMALL_REPLY + code_tokens
+            # The three lines after the code are wanted. A second block is a demonstration.
+            prefill, stop = f"```python\n{header(function)}", ("\n```python",)
         max_tokens = min(max_tokens, model.context_tokens // 3)
         room = self._room or (model.context_tokens - max_tokens) * CHARS_PER_TOKEN
         return Request(

@@ -16,7 +16,6 @@ from optimizer.refine.types import (
     Finished,
     Judge,
     LoopEvent,
-    StageChanged,
     Stopped,
     StopRule,
 )
@@ -61,7 +60,6 @@ def refine(
 def _begin(
     judge: Judge, referee: Referee, earlier: Sequence[Attempt]
 ) -> Generator[LoopEvent, None, Stopped | None]:
-    yield StageChanged("baseline")
     yield Baselined(judge.baseline)
     if judge.baseline.obstacle:
         return Stopped(StopRule.UNJUDGEABLE, judge.baseline.obstacle)
