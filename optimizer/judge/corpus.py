@@ -19,6 +19,7 @@ from optimizer.judge.survey import LONGEST_CALL
 
 _FROM_HYPOTHESIS = 300
 _FRESH = 600
+_LIGHT = 120
 _ROUND = 400
 _MOST_ROUNDS = 8
 # The search goes on until so many inputs have returned normally, and a round finds nothing new.
@@ -38,7 +39,9 @@ Explored = list[tuple[Input, Outcome]]
 
 
 class Corpus:
-    def __init__(self, original: Original, seed: int) -> None:
+    def __init__(self, original: Original, seed: int, *, light: bool = False) -> None:
+        """A `light` corpus is enough to grow workloads from, and too little to check on."""
+        self._light = light
         self.original = original
         self.seed = seed
         self.arcs: set[Arc] = set()
@@ -52,12 +55,12 @@ class Corpus:
         explored = sorted(self._small(), key=lambda pair: len(pair[0].source))
         self.normal.sort(key=lambda each: len(each.source))
         original.sample = self.normal[-400:]
-        parts = explored[:_FIRST_BATCH], explored[_FIRST_BATCH:]
+        parts = explored[:_FIRST_BATCH], [] if light else explored[_FIRST_BATCH:]
         self.batches = [original.settle(part) for part in parts if part]
         self.seeds = self._seeds()
         unrun = bool(original.code.unrun(self.arcs))
         sizes = sorted({*_LARGE_SIZES, *(size + 1 for size in found.sizes[-3:] if unrun)})
-        for batch in self.large(sizes, self.literals, _LARGE_CALL):
+        for batch in self.large([] if light else sizes, self.literals, _LARGE_CALL):
             self.batches.append(batch)
             self.arcs.update(arc for outcome in batch.expected for arc in outcome.arcs)
 
@@ -78,12 +81,16 @@ class Corpus:
     def _small(self) -> Explored:
         original, random = self.original, self._random
         variation = Variation(self._domain, self.literals, random)
-        fresh = [variation.fresh() for _ in range(_FRESH)]
+        fresh = [variation.fresh() for _ in range(_LIGHT if self._light else _FRESH)]
         original.calibrate([*self._examples[:2], *(each.call for each in self._simplest(fresh))])
         # A slow function gets fewer inputs, rather than minutes of them.
         affordable = max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / max(original.usual_seconds, 1e-6)))
         kept = self._keep(self._examples, Limits(LONGEST_CALL))
         longest = max((outcome.seconds for _, outcome in kept), default=0.0)
+        if self._light:
+            kept += self._keep(fresh[:affordable])
+            if len(self.normal) >= FEWEST_NORMAL:
+                return kept
         drawn = strategies.generate(self._domain, min(_FROM_HYPOTHESIS, affordable), self.seed)
         calls = fresh + drawn
         random.shuffle(calls)

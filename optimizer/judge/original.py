@@ -13,7 +13,7 @@ from optimizer.judge.coverage import Code
 from optimizer.judge.frontier import Frontier
 from optimizer.judge.outcome import Outcome, Status
 from optimizer.judge.runner import Input, Limits, Runner
-from optimizer.judge.survey import LONGEST_CALL, Survey, survey
+from optimizer.judge.survey import LONGEST_CALL, Recorded, Survey, survey
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Target
 from sandbox import LoadFailed, Sandbox
@@ -38,7 +38,13 @@ class Batch:
 
 class Original:
     def __init__(
-        self, target: Target, sandbox: Sandbox, criteria: Criteria, stack: ExitStack, hash_seed: int
+        self,
+        target: Target,
+        sandbox: Sandbox,
+        criteria: Criteria,
+        stack: ExitStack,
+        hash_seed: int = 0,
+        recorded: Recorded = lambda domain, runner: [],
     ) -> None:
         self.target = target
         self.criteria = criteria
@@ -51,7 +57,7 @@ class Original:
         self.twin = self._load(hash_seed, watch_import=True)
         self._by_hash_seed = {hash_seed: self.runner}
         self._varies: bool | None = None
-        self.survey: Survey = survey(target, self.code, self.runner, criteria)
+        self.survey: Survey = survey(target, self.code, self.runner, criteria, recorded)
         self.limits = Limits(_SMALL_CALL)
         self.usual_seconds = 0.0
         self.frontier = Frontier()

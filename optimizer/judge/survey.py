@@ -1,7 +1,7 @@
 """Works out the domain from annotations, examples and what the body does with its parameters."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
@@ -28,6 +28,9 @@ LONGEST_CALL = 15.0
 _GUESSED = "guessed from the body"
 _TRIES_PER_GUESS = 30
 
+# Gives the calls that a command really made, once the parameters are known.
+Recorded = Callable[[Domain, Runner], list[Node]]
+
 
 class Survey(NamedTuple):
     domain: Domain
@@ -35,7 +38,9 @@ class Survey(NamedTuple):
     literals: Literals
 
 
-def survey(target: Target, code: Code, runner: Runner, criteria: Criteria) -> Survey:
+def survey(
+    target: Target, code: Code, runner: Runner, criteria: Criteria, recorded: Recorded
+) -> Survey:
     conditions = [_condition(text) for text in criteria.assume]
     answers = runner.ask("describe", Limits(LONGEST_CALL))
     if not answers:
@@ -43,6 +48,7 @@ def survey(target: Target, code: Code, runner: Runner, criteria: Criteria) -> Su
     declared = _declared(target, answers[0])
     _check_names(target, declared, criteria.assume, runner)
     examples = _examples(target, declared, runner, criteria.examples)
+    examples += recorded(declared, runner)
     working = _returning(declared, examples, runner)
     found = literals.from_code([*code.used, *conditions, *_functions_in(conditions, target)])
     found |= literals.from_values(value for call in working for value in recipes.scalars(call))
