@@ -97,7 +97,8 @@ def _value_for(target: Target, key: str, value: object, path: Path) -> float | t
     if key == "min-speedup":
         if not isinstance(value, int | float) or value is True or not 1 <= value < math.inf:
             raise BadInput(
-                f"min-speedup in {path} is {value!r}.", "Give a number of 1 or more, such as 1.5."
+                f"min-speedup in {path} is {value!r}.",
+                "Give a number of 1 or more, without quotes, such as 1.5.",
             )
         return float(value)
     by_function = isinstance(value, dict)

@@ -1,5 +1,6 @@
 """The `optimize` command. Modules here import late, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 
@@ -18,6 +19,8 @@ def main() -> None:
         code = optimize.main(prog_name="optimize", standalone_mode=False)
     except (click.UsageError, click.Abort) as error:
         code = _report(error)
+    # With litellm loaded, the interpreter's last collections would delay the exit by seconds.
+    gc.freeze()
     sys.exit(code)
 
 

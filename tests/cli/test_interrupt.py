@@ -1,5 +1,7 @@
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -52,3 +54,24 @@ def test_an_interrupted_verify_keeps_the_verdicts_so_far(project):
     code, last = stop_at(project, process, signal.SIGINT, event="stage", round=2)
     assert code == 130
     assert [each["verdict"] for each in last["result"]["candidates"]] == ["same"]
+
+
+def test_a_signal_that_arrives_during_garbage_collection_is_not_lost():
+    script = """
+import gc, signal, time
+from optimizer.cli.signals import interrupt_on_signals
+
+def signalled(phase, info):
+    gc.callbacks.clear()
+    signal.raise_signal(signal.SIGTERM)
+
+interrupt_on_signals()
+gc.callbacks.append(signalled)
+try:
+    gc.collect()
+    time.sleep(30)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("interrupted\n", "")
