@@ -9,7 +9,7 @@ from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import HOLE, OMITTED, Node, Recipe, Scalar
 
 _MUTABLE = ("list", "dict", "set")
-# From this length, a list of scalars is sent as JSON, and a run of one value is shown as a product.
+# From this length, a list is sent as JSON where it can be, and a run is shown as a product.
 _LONG = 48
 # Python's parser refuses 200 levels of brackets.
 _DEEPEST = 40
@@ -100,8 +100,10 @@ class _Writer:
             return scalar(recipe) if self._hooks else _short_scalar(recipe)
         if depth > _DEEPEST and recipe.kind != "pair" and not recipe.text.startswith("."):
             return self._variable(self.write(recipe))
-        if recipe.kind == "list" and len(recipe.parts) >= _LONG and (text := self._long(recipe)):
-            return text
+        if recipe.kind == "list" and len(recipe.parts) >= _LONG:
+            long = _as_json(recipe) if self._hooks else self._as_runs(recipe)
+            if long:
+                return long
         if recipe.kind == "steps":
             return self._steps(recipe, depth)
         if recipe.kind == "shared":
@@ -157,12 +159,9 @@ class _Writer:
             self._setup.append(line)
         return name
 
-    def _long(self, node: Node) -> str:
+    def _as_runs(self, node: Node) -> str:
         if not _JSON_TYPES.issuperset(map(type, node.parts)):
             return ""
-        if self._hooks:
-            huge = any(type(part) is int and part.bit_length() > 4000 for part in node.parts)
-            return "" if huge else f"__items__({json.dumps(node.parts, separators=(',', ':'))!r})"
         runs = [(text, len(list(run))) for text, run in groupby(map(self.write, node.parts))]
         if len(runs) > 6 or any("nan" in text for text, _ in runs):
             return ""
@@ -176,6 +175,25 @@ class _Writer:
         name = f"{self._prefix}part{self._variables}"
         self._setup.append(f"{name} = {text}")
         return name
+
+
+def _as_json(node: Node) -> str:
+    def plain(recipe: Recipe) -> object:
+        if not isinstance(recipe, Node):
+            return recipe
+        if recipe.kind != "list":
+            raise TypeError
+        return list(map(plain, recipe.parts)) if Node in map(type, recipe.parts) else recipe.parts
+
+    try:
+        return f"__items__({json.dumps(plain(node), separators=(',', ':'))!r})"
+    except (TypeError, ValueError):  # JSON has no such value
+        return ""
+
+
+def build_seconds(source: str) -> float:
+    """About what the guest takes to build an input from this text."""
+    return len(source) * (4e-8 if "__items__" in source else 3e-7)
 
 
 def _short_scalar(value: Scalar) -> str:

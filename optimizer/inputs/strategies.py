@@ -44,7 +44,7 @@ def generate(domain: Domain, count: int, random_seed: int) -> list[Node]:
             return st.integers(shape.low, shape.high)
         if shape.kind in _SCALARS:
             return _SCALARS[shape.kind]
-        deeper = depth + 1 if domain.is_recursive(shape) else 0
+        deeper = depth + (shape.is_collection or domain.is_recursive(shape))
         node = partial(
             Node, shape.kind, "" if shape.kind == "tuple" or shape.is_collection else shape.text
         )
@@ -52,9 +52,8 @@ def generate(domain: Domain, count: int, random_seed: int) -> list[Node]:
             fewest = int(shape.kind == "callback")
             if depth > _DEEPEST and not fewest:
                 return st.just(node(()))
-            items = st.lists(
-                strategy(shape.item, deeper), min_size=fewest, max_size=3 if deeper else None
-            )
+            most = 3 if depth or domain.is_recursive(shape) else 12
+            items = st.lists(strategy(shape.item, deeper), min_size=fewest, max_size=most)
             return items.map(tuple).map(node)
         return st.tuples(*[strategy(part, deeper) for part in shape.parts]).map(node)
 

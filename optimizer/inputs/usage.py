@@ -173,7 +173,7 @@ class _Usage:
                 if it is use:
                     yield target
             case ast.Call(func=ast.Name(id="enumerate" | "zip" as name), args=args) if use in args:
-                place = 1 if name == "enumerate" else args.index(use)  # type: ignore[arg-type]
+                place = 1 if name == "enumerate" else args.index(use)
                 for target in self._loop_targets(parent):
                     if isinstance(target, ast.Tuple):
                         yield from target.elts[place : place + 1]

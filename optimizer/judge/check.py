@@ -41,7 +41,8 @@ def check(
     asked = Allowances.parse(corpus.original.criteria.allow)
     trial = Trial(corpus, histories, patch, runner, asked)
     first = finding = trial.search()
-    evidence, kinds = trial.evidence(), []
+    evidence = trial.evidence()
+    kinds: list[str] = []
     while finding:
         kind = trial.sameness.near_miss(finding.call, finding.difference, finding.limits)
         if kind is None or len(kinds) == _MOST_NEAR_MISSES:
@@ -153,7 +154,9 @@ class Trial:
         own = with_matches(literals.from_code(self._code.used) - corpus.literals)
         for size in own.sizes[-_MOST_SWITCHES:]:
             for batch in corpus.large(
-                [size - 1, size, size + 1, 2 * size + 3], own | corpus.literals, _SWITCH_CALL
+                [size, size + 1, 2 * size + 3][: 3 if size < 2**17 else 2],
+                own | corpus.literals,
+                _SWITCH_CALL,
             ):
                 yield self._traced(batch)
         random, tried = Random(corpus.seed), set[str]()

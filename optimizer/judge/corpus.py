@@ -9,6 +9,7 @@ from optimizer.inputs import growth, strategies
 from optimizer.inputs.growth import LATE_CHANGE, Plan
 from optimizer.inputs.literals import Literals
 from optimizer.inputs.recipes import Node, extent
+from optimizer.inputs.rendering import build_seconds
 from optimizer.inputs.shrinking import complexity
 from optimizer.inputs.variation import Variation
 from optimizer.judge.coverage import Arc
@@ -17,15 +18,18 @@ from optimizer.judge.outcome import Outcome, Status
 from optimizer.judge.runner import Input, Limits
 from optimizer.judge.survey import LONGEST_CALL
 
-_FROM_HYPOTHESIS = 300
-_FRESH = 600
+_FROM_HYPOTHESIS = 250
+_FRESH = 650
 _LIGHT = 120
 _ROUND = 400
 _MOST_ROUNDS = 8
 # The search goes on until so many inputs have returned normally, and a round finds nothing new.
 _WANTED = 1200
-# The original's time on all small inputs, and on each size of large ones.
-_SMALL_SECONDS, _SIZE_SECONDS = 4.0, 0.06
+# The original's time on all small inputs.
+_SMALL_SECONDS = 4.0
+# One size of large inputs gets this share of one call's limit, observing them included.
+_SIZE_SHARE = 0.12
+_SECONDS_PER_BYTE = 4e-8
 # Past a byte's range, past the default recursion limit, and past a page-sized buffer.
 _LARGE_SIZES = (40, 300, 1100, 5000)
 _PLANS_PER_SIZE = 14
@@ -120,7 +124,7 @@ class Corpus:
     def variations(
         self, variation: Variation, pioneers: Sequence[Input], random: Random
     ) -> Iterator[Node]:
-        """An endless stream, mostly of changes to inputs that work or that reached something new."""
+        """An endless stream, mostly of changes to inputs that work or reached something new."""
         while True:
             stock = random.choice([pioneers, pioneers[-3:], self.normal, self.normal, ()])
             if self._examples and random.random() < 0.15:
@@ -159,33 +163,42 @@ class Corpus:
     def large(self, sizes: Sequence[int], literals: Literals, seconds: float) -> Iterator[Batch]:
         """Inputs of each size in many styles, as far as the original keeps up."""
         plans = self._plans(Random(self.seed))
-        costs = dict.fromkeys(range(len(plans)), 0.0)
         limits = Limits(max(seconds, self.original.limits.seconds), drain=LARGE_DRAIN)
         for size in sizes:
-            explored: Explored = []
-            spent = 0.0
-            for place in list(costs)[:_PLANS_PER_SIZE]:
-                if explored and spent + costs[place] > _SIZE_SECONDS * seconds / _LARGE_CALL:
-                    continue
-                if not explored and spent > 2 * limits.seconds - 1e-9:
-                    return
-                each = self.original.input(
-                    growth.grow(self._domain, literals, plans[place], size, self.seed)
-                )
-                if any(each.source == other.source for other, _ in explored):
-                    continue
-                outcome = self.original.runner.observe(
-                    [each], limits, self.original.criteria.assume
-                ).outcomes[0]
-                cost = limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
-                spent += cost + (len(each.source) + len(outcome.body)) * 2e-8
-                costs[place] = cost * 4
+            explored, plans = self._of_size(size, plans, literals, limits, seconds * _SIZE_SHARE)
+            if not explored:
+                return
+            yield Batch(
+                [each for each, _ in explored], [outcome for _, outcome in explored], limits
+            )
+
+    def _of_size(
+        self, size: int, plans: list[Plan], literals: Literals, limits: Limits, budget: float
+    ) -> tuple[Explored, list[Plan]]:
+        """Also returns the plans that are worth trying on a larger size."""
+        original = self.original
+        kept: dict[str, tuple[Input, Outcome]] = {}
+        waiting = list(plans)
+        working: list[Plan] = []
+        spent = 0.0
+        while waiting and len(working) < _PLANS_PER_SIZE:
+            if spent > (budget if kept else 2 * limits.seconds):
+                break
+            # As many at once as the budget allows, going by those so far.
+            count = int(min(6, max(1, (budget - spent) * len(working) / spent / 2))) if spent else 1
+            inputs = [
+                original.input(growth.grow(self._domain, literals, plan, size, self.seed))
+                for plan in waiting[:count]
+            ]
+            outcomes = original.runner.observe(inputs, limits, original.criteria.assume).outcomes
+            for each, outcome in zip(inputs, outcomes, strict=False):
+                plan = waiting.pop(0)
+                spent += limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
+                spent += build_seconds(each.source) + len(outcome.body) * _SECONDS_PER_BYTE
                 if outcome.in_domain and not outcome.facts.get("reached"):
-                    explored.append((each, outcome))
-                else:
-                    del costs[place]
-            if explored:
-                yield Batch([i for i, _ in explored], [o for _, o in explored], limits)
+                    kept[each.source] = each, outcome
+                    working.append(plan)
+        return list(kept.values()), working + waiting
 
     def _plans(self, random: Random) -> list[Plan]:
         if not self.seeds:

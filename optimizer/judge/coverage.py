@@ -71,10 +71,10 @@ class Code:
 
 def changed(before: Code, after: Code) -> tuple[set[Statement], set[Statement]]:
     """The statements that only the first has, and those that only the second has."""
-    keys = ([statement.key for statement in code.statements] for code in (before, after))
+    old, new = ([statement.key for statement in code.statements] for code in (before, after))
     removed: set[Statement] = set()
     added: set[Statement] = set()
-    for tag, i, j, k, m in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag != "equal":
             removed.update(before.statements[i:j])
             added.update(after.statements[k:m])

@@ -42,8 +42,7 @@ class Histories:
         return sorted(pairs, key=lambda pair: len(pair[0].source))
 
     def _observe(self, runner: Runner, pairs: list[Pair]) -> list[Outcome]:
-        outcomes = runner.observe_histories(pairs, self._limits).outcomes if pairs else []
-        return outcomes
+        return runner.observe_histories(pairs, self._limits).outcomes if pairs else []
 
     def difference(self, candidate: Runner, sameness: Sameness) -> Finding | None:
         suspects = self._differing(self.pairs, self._expected, candidate, sameness)

@@ -17,7 +17,7 @@ class Interval(NamedTuple):
 
 
 def interval(original: Sequence[float], candidate: Sequence[float]) -> Interval:
-    """Over the paired log-ratios, by the trimmed mean with its winsorised error (Tukey and McLaughlin)."""
+    """The trimmed mean of the paired log-ratios, with its winsorised standard error."""
     logs = sorted(math.log(a / b) for a, b in zip(original, candidate, strict=True))
     count = len(logs)
     cut, t = LOOKS[count]

@@ -75,7 +75,7 @@ class Original:
         except LoadFailed as error:
             raise BadInput(
                 f"{self.target.label.partition('::')[0]} cannot be imported: {error.message}",
-                "It is imported in the sandbox. --python names the interpreter that has its packages.",
+                "It is imported in the sandbox. --python names the interpreter with its packages.",
             ) from None
         runner.watch = self.code.names
         return self.stack.enter_context(runner)
@@ -125,7 +125,7 @@ class Original:
     def explore(
         self, inputs: Iterable[Input], limits: Limits | None = None
     ) -> list[tuple[Input, Outcome]]:
-        """Run the inputs, and keep those in the domain. Small ones, without `limits`, teach the frontier."""
+        """Run the inputs and keep those in the domain. Without `limits`, learn the frontier."""
         learning, limits = limits is None, limits or self.limits
         pending = list(inputs)
         kept = []

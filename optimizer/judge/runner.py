@@ -101,7 +101,7 @@ class Runner:
         self, pairs: Sequence[tuple[Input, Input]], limits: Limits
     ) -> Observation:
         sources = [(first.source, second.source) for first, second in pairs]
-        run = self.run("history", limits, inputs=sources, watch=None)
+        run = self.run("history", limits, inputs=sources, watch=self.watch)
         return _observation(run, len(pairs) * HISTORY_STEPS)
 
 

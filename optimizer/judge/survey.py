@@ -1,6 +1,7 @@
 """Works out the domain from annotations, examples and what the body does with its parameters."""
 
 import ast
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
@@ -113,7 +114,9 @@ def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[st
     empty = {"VAR_POSITIONAL": Node("tuple"), "VAR_KEYWORD": Node("dict")}
     calls = []
     for place, text in enumerate(texts):
-        answer = answers[place] if place < len(answers) else {"error": "it did not finish"}
+        answer: dict[str, Any] = (
+            answers[place] if place < len(answers) else {"error": "it did not finish"}
+        )
         if "arguments" in answer:
             values = {k: recipes.from_guest(v) for k, v in answer["arguments"].items()}
             parts = (values.get(p.name, empty.get(p.kind, OMITTED)) for p in domain.parameters)
@@ -202,7 +205,7 @@ class _Filler:
         return options or [parameter]
 
     def _best(self, domain: Domain, place: int, options: list[Parameter]) -> Domain:
-        """The guess under which the original gets furthest, and those of its kind that do as well."""
+        """The guess under which the original gets furthest, with like ones that do as well."""
 
         def having(parameter: Parameter) -> Domain:
             others = domain.parameters
@@ -225,7 +228,7 @@ class _Filler:
         return (
             (1 + returns)
             * sum(len(o.arcs) for o in outcomes)
-            * (len(fitting) / len(outcomes)) ** 0.5
+            * math.sqrt(len(fitting) / len(outcomes))
         )
 
 

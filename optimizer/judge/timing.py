@@ -3,6 +3,7 @@
 import math
 import statistics
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from optimizer.judge.counterexample import Finding
@@ -20,15 +21,18 @@ _FREE_IMPORT_SECONDS = 0.001
 _BEYOND_NOISE = 1.5
 # An interval this tight is good enough to report.
 _PRECISE = 1.3
+# A smaller saving is lost in the cost of a fork.
+_AUDITED_SECONDS = 0.003
+_AUDITS = 6
 # No further look is taken once a workload has had this long.
 _PATIENCE_SECONDS = 30.0
 
 
 class Sample(NamedTuple):
     seconds: float
-    # Processor time that the fork took, seen from outside, beyond what it reported.
-    unreported: float
+    outside: float  # the fork's whole processor time, by a clock that it cannot reach
     reset: float
+    first_call: float
     outcome: Outcome
 
 
@@ -44,6 +48,7 @@ class Mistimed(Exception):
 class Timing:
     speedup: Speedup
     import_seconds: float
+    first_call_seconds: float
     # Why the figure cannot be believed, if it cannot.
     noise: str = ""
     tampered: bool = False
@@ -90,13 +95,27 @@ class Race:
             statistics.median(times[1]),
             *times,
         )
-        hidden = statistics.median(
-            b.unreported - a.unreported for a, b in zip(before, after, strict=True)
-        )
+
         saved = speedup.original_seconds - speedup.candidate_seconds
-        return Timing(
-            speedup, min(s.reset for s in after), noise, hidden > max(saved, 0) / 2 + 0.004
-        )
+        first_call = min(s.first_call for s in after) - min(s.first_call for s in before)
+        tampered = found.low > self._threshold and not self._seen_from_outside(saved)
+        return Timing(speedup, min(s.reset for s in after), max(first_call, 0.0), noise, tampered)
+
+    def _seen_from_outside(self, saved: float) -> bool:
+        """Whether whole forks, of one call each, bear out the saving that they report."""
+        if saved < _AUDITED_SECONDS or not self._warm.source:
+            return True
+        least = [math.inf] * 4
+        runs = list(product((self._original, self._candidate), (self._input, self._warm)))
+        for _ in range(_AUDITS):
+            taken = [self._sample(runner, each, once=True) for runner, each in runs]
+            # A call that waits costs the fork no processor time.
+            if taken[0].outside < taken[0].seconds:
+                return True
+            least = [min(old, new.outside) for old, new in zip(least, taken, strict=True)]
+            if (least[0] - least[1]) - (least[2] - least[3]) > saved / 4:
+                return True
+        return False
 
     def _sequence(
         self, other: Runner, most: int = max(LOOKS)
@@ -108,7 +127,9 @@ class Race:
                 first = not before and other is self._candidate
                 # Who goes first alternates, so that a drift in the machine favours neither.
                 order = (self._original, other)[:: -1 if len(before) % 2 else 1]
-                samples = {runner: self._sample(runner, first) for runner in order}
+                samples = {
+                    runner: self._sample(runner, self._input, check=first) for runner in order
+                }
                 before.append(samples[self._original])
                 after.append(samples[other])
                 if first or not after[-1].outcome.in_domain:
@@ -134,29 +155,30 @@ class Race:
         *_, found = self._sequence(self._twin, most=20)
         if found.high < self._threshold * 1.05 and found.low > 1 / (self._threshold * 1.05):
             return ""
-        return f"the machine is too noisy: the original against itself read {found.low:.2f}x to {found.high:.2f}x"
+        read = f"{found.low:.2f}x to {found.high:.2f}x"
+        return f"the machine is too noisy: the original against itself read {read}"
 
-    def _sample(self, runner: Runner, check: bool) -> Sample:
+    def _sample(
+        self, runner: Runner, each: Input, *, check: bool = False, once: bool = False
+    ) -> Sample:
         details = {
-            "input": self._input.source,
+            "input": each.source,
             "warm": self._warm.source,
             "lazy": self._workloads.lazy,
         }
-        run = runner.run("time", self._limits, check=check, **details)
+        run = runner.run("time", self._limits, check=check, once=once, **details)
         if len(run.items) > 1:
             raise Garbled
         outcome = Outcome.parse(run.items[0]) if run.items else cut_short(run)
         if not outcome.in_domain:
             if runner is not self._candidate:
                 raise _Unusable
-            return Sample(self._limits.seconds, 0.0, 0.0, outcome)
-        total, reset = outcome.facts.get("total"), outcome.facts.get("reset")
-        if not all(
-            isinstance(x, float) and 0 < x < math.inf for x in (outcome.seconds, total, reset)
-        ):
+            return Sample(self._limits.seconds, run.cpu, 0.0, 0.0, outcome)
+        costs = [outcome.facts.get(name) for name in ("reset", "first_call")]
+        if not 0 < outcome.seconds < math.inf or not all(isinstance(x, float) for x in costs):
             raise Garbled
         return Sample(
-            outcome.seconds, run.cpu - outcome.facts["total"], outcome.facts["reset"], outcome
+            outcome.seconds, run.cpu, outcome.facts["reset"], outcome.facts["first_call"], outcome
         )
 
     def _compare(self, expected: Outcome, actual: Outcome) -> None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from optimizer.inputs import growth
 from optimizer.inputs.growth import NUMBER_STYLES, Plan
+from optimizer.inputs.rendering import build_seconds
 from optimizer.judge.corpus import LARGE_DRAIN, Corpus
 from optimizer.judge.runner import Input, Limits, Runner
 from optimizer.judge.survey import LONGEST_CALL
@@ -15,6 +16,8 @@ from optimizer.judge.types import Rung
 # A workload is judged at its largest rung under about this many seconds.
 _LONGEST_RUNG = 0.02
 LARGEST_SIZE = 2**14
+# Every timed call needs its arguments built anew, so the ladder ends once that takes this long.
+_LONGEST_BUILD = 0.003
 # Where only numbers grow, nothing has to be built.
 _LARGEST_NUMBER = 2**62
 # Plans are compared at a size where a quadratic one stands out and still costs little.
@@ -73,7 +76,7 @@ class Workloads:
         return growth.describe(self._domain, plan, size)
 
     def costs(self, runner: Runner, inputs: Sequence[Input], seconds: float) -> list[float | None]:
-        """A rough time for each input: None where it is unusable, and `seconds` where it ran out."""
+        """A rough time for each input: None where it is unusable, `seconds` where it ran out."""
         found: list[float | None] = []
         assume = self._original.criteria.assume if runner is self._original.runner else ()
         while len(found) < len(inputs):
@@ -175,10 +178,11 @@ class Workloads:
         size, too_large, misses = 1 if still else 4, largest * 2, 0
         while misses < 4:
             seconds = 3 * _LONGEST_RUNG if rungs else self._first_rung_limit(kind)
-            [cost] = self.costs(self._original.runner, [self._grown(plan, size)], seconds)
+            each = self._grown(plan, size)
+            [cost] = self.costs(self._original.runner, [each], seconds)
             if cost is not None and cost < seconds and (cost <= _LONGEST_RUNG or not rungs):
                 rungs.append(Rung(size, cost))
-                if cost > _LONGEST_RUNG / 4 or size == largest:
+                if cost > _LONGEST_RUNG / 4 or build_seconds(each.source) > _LONGEST_BUILD:
                     break
             elif cost is None and not rungs and size < min(16, largest):
                 size *= 2
@@ -195,6 +199,7 @@ class Workloads:
                 if last.seconds < 1e-4
                 else 2
             )
+            step = 2 if build_seconds(each.source) * step > 2 * _LONGEST_BUILD else step
             size = min(last.size * step, (last.size + too_large) // 2, largest)
             if size <= last.size:
                 break

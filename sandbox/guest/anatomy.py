@@ -20,7 +20,9 @@ import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _HEAP_TYPE = 1 << 9
 _IMMUTABLE_TYPE = 1 << 8
@@ -36,6 +38,10 @@ class Parts(NamedTuple):
     attributes: dict[str, Any]
 
 
+def _for_each_type(function: Callable[[type], T]) -> Callable[[type], T]:
+    return functools.lru_cache(maxsize=1024)(function)
+
+
 def _pairs(items: Iterable[tuple[Any, Any]]) -> Iterable[Any]:
     return chain.from_iterable(items)
 
@@ -47,7 +53,7 @@ def _is_global(thing: Any) -> bool:
     return found is thing
 
 
-@functools.lru_cache(maxsize=1024)
+@_for_each_type
 def type_name(kind: type) -> str:
     if kind.__module__ == "builtins" and not kind.__flags__ & _HEAP_TYPE:
         return kind.__qualname__
@@ -110,7 +116,7 @@ def dissect(value: Any) -> Parts:
     return _dissector(type(value))(value)
 
 
-@functools.lru_cache(maxsize=1024)
+@_for_each_type
 def _dissector(kind: type) -> Callable[[Any], Parts]:
     name = type_name(kind)
     library = name.partition(".")[0]
@@ -143,7 +149,7 @@ def _is_tag(kind: type, library: str) -> bool:
     return library in ("numpy", "pandas") and kind.__name__.lower().endswith(words)
 
 
-@functools.lru_cache(maxsize=1024)
+@_for_each_type
 def is_plain(kind: type) -> bool:
     """Whether all of an instance's state is in its `__dict__` and slots."""
     room = object.__basicsize__ + 8 * (len(_slots(kind)) + 2)
@@ -162,7 +168,7 @@ def _is_public(kind: type) -> bool:
     return any(not name.startswith("_") and callable(v) for name, v in vars(kind).items())
 
 
-@functools.lru_cache(maxsize=1024)
+@_for_each_type
 def _slots(kind: type) -> dict[str, Any]:
     return {
         name: member
@@ -173,7 +179,7 @@ def _slots(kind: type) -> dict[str, Any]:
     }
 
 
-@functools.lru_cache(maxsize=1024)
+@_for_each_type
 def _cached_properties(kind: type) -> list[str]:
     members = {name: v for base in reversed(kind.__mro__) for name, v in vars(base).items()}
     return [name for name, member in members.items() if type(member).__name__ == "cached_property"]
@@ -212,7 +218,7 @@ def state_of(value: Any) -> dict[str, Any]:
     return state
 
 
-@functools.lru_cache(maxsize=1024)
+@_for_each_type
 def _is_local(kind: type) -> bool:
     return bool(kind.__flags__ & _HEAP_TYPE) and not _is_global(kind)
 
@@ -258,7 +264,7 @@ def _array(value: Any) -> Parts:
     attributes = {"dtype": str(array.dtype)}
     is_array = isinstance(value, numpy.ndarray)
     if is_array:
-        attributes.update(shape=value.shape, writeable=value.flags.writeable)  # type: ignore[call-overload]
+        attributes.update(shape=value.shape, writeable=value.flags.writeable)
     if hasattr(value, "mask"):
         attributes["mask"] = sys.modules["numpy.ma"].getmaskarray(value).tolist()
     flat = array.ravel()

@@ -84,7 +84,7 @@ class _Describer:
 
     def shape(self, hint: Any, scope: dict[str, Any]) -> Shape:
         if isinstance(hint, (str, typing.ForwardRef)):
-            return self._resolve(getattr(hint, "__forward_arg__", hint), scope)
+            return self._resolve(hint if isinstance(hint, str) else hint.__forward_arg__, scope)
         if hint is None or hint is type(None):
             return shape("none")
         if hint is Any or hint is object:
@@ -105,7 +105,7 @@ class _Describer:
             return shape("union", "", *[form(self._literal(value)) for value in arguments])
         if origin is typing.Union or origin is getattr(types, "UnionType", typing.Union):
             return shape("union", "", *[self.shape(option, scope) for option in arguments])
-        if not isinstance(origin, type) or origin is typing.Annotated:
+        if origin is typing.Annotated or not isinstance(origin, type):
             return self.shape(arguments[0], scope) if arguments else shape("unknown", str(hint))
         return (
             library_shape(origin, arguments, self._name)

@@ -82,7 +82,7 @@ class Observer:
         self.drain: int = job["drain"]
         self._trace: int = job["trace"]
         self._effects = Effects(subject.project, subject.scratch)
-        self._globals = Globals(subject, job["watch"])
+        self._globals = Globals(subject, job["watch"], thorough=job["job"] == "history")
         self._known_arcs: set[tuple[int, int]] = set()
         self._held: list[Any] = []
         self._callbacks: list[Any] = []
@@ -217,7 +217,7 @@ def _reachable(roots: list[Any]) -> list[Any]:
         found[id(value)] = value
         parts: Any = ()
         if isinstance(value, dict):
-            parts = dict.values(value)  # type: ignore[arg-type]
+            parts = dict.values(value)
         elif kind is list or kind is tuple:
             parts = value
         elif is_plain(kind):

@@ -34,8 +34,9 @@ class Snapshot:
 
     def add(self, value: Any) -> Any:
         reference = self._refer(value)
-        while len(self.nodes) < len(self._values):
-            self.nodes.append(self._node(self._values[len(self.nodes)]))
+        nodes, values = self.nodes, self._values
+        while len(nodes) < len(values):
+            nodes.append(self._node(values[len(nodes)]))
         return reference
 
     def join(self, references: list[Any]) -> Any:
@@ -61,6 +62,8 @@ class Snapshot:
 
     def _refer_all(self, values: Iterable[Any]) -> list[Any]:
         items = list(values)
+        if not items:
+            return items
         kinds = set(map(type, items))
         if kinds <= _PLAIN:
             return items

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import marshal
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
@@ -12,8 +13,9 @@ from typing import Any
 from .snapshot import Snapshot, digest
 from .subject import Subject
 
-# A global with a longer digest is too slow to look at after every call. Histories look at all.
-_QUICK_DIGEST = 2000
+# A global with a longer digest is too slow to look at after every call of a corpus. Histories,
+# which are few, look at it too if the code mentions it.
+_QUICK_DIGEST = 4000
 _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
 
 
@@ -39,34 +41,42 @@ def _variables(module: types.ModuleType, skipped: frozenset[str]) -> dict[str, C
             for attribute, member in vars(value).items():
                 if _is_data(attribute, member) and not attribute.endswith("_"):
                     readers[f"{name}.{attribute}"] = partial(vars(value).get, attribute)
-        elif isinstance(value, types.FunctionType) and value.__module__ == module.__name__:
-            if any(isinstance(default, (list, dict, set)) for default in value.__defaults__ or ()):
-                readers[f"{name}.__defaults__"] = partial(getattr, value, "__defaults__")
+        elif isinstance(value, types.FunctionType) and any(
+            isinstance(default, (list, dict, set)) for default in value.__defaults__ or ()
+        ):
+            readers[f"{name}.__defaults__"] = partial(getattr, value, "__defaults__")
     return readers
 
 
-class Globals:
-    """Watches the variables that `names` mention or, with None, all of the project's."""
+def _fingerprint(value: Any) -> bytes | str:
+    try:
+        return marshal.dumps(value, 2)  # the later formats vary with reference counts
+    except ValueError:
+        return digest(value)
 
-    def __init__(self, subject: Subject, names: Iterable[str] | None) -> None:
-        readers = _variables(subject.module, subject.added_names)
-        if names is None:
-            for module in _other_modules(subject):
-                for name, read in _variables(module, frozenset()).items():
-                    readers[f"{module.__name__}.{name}"] = read
-        else:
-            wanted = set(names) - subject.added_names
-            readers = {k: v for k, v in readers.items() if k.rpartition(".")[2] in wanted}
-        self._readers = readers
-        self._digests = {name: digest(read()) for name, read in readers.items()}
-        if names is not None:
-            self._digests = {k: v for k, v in self._digests.items() if len(v) < _QUICK_DIGEST}
+
+class Globals:
+    """Watches the variables that the code mentions and, if `thorough`, the project's others."""
+
+    def __init__(self, subject: Subject, names: Iterable[str], thorough: bool) -> None:
+        self._readers = _variables(subject.module, subject.added_names)
+        for module in _other_modules(subject) if thorough else ():
+            for name, read in _variables(module, frozenset()).items():
+                self._readers[f"{module.__name__}.{name}"] = read
+        self._digests = {}
+        mentioned = set(names)
+        for name, read in self._readers.items():
+            wanted = not mentioned.isdisjoint(name.removesuffix(".__defaults__").split(".")[-1:])
+            if wanted or thorough:
+                now = _fingerprint(read())
+                if len(now) < _QUICK_DIGEST or (wanted and thorough):
+                    self._digests[name] = now
 
     def changes(self) -> dict[str, Any]:
         changed = {}
         for name, before in list(self._digests.items()):
             value = self._readers[name]()
-            if (now := digest(value)) != before:
+            if (now := _fingerprint(value)) != before:
                 self._digests[name] = now
                 changed[name] = value
         return changed

@@ -7,6 +7,7 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
+import inspect
 import json
 import os
 import random
@@ -44,6 +45,8 @@ class Subject:
         self.function: Callable[..., Any] = getattr(self.owner, self.name)
         if self.kind == "property":
             self.function = self.function.__get__
+        if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):
+            importlib.import_module("asyncio")
         # What the patch adds must not change the meaning of an input.
         self.namespace = {k: v for k, v in vars(module).items() if k not in self.added_names}
         self.namespace.update(__items__=_items, __held__=_same, __callback__=_same)
@@ -97,7 +100,7 @@ def load_subject(spec: dict[str, Any], project: str, scratch: str) -> Subject:
     roots = [os.path.normpath(os.path.join(project, root)) for root in spec["root_paths"]]
     sys.path[:0] = roots
     sys.argv[:] = [path]
-    sys.meta_path.insert(0, _Version(name, path, base64.b64decode(spec["source"])))  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _Version(name, path, base64.b64decode(spec["source"])))
     # The guest may have imported a standard module of the same name.
     sys.modules.pop(name.partition(".")[0], None)
     clock.install()

@@ -30,9 +30,9 @@ _WARM_CALLS = 12
 _WARM_SECONDS = 0.001
 # From here up the processor clock is fine enough, and one call is a measurement.
 _LONG_CALL = 0.001
-# A short call is repeated for about this long, set-up included.
-_ROUNDS_SECONDS = 0.003
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 200
+# A short call gets as many rounds as its first, cold one would fit into this, set-up included.
+_ROUNDS_SECONDS = 0.008
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 60
 _SPARE_SECONDS = 10.0
 
 
@@ -79,13 +79,15 @@ class _Rounds:
         self.arguments = self._subject.build(program)
         return self.arguments
 
-    def warm(self, program: CodeType) -> None:
-        began = perf_counter()
-        for _ in range(_WARM_CALLS):
+    def warm(self, program: CodeType) -> float:
+        """Returns what the first call cost beyond the later ones."""
+        costs: list[float] = []
+        while len(costs) < 2 or (len(costs) < _WARM_CALLS and sum(costs[1:]) < _WARM_SECONDS):
+            began = process_time()
             args, kwargs = self._subject.build(program)
             self._call(*args, **kwargs)
-            if perf_counter() - began > _WARM_SECONDS:
-                return
+            costs.append(process_time() - began)
+        return costs[0] - min(costs)
 
     def take(self, program: CodeType, rounds: int) -> list[float]:
         def setup() -> Arguments:
@@ -143,14 +145,13 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     # A collection that walked the parent's objects would copy all their pages.
     gc.freeze()
     rounds = _Rounds(subject, _whole_call(subject, job))
-    if job["warm"]:
-        rounds.warm(prepare(job["warm"]))
+    first_call = rounds.warm(prepare(job["warm"])) if job["warm"] else 0.0
     program = prepare(job["input"])
     limit_time(job["seconds"] + len(job["input"]) * BUILD_SECONDS_PER_CHARACTER)
-    first_began = perf_counter()
+    first_began = process_time()
     seconds = first = rounds.take(program, 1)[0]
-    if first < _LONG_CALL:
-        count = int(_ROUNDS_SECONDS / (perf_counter() - first_began) * 4 if first < 1e-4 else 3)
+    if first < _LONG_CALL and not job["once"]:
+        count = int(_ROUNDS_SECONDS / (process_time() - first_began))
         count = max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, count))
         limit_time(job["seconds"] + _SPARE_SECONDS)
         seconds = statistics.median_low(rounds.take(program, count))
@@ -164,9 +165,8 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     facts = {
         "status": "returned",
         "seconds": seconds,
-        "first": first,
+        "first_call": first_call,
         "reset": rounds.reset_seconds,
-        "total": process_time(),
     }
     emit(outcome(facts, aspects, snapshot))
 

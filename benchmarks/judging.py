@@ -1,0 +1,43 @@
+"""Puts pairs before the judge: one sandbox for all, and one baseline for each original."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+from benchmarks.pairs import Pair
+from optimizer.judge.judge import Judge
+from optimizer.judge.types import Criteria
+from optimizer.source.patch import make_patch
+from optimizer.source.target import find_target
+from optimizer.source.types import BrokenRule, Patch
+from sandbox import Options, open_sandbox
+
+
+def by_original(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    def key(pair: Pair) -> tuple[object, ...]:
+        return pair.original, pair.target, pair.examples, pair.assume
+
+    return [list(group) for _, group in groupby(sorted(pairs, key=key), key)]
+
+
+@contextmanager
+def _project(groups: Sequence[Sequence[Pair]]) -> Iterator[list[Path]]:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"module{place}.py") for place in range(len(groups))]
+        for file, group in zip(files, groups, strict=True):
+            file.write_text(group[0].original, encoding="utf-8")
+        yield files
+
+
+def judges(
+    groups: Sequence[Sequence[Pair]], seed: int
+) -> Iterator[tuple[Pair, Judge, Patch | BrokenRule]]:
+    with _project(groups) as files, open_sandbox(files[0].parent, Options()) as sandbox:
+        for file, group in zip(files, groups, strict=True):
+            target = find_target(f"{file}::{group[0].target}")
+            criteria = Criteria(seed, group[0].examples, group[0].assume)
+            with Judge(target, sandbox, criteria) as judge:
+                for pair in group:
+                    yield pair, judge, make_patch(target, pair.candidate)
