@@ -57,7 +57,7 @@ def test_the_vs_code_tasks_report_one_problem_and_apply_it(project, model_server
     assert (problem[pattern["file"]], problem[pattern["line"]]) == ("slow.py", "4")
     assert problem[pattern["message"]].startswith("improved: dedupe: ")
     assert "In the model's words: Uses a dict." in found.stdout
-    assert "quadratic -> " in found.stdout
+    assert "saved per call" in found.stdout
 
     assert project.run(*apply["args"]).code == 0
     assert "dict.fromkeys" in project.source.read_text()
