@@ -6,19 +6,26 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from . import capture, describe, history, observe, timing
+from . import capture, command, describe, history, observe, timing
 from .subject import Subject, load_subject
 
 Emit = Callable[[bytes], None]
 
 
-def load(spec: dict[str, Any], project: str, scratch: str) -> tuple[Subject, dict[str, Any]]:
+def load(
+    spec: dict[str, Any], project: str, scratch: str
+) -> tuple[Subject | command.Site, dict[str, Any]]:
+    if spec.get("commands"):
+        return command.Site(project, scratch), {}
     subject = load_subject(spec, project, scratch)
     return subject, {"refused": subject.refused_at_import}
 
 
-def run(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    _JOBS[job["job"]](subject, job, emit)
+def run(loaded: Subject | command.Site, job: dict[str, Any], emit: Emit) -> None:
+    if isinstance(loaded, command.Site):
+        command.run(loaded, job, emit)
+    else:
+        _JOBS[job["job"]](loaded, job, emit)
 
 
 def _evaluate(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
