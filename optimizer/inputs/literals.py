@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 from optimizer.inputs.recipes import Scalar
@@ -22,6 +23,8 @@ _SPECIAL = {
     _DIGITS: "isdigit isdecimal isnumeric isalnum int float digits zfill",
     _LETTERS: "isalpha isalnum isidentifier isascii encode ord ascii_letters ascii_lowercase",
 }
+# For a test of a character, those that also pass it, or nearly.
+LOOK_ALIKES = ((str.isspace, _SPACES), (str.isdigit, _DIGITS), (str.isalpha, _CASES + _LETTERS))
 AWKWARD_CHARACTERS = "".join(_SPECIAL) + "\x00\\'\"%{}"
 _REGEX_CALLS = frozenset("compile search match fullmatch findall finditer sub subn split".split())  # noqa: SIM905
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
@@ -59,6 +62,12 @@ class Literals:
             tuple(pattern for pattern in self.patterns if pattern not in other.patterns),
             "".join(char for char in self.characters if char not in other.characters),
         )
+
+    def thinned(self, random: Random) -> "Literals":
+        """A few of these, so that others put beside them are drawn often."""
+        numbers = random.sample(self.numbers, min(len(self.numbers), 3))
+        texts = random.sample(self.texts, min(len(self.texts), 6))
+        return Literals(tuple(numbers), tuple(texts), self.patterns, self.characters)
 
     @property
     def sizes(self) -> list[int]:

@@ -119,6 +119,10 @@ def describe(shape: Shape) -> str:
     """The shape, much as an annotation would give it."""
     inner = [describe(part) for part in shape.parts if part.kind != "omitted"]
     match shape.kind:
+        case "form" | "function" if shape.text.startswith("__import__('pickle')"):
+            return "a recorded object"
+        case "shared":
+            return inner[0]
         case "union":
             return " | ".join(list(dict.fromkeys(inner))[:8])
         case "form":

@@ -87,6 +87,8 @@ def _in_turn(streams: Sequence[Iterator[Recipe]]) -> Iterator[Recipe]:
 def _shorter(items: Any) -> Iterator[Any]:
     items = tuple(items) if isinstance(items, range) else items
     length = cut = len(items)
+    if length > _ITEM_BY_ITEM:
+        yield from (items[:1], items[-1:], items[:4], items[-4:])
     while cut:
         starts = range(0, length, cut)
         for start in starts if len(starts) <= _ITEM_BY_ITEM else (0, length - cut):

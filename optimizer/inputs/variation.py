@@ -3,7 +3,7 @@
 from random import Random
 
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.literals import Literals
+from optimizer.inputs.literals import LOOK_ALIKES, Literals
 from optimizer.inputs.palette import Palette
 from optimizer.inputs.recipes import Node, Recipe, extent, scalars
 from optimizer.inputs.shapes import Shape, kind_of
@@ -181,7 +181,21 @@ class Variation:
             return random.choice([text[::-1], text + text[::-1], "".join(sorted(text))])
         elif roll < 0.7:
             return "".join(_like(char, random) if random.random() < 0.4 else char for char in text)
+        elif roll < 0.85 and text:
+            return _with_look_alike(text, random)
         return text[:start] + piece + text[end:]
+
+
+def _with_look_alike(text: str, random: Random) -> str:
+    """Swap a space, a digit or a letter for an odd one, or put one beside it."""
+    swaps = [
+        (places, odd)
+        for test, odd in LOOK_ALIKES
+        if (places := [place for place, char in enumerate(text[:200]) if test(char)])
+    ]
+    places, odd = random.choice(swaps or [(list(range(len(text))), LOOK_ALIKES[0][1])])
+    place = random.choice(places)
+    return text[:place] + random.choice(odd) + text[place + (random.random() < 0.75) :]
 
 
 def _like(char: str, random: Random) -> str:

@@ -87,6 +87,7 @@ class Trial:
         self._arcs: set[Arc] = set()
         self._original_arcs = set(corpus.arcs)
         self._pioneers: list[Input] = []
+        self._tried: set[str] = set()
         self._count = self._largest = self._flukes = 0
         self._broken_rule = ""
 
@@ -149,36 +150,35 @@ class Trial:
         return deletes or not _EVICTIONS.isdisjoint(self._code.names)
 
     def _directed(self) -> Iterator[Batch]:
-        """Inputs for what is particular to this candidate: its constants, sizes and branches."""
-        corpus, original = self._corpus, self._original
+        """Inputs for what is particular to this candidate: its constants, branches and sizes."""
+        corpus = self._corpus
         own = with_matches(literals.from_code(self._code.used) - corpus.literals)
+        random = Random(corpus.seed)
+        if own != literals.Literals() or self._code.branch_coverage(self._arcs) < 1:
+            yield self._varied(own | corpus.literals.thinned(random), random)
         for size in own.sizes[-_MOST_SWITCHES:]:
-            for batch in corpus.large(
-                [size, size + 1, 2 * size + 3][: 3 if size < 2**17 else 2],
-                own | corpus.literals,
-                _SWITCH_CALL,
-            ):
-                yield self._traced(batch)
-        random, tried = Random(corpus.seed), set[str]()
-        for turn in range(_DIRECTED_ROUNDS):
-            if (turn or own == literals.Literals()) and not self._wants_more(turn):
+            sizes = [size, size + 1, 2 * size + 3][: 3 if size < 2**17 else 2]
+            yield from map(self._traced, corpus.large(sizes, own | corpus.literals, _SWITCH_CALL))
+        for _ in range(_DIRECTED_ROUNDS):
+            if not self._has_unrun_changes():
                 return
-            stock = own if turn % 2 == 0 and own.numbers + own.texts else own | corpus.literals
-            variation = Variation(original.survey.domain, stock, random)
-            count = min(_DIRECTED_INPUTS, corpus.count)
-            inputs = corpus.unseen(
-                islice(corpus.variations(variation, self._pioneers, random), count)
-            )
-            inputs = [each for each in inputs if each.source not in tried]
-            tried.update(each.source for each in inputs)
-            explored = original.explore(sorted(inputs, key=lambda each: len(each.source)))
-            self._original_arcs.update(arc for _, outcome in explored for arc in outcome.arcs)
-            yield original.settle(explored)
+            yield self._varied(own | corpus.literals.thinned(random), random)
 
-    def _wants_more(self, turn: int) -> bool:
+    def _varied(self, found: literals.Literals, random: Random) -> Batch:
+        corpus, original = self._corpus, self._original
+        variation = Variation(original.survey.domain, found, random)
+        calls = corpus.variations(variation, self._pioneers, random)
+        inputs = corpus.unseen(islice(calls, min(_DIRECTED_INPUTS, corpus.count)))
+        inputs = [each for each in inputs if each.source not in self._tried]
+        self._tried.update(each.source for each in inputs)
+        explored = original.explore(sorted(inputs, key=lambda each: len(each.source)))
+        self._original_arcs.update(arc for _, outcome in explored for arc in outcome.arcs)
+        return original.settle(explored)
+
+    def _has_unrun_changes(self) -> bool:
         unrun = [s for s in self._code.unrun(self._arcs) if s in self._added]
         unrun += [s for s in self._original.code.unrun(self._original_arcs) if s in self._removed]
-        return bool(unrun) or (turn < 2 and self._code.branch_coverage(self._arcs) < 1)
+        return bool(unrun)
 
     def _traced(self, batch: Batch) -> Batch:
         """A path for large inputs may come after a long loop, so trace further than usual."""

@@ -22,9 +22,11 @@ _FROM_HYPOTHESIS = 250
 _FRESH = 650
 _LIGHT = 120
 _ROUND = 400
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 7
 # The search goes on until so many inputs have returned normally, and a round finds nothing new.
-_WANTED = 1200
+_WANTED = 1100
+# Where inputs and outcomes are short, and so quick to replay, it goes on up to this much text.
+_WANTED_BYTES = 500_000
 # The original's time on all small inputs.
 _SMALL_SECONDS = 4.0
 # One size of large inputs gets this share of one call's limit, observing them included.
@@ -103,7 +105,9 @@ class Corpus:
             known, before = len(self.arcs), len(kept)
             calls = list(islice(self.variations(variation, self.pioneers, random), _ROUND))
             kept += self._keep(calls[: max(0, affordable - len(kept))])
-            enough = len(self.normal) >= _WANTED or len(kept) - before < _ROUND / 50
+            volume = sum(len(each.source) + len(outcome.body) for each, outcome in kept)
+            enough = len(self.normal) >= _WANTED and (volume > _WANTED_BYTES or self._light)
+            enough |= len(kept) - before < _ROUND / 20
             if enough and len(self.arcs) == known and len(self.normal) >= FEWEST_NORMAL:
                 break
         if len(self.normal) < FEWEST_NORMAL:

@@ -15,7 +15,7 @@ from optimizer.judge.sameness import Call, Sameness
 from optimizer.judge.types import Counterexample
 
 _SHRINK_ROUNDS = 60
-_SHRINK_SECONDS = 2.0
+_SHRINK_SECONDS = 4.0
 _TRIES_PER_ROUND = 50
 _CHARACTERS_PER_ROUND = 60_000
 _HISTORY_TRIES = 60

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from itertools import combinations
 
 from optimizer.judge.coverage import Code
 from optimizer.judge.runner import Limits, Runner
@@ -10,7 +11,8 @@ from optimizer.judge.types import Curve, HotLine, Memory, Profile, Rung, Scaling
 from optimizer.judge.workloads import Workload, Workloads
 
 # Growth is fitted to the last rungs, where fixed costs matter least.
-_FITTED_RUNGS = 3
+_FITTED_RUNGS = 4
+_OVERHEAD_SECONDS = 5e-6
 _NAMED = {0: "constant", 1: "linear", 2: "quadratic", 3: "cubic"}
 # No polynomial that people write by accident is steeper.
 _STEEPEST = 4.5
@@ -24,8 +26,15 @@ def curve(workload: Workload, rungs: Sequence[Rung] | None = None) -> Curve:
     rungs = tuple(workload.rungs if rungs is None else rungs)
     if len(rungs) < 2:
         return Curve(workload.kind, rungs, None, "unknown")
-    points = [(math.log(rung.size), math.log(rung.seconds)) for rung in rungs[-_FITTED_RUNGS:]]
-    exponent = max(0.0, statistics.linear_regression(*zip(*points, strict=True)).slope)
+    last = rungs[-_FITTED_RUNGS:]
+    telling = [rung for rung in last if rung.seconds > _OVERHEAD_SECONDS]
+    points = [
+        (math.log(rung.size), math.log(rung.seconds))
+        for rung in (telling if len(telling) > 1 else last)
+    ]
+    # The median slope, so that one disturbed rung does not tilt it.
+    slopes = [(b[1] - a[1]) / (b[0] - a[0]) for a, b in combinations(points, 2)]
+    exponent = max(0.0, statistics.median(slopes))
     growth = f"n^{exponent:.1f}"
     if exponent > _STEEPEST:
         growth = "exponential"

@@ -102,7 +102,8 @@ class _Rounds:
 
         self._busy = []
         walls, self.result = _pedantic(self._call, setup, teardown, rounds)
-        return [min(wall, busy) for wall, busy in zip(walls, self._busy)]
+        pairs = zip(walls, self._busy)
+        return [wall if wall < _LONG_CALL else min(wall, busy) for wall, busy in pairs]
 
 
 def _waits() -> int:
@@ -186,8 +187,8 @@ def cost(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
             if assumptions.hold(program):
                 seconds = rounds.take(program, 1)[0]
                 if seconds < _LONG_CALL:
-                    limit_time(limit * 2)
-                    seconds = min(rounds.take(program, 2 if seconds < 1e-4 else 1))
+                    limit_time(limit * 3)
+                    seconds = statistics.median([seconds, *rounds.take(program, 2)])
         except (Exception, SystemExit):
             seconds = None
         emit(json.dumps(seconds).encode())
