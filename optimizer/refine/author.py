@@ -31,6 +31,8 @@ SHRINK = 0.7  # of a prompt that the provider refused as too long
 LARGE_REPLY = 4096
 SMALL_REPLY = 160
 SMALL_CRITIQUE = 60
+# The end of the confidence, which comes last; prose in place of the claim; a second block.
+SMALL_STOPS = ("%\n", "\n```\n\n", "\n```python")
 
 # The first try takes the likeliest rewrite. Later ones must differ from it to be of use.
 FIRST_TEMPERATURE = 0.2
@@ -150,8 +152,7 @@ class Author:
             max_tokens, prefill, stop = SMALL_CRITIQUE, "The line", ("\n",)
         else:
             max_tokens = SMALL_REPLY + code_tokens
-            # The three lines after the code are wanted. A second block is a demonstration.
-            prefill, stop = f"```python\n{header(function)}", ("\n```python",)
+            prefill, stop = f"```python\n{header(function)}", SMALL_STOPS
         max_tokens = min(max_tokens, model.context_tokens // 3)
         room = self._room or (model.context_tokens - max_tokens) * CHARS_PER_TOKEN
         return Request(

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 
 from optimizer.judge.types import Assessment, Profile, Speedup, Verdict
-from optimizer.refine.types import Attempt, Usage
+from optimizer.refine.types import Attempt, Move, Usage
 from optimizer.source.types import Patch, Target
 
 ORIGINAL = 0  # the round that stands for the original
+CORRECT = frozenset({Verdict.FASTER, Verdict.NOT_FASTER, Verdict.SAME})
 
 # Two candidates are timed at different moments, so a gap below this may be the machine's drift.
 MIN_GAIN = 1.05
@@ -21,7 +22,7 @@ class History:
     profiles: dict[int, Profile] = field(default_factory=dict)
     # Rounds that the model has criticised, even with an empty reply.
     criticised: set[int] = field(default_factory=set)
-    # Rounds in which the model, asked to go further, found nothing more to gain.
+    # Rounds that the model could take no further: it said so, or its push gained nothing.
     exhausted: set[int] = field(default_factory=set)
     usage: Usage = field(default_factory=Usage)
 
@@ -52,6 +53,9 @@ class History:
             self.patches[attempt.round] = patch
         if attempt.critique:
             self.criticised.add(attempt.round)
+        no_gain = attempt.assessment.verdict in CORRECT and not wins
+        if no_gain and attempt.move is Move.PUSH and attempt.parent:
+            self.exhausted.add(attempt.parent)
         return self.attempts[-1]
 
     def lacks_critique(self, round: int | None) -> bool:

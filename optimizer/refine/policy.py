@@ -6,8 +6,7 @@ So a model that can repair is asked to, and one that cannot soon stops being ask
 
 from dataclasses import dataclass
 
-from optimizer.judge.types import Verdict
-from optimizer.refine.history import History
+from optimizer.refine.history import CORRECT, History
 from optimizer.refine.types import Attempt, Move
 
 # Large models gain from feedback. Small ones tend to copy the code that they are shown, and gain
@@ -15,10 +14,11 @@ from optimizer.refine.types import Attempt, Move
 LARGE_PRIOR = {Move.REPAIR: 0.6, Move.PUSH: 0.5, Move.FRESH: 0.35}
 SMALL_PRIOR = {Move.FRESH: 0.5, Move.PUSH: 0.4, Move.REPAIR: 0.3}
 PRIOR_WEIGHT = 2  # in attempts: a run is short, so a few results must be able to outweigh it
+# After a success, a fresh start mostly finds the same idea again, however well it did before.
+SECOND_IDEA = 0.5
 
 # A line of attempts that has failed this often in a row is stuck.
 STUCK_AFTER = 3
-CORRECT = frozenset({Verdict.FASTER, Verdict.NOT_FASTER, Verdict.SAME})
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Step:
 def plan(history: History, *, small: bool, width: int = 1) -> list[Step]:
     """The next proposals, to be asked for together. Only fresh starts come more than one at once.
 
-    The first proposal goes alone, since it is often the only one that is needed.
+    They go singly at first and after a success, when one more is often all that is needed.
     """
     parents: dict[Move, int | None] = {Move.FRESH: None}
     if failure := _repairable(history):
@@ -39,15 +39,17 @@ def plan(history: History, *, small: bool, width: int = 1) -> list[Step]:
     if correct := _pushable(history):
         parents[Move.PUSH] = correct.round
     move = max(parents, key=lambda move: chance(history, move, small=small))
-    count = width if move is Move.FRESH and history.attempts else 1
+    count = width if move is Move.FRESH and history.attempts and not history.best else 1
     return [Step(history.next_round + n, move, parents[move]) for n in range(count)]
 
 
 def chance(history: History, move: Move, *, small: bool) -> float:
     """The estimated chance that this move gives a new best."""
-    # The opening proposal had no alternative, and its success says nothing about a second idea.
-    tried = [a for a in history.attempts if a.move is move and not (a.round == 1 and a.best)]
     prior = (SMALL_PRIOR if small else LARGE_PRIOR)[move]
+    tried = [attempt for attempt in history.attempts if attempt.move is move]
+    if move is Move.FRESH and history.best:
+        prior *= SECOND_IDEA
+        tried = [attempt for attempt in tried if attempt.round > history.best_round]
     return (prior * PRIOR_WEIGHT + sum(a.best for a in tried)) / (PRIOR_WEIGHT + len(tried))
 
 
@@ -63,7 +65,8 @@ def _repairable(history: History) -> Attempt | None:
 def _pushable(history: History) -> Attempt | None:
     if best := history.best:
         return None if best.round in history.exhausted else best
-    return next((a for a in _open_ends(history) if a.assessment.verdict in CORRECT), None)
+    ends = (attempt for attempt in _open_ends(history) if attempt.round in history.patches)
+    return next((attempt for attempt in ends if attempt.assessment.verdict in CORRECT), None)
 
 
 def _open_ends(history: History) -> list[Attempt]:

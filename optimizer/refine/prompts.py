@@ -16,11 +16,11 @@ from optimizer.patterns import find_patterns
 from optimizer.refine.calibration import misjudged
 from optimizer.refine.diagnosis import Diagnosis, Suspect, diagnose
 from optimizer.refine.examples import Example, examples_for
-from optimizer.refine.history import ORIGINAL, History
+from optimizer.refine.history import CORRECT, ORIGINAL, History
 from optimizer.refine.listing import without_docstring
 from optimizer.refine.policy import Step
 from optimizer.refine.replies import NOTHING_MORE
-from optimizer.refine.types import Attempt, Role
+from optimizer.refine.types import Attempt, Move, Role
 from optimizer.source.context import prompt_context
 
 MAX_VALUE = 400  # characters of a call, an outcome or a line
@@ -72,14 +72,16 @@ class Prompts:
 
     def _messages(self, role: Role, step: Step, detail: _Detail) -> tuple[Message, ...]:
         history = self._history
-        diagnosis = diagnose(history, ORIGINAL)
+        # Shown both, a small model mixes up what was slow in the original with what is slow now.
+        alone = step.parent if self._small and step.move is Move.PUSH else None
+        diagnosis = diagnose(history, alone or ORIGINAL)
         messages = [Message("system", self._render("system"))]
         kinds = [suspect.pattern.kind for suspect in diagnosis.suspects]
         for example in reversed(examples_for(kinds, detail.examples)):
             messages += self._worked(example)
         question = self._render(
             role,
-            function=self.function,
+            function="" if alone else self.function,
             uses=self._context.uses if detail.uses else "",
             platform=self._context,
             diagnosis=diagnosis,
@@ -103,7 +105,9 @@ class Prompts:
         return [Message("user", task), Message("assistant", self._render("reply", example=example))]
 
     def _diagnosis(self, attempt: Attempt) -> Diagnosis | None:
-        return diagnose(self._history, attempt.round) if attempt.best else None
+        correct = attempt.assessment.verdict in CORRECT and attempt.repeat_of is None
+        patched = attempt.round in self._history.patches
+        return diagnose(self._history, attempt.round) if correct and patched else None
 
     def _reminders(self) -> list[Counterexample]:
         """The latest short counterexample, for a prompt that does not show the attempts."""

@@ -13,7 +13,6 @@ from optimizer.refine.types import (
     Judge,
     Judged,
     LoopEvent,
-    Move,
     Profiled,
     StageChanged,
     Winner,
@@ -43,12 +42,11 @@ class Referee:
         elif (repeat_of := history.round_of(patch)) == ORIGINAL:
             assessment = Assessment(Verdict.NOT_FASTER, "the same code as the original")
         elif repeat_of is not None:
-            assessment = history[repeat_of].assessment
+            reason = f"the same code as round {repeat_of}"
+            assessment = replace(history[repeat_of].assessment, reason=reason)
         else:
             yield StageChanged("judge", step.round)
             assessment = self._judge.assess(patch)
-        if step.move is Move.PUSH and repeat_of is not None and repeat_of == step.parent:
-            history.exhausted.add(repeat_of)
         attempt = Attempt(
             step.round,
             step.move,

@@ -22,6 +22,8 @@ _CONFIDENCE = re.compile(_LABEL.format("confidence") + _NUMBER + r" ?(%?)", re.I
 _SPEEDUP = re.compile(_LABEL.format("(?:expected )?speed-? ?up") + _NUMBER, re.I | re.M)
 # The search for code among prose parses once for each line that it drops.
 _MAX_UNFENCED_LINES = 400
+# The search for a fence is quadratic in a run of backticks.
+_MAX_FENCE_LINE = 1000
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _split(text: str) -> tuple[list[_Block], str]:
     opening: re.Match[str] | None = None
     for line in text.split("\n"):
         if opening is None:
-            fence = _FENCE.fullmatch(line) if line.count("```") + line.count("~~~") else None
+            fence = _FENCE.fullmatch(line) if len(line) <= _MAX_FENCE_LINE else None
             prose.append(fence["before"] if fence else line)
             if opening := fence:
                 code = [fence["after"]] if _CODE_START.match(fence["after"]) else []

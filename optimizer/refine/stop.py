@@ -60,7 +60,7 @@ def _spent(history: History, budget: Budget, seconds: float) -> Stopped | None:
     if _affordable(usage, budget.max_cost) < 1:
         reason = f"another call would probably pass the limit of ${budget.max_cost:g}"
         if usage.calls and usage.cost_usd is None:
-            reason = "the model's price is unknown, so the limit on cost cannot be kept"
+            reason = "the model has no known price, so --max-cost cannot be kept; use --max-calls"
         return Stopped(StopRule.MAX_COST, reason)
     return None
 

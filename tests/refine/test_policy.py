@@ -33,10 +33,10 @@ def test_a_repair_that_worked_outweighs_the_prior_of_a_small_model(history: Hist
     assert plan(history, small=True) == [Step(5, Move.REPAIR, 4)]
 
 
-def test_a_best_in_which_the_model_sees_nothing_more_is_not_pushed(history: History) -> None:
+def test_a_best_that_a_push_could_not_improve_is_not_pushed_again(history: History) -> None:
     add(history, faster(2))
-    history.exhausted.add(1)
-    assert plan(history, small=False) == [Step(2, Move.FRESH)]
+    add(history, faster(2), Move.PUSH, parent=1)
+    assert plan(history, small=False, width=2) == [Step(3, Move.FRESH)]
 
 
 def test_fresh_starts_go_together_once_the_first_has_failed(history: History) -> None:

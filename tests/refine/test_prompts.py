@@ -60,6 +60,13 @@ def test_a_small_model_starts_afresh_without_the_failed_code(history: History) -
     assert "shared([0, 0], [0])" in prompt
 
 
+def test_a_small_model_pushes_with_only_its_own_version_in_view(history: History) -> None:
+    add(history, faster(4))
+    prompt = text(history, Step(2, Move.PUSH, 1), "critique", small=True)
+    assert RIGHT in prompt
+    assert "in right" not in prompt
+
+
 def test_a_later_prompt_begins_as_the_earlier_one_did_up_to_its_question(history: History) -> None:
     add(history, DIFFERENT, code=WRONG)
     history.add_critique(1, "The set drops repeats.")
