@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.judge.command import Execution, execute
+from optimizer.judge.execution import Execution, execute
 from optimizer.source.syntax import first_line, last_line, outline
 from optimizer.source.target import decode, parse_file, read_source, shown_path
 from optimizer.source.types import Project, Target

@@ -10,13 +10,15 @@ from optimizer.inputs import literals
 from optimizer.judge import scaling
 from optimizer.judge.allowances import Allowances
 from optimizer.judge.check import baseline_evidence, check
+from optimizer.judge.commands import Commands
 from optimizer.judge.corpus import Corpus
 from optimizer.judge.counterexample import Investigation
 from optimizer.judge.coverage import Code
 from optimizer.judge.histories import Histories
 from optimizer.judge.original import Original
 from optimizer.judge.outcome import Garbled
-from optimizer.judge.ruling import rule
+from optimizer.judge.real_workload import RealWorkload
+from optimizer.judge.ruling import rule, rule_on
 from optimizer.judge.runner import Runner
 from optimizer.judge.sameness import Sameness
 from optimizer.judge.thinness import baseline_obstacle
@@ -39,20 +41,28 @@ class Judge:
         on_stage: Callable[[str], None] = lambda stage: None,
         *,
         hash_seed: int = 0,
+        commands: Commands | None = None,
     ) -> None:
-        """Raises BadInput where the module, an example or an assumption is at fault."""
+        """Raises BadInput where the module, an example, an assumption or a command is at fault."""
         self._target = target
         self._sandbox = sandbox
         self._criteria = criteria
         self._allowances = Allowances.parse(criteria.allow)
         self._on_stage = on_stage
         self._confirming: Judge | None = None
+        if criteria.tests or criteria.workload:
+            on_stage("record")
+        self._commands = commands = commands or Commands(target, sandbox, criteria)
         with ExitStack() as stack:
             on_stage("inputs")
-            self._original = Original(target, sandbox, criteria, stack, hash_seed)
+            self._original = Original(
+                target, sandbox, criteria, stack, hash_seed, commands.examples
+            )
             on_stage("baseline")
             self._corpus = Corpus(self._original, criteria.seed)
-            evidence, obstacle = baseline_evidence(self._corpus), baseline_obstacle(self._corpus)
+            commands.extend(self._corpus)
+            evidence = commands.noted(baseline_evidence(self._corpus))
+            obstacle = commands.obstacle() or baseline_obstacle(self._corpus)
             self.baseline = Baseline(evidence, sandbox.python_version, obstacle)
             self._stack = self._original.stack = stack.pop_all()
 
@@ -63,6 +73,12 @@ class Judge:
         self._stack.close()
 
     def assess(self, patch: Patch, *, timing: bool = True) -> Assessment:
+        assessment = self._assess(patch, timing)
+        if self._criteria.tests or self._criteria.workload:
+            self._on_stage("commands")
+        return self._commands.review(patch, assessment)
+
+    def _assess(self, patch: Patch, timing: bool) -> Assessment:
         try:
             with self._loaded(patch) as candidate:
                 self._on_stage("check")
@@ -80,17 +96,27 @@ class Judge:
         """Check and time again, on inputs that no prompt has shown and under another hash seed."""
         if self._confirming is None:
             criteria = replace(self._criteria, seed=self._criteria.seed + 1_000_003)
-            fresh = Judge(self._target, self._sandbox, criteria, hash_seed=1)
+            fresh = Judge(
+                self._target, self._sandbox, criteria, hash_seed=1, commands=self._commands
+            )
             self._confirming = self._stack.enter_context(fresh)
-            fresh.workloads = Workloads(fresh._corpus, fixed=self.workloads.all)
+            if not self._commands.program:
+                fresh.workloads = Workloads(fresh._corpus, fixed=self.workloads.all)
         return self._confirming.detail(patch, self._confirming.assess(patch))
 
     def detail(self, patch: Patch, assessment: Assessment) -> Assessment:
-        """Add the whole ladder and the memory figures to a timed candidate's assessment."""
+        """Add the memory figures to a timed candidate's assessment, and the whole ladder or the
+        whole command's time."""
         if assessment.speedup is None:
             return assessment
         workloads, original = self.workloads, self._original.runner
         with self._loaded(patch) as candidate:
+            if program := self._commands.program:
+                [heaviest] = workloads.all
+                seconds = heaviest.rungs[-1].seconds
+                call = replace(assessment.speedup, workload=heaviest.kind, original_seconds=seconds)
+                memory = scaling.memory(workloads, call, original, candidate)
+                return replace(assessment, memory=memory, command=program.gain(patch))
             return replace(
                 assessment,
                 scaling=tuple(
@@ -116,6 +142,8 @@ class Judge:
     @cached_property
     def workloads(self) -> Workloads:
         """Made when first needed, and from the original alone."""
+        if program := self._commands.program:
+            return RealWorkload(self._corpus, program.recording)
         return Workloads(self._corpus)
 
     @cached_property
@@ -130,6 +158,8 @@ class Judge:
             yield runner
 
     def _time(self, same: Assessment, patch: Patch, candidate: Runner) -> Assessment:
+        if obstacle := self._commands.obstacle():
+            return replace(same, verdict=Verdict.UNVERIFIED, reason=obstacle)
         original, criteria = self._original, self._criteria
         sameness = Sameness(original, criteria.float_tolerance, self._allowances)
         race = Race(
@@ -141,6 +171,9 @@ class Judge:
             criteria.min_speedup,
         )
         try:
+            if isinstance(self.workloads, RealWorkload):
+                timing = self.workloads.race(race)
+                return rule_on(same, [timing] if timing else [], criteria.min_speedup)
             return rule(
                 same, race, self.workloads.all, self._past_switch(race, patch), criteria.min_speedup
             )

@@ -17,7 +17,18 @@ def rule(
 ) -> Assessment:
     """`switch` holds timings past a size at which the candidate changes path."""
     runs = {w.kind: race.run(w, w.size, w.rungs[-1].seconds) for w in workloads}
-    timings = [timing for timing in [*runs.values(), *switch] if timing]
+    timed = rule_on(same, [timing for timing in [*runs.values(), *switch] if timing], threshold)
+    if timed.verdict is Verdict.FASTER and (headline := timed.speedup):
+        for loss in (speedup for speedup in timed.timings if speedup.high < 1 / threshold):
+            if _outweighs(loss, headline, race, workloads):
+                figures = f"{_figure(loss)}, against {_figure(headline)}"
+                reason = f"it loses more than it saves: {figures}"
+                return replace(timed, verdict=Verdict.NOT_FASTER, reason=reason, speedup=loss)
+    return timed
+
+
+def rule_on(same: Assessment, timings: Sequence[Timing], threshold: float) -> Assessment:
+    """The first timing with a significant gain is the headline."""
     if not timings:
         reason = "the same, but no input could be grown to time it on; give an --example"
         return replace(same, verdict=Verdict.NOT_FASTER, reason=reason)
@@ -36,10 +47,6 @@ def rule(
         noise = next((timing.noise for timing in timings if timing.noise), "")
         reason = noise or f"no significant gain: {_figure(headline)}"
         return replace(timed, verdict=Verdict.NOT_FASTER, reason=reason)
-    for loss in (timing.speedup for timing in timings if timing.speedup.high < 1 / threshold):
-        if _outweighs(loss, headline, race, workloads):
-            reason = f"it loses more than it saves: {_figure(loss)}, against {_figure(headline)}"
-            return replace(timed, verdict=Verdict.NOT_FASTER, reason=reason, speedup=loss)
     return replace(timed, verdict=Verdict.FASTER, reason=_figure(headline))
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,9 @@ class Criteria:
     allow: tuple[str, ...] = ()
     float_tolerance: float = 1e-9
     min_speedup: float = 1.10
+    # Shell commands, or empty.
+    tests: str = ""
+    workload: str = ""
 
 
 class Verdict(StrEnum):
@@ -33,6 +36,13 @@ class Counterexample:
     candidate: str
 
 
+class Objection(NamedTuple):
+    """What one of the project's own commands has against a patch."""
+
+    reason: str
+    counterexample: Counterexample  # its call is a comment that holds the command
+
+
 @dataclass(frozen=True)
 class Speedup:
     """A ratio of times with its 95% interval, on one workload."""
@@ -40,7 +50,7 @@ class Speedup:
     estimate: float
     low: float
     high: float
-    workload: Literal["typical", "hardest"]
+    workload: Literal["typical", "hardest", "recorded"]
     size: int
     description: str  # such as "items: 2,048 distinct ints"
     original_seconds: float
@@ -84,6 +94,17 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class CommandGain:
+    """The whole `--workload` command's wall time, as the median of each version's runs."""
+
+    command: str
+    share: float  # of its processor time, in the original's calls: 0 to 1
+    original_seconds: float
+    candidate_seconds: float
+    runs: int
+
+
+@dataclass(frozen=True)
 class HotLine:
     line: int
     code: str
@@ -113,9 +134,10 @@ class Assessment:
     speedup: Speedup | None = None  # the headline, one of `timings`
     timings: tuple[Speedup, ...] = ()
     import_seconds: float = 0.0  # what the patch's own definitions cost at import
-    # Only Judge.confirm and Judge.detail fill these two.
+    # Only Judge.confirm and Judge.detail fill these three.
     scaling: tuple[Scaling, ...] = ()
     memory: Memory | None = None
+    command: CommandGain | None = None
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _SECONDS = 10.0
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
-class _NoRecipe(Exception):
+class NoRecipe(Exception):
     pass
 
 
@@ -39,6 +39,7 @@ class _Capture:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._namespace = subject.namespace
+        self._value = Recipes(subject.namespace).of
 
     def call(self, text: str) -> dict[str, Any]:
         subject = self._subject
@@ -52,7 +53,7 @@ class _Capture:
             if not isinstance(self._evaluate(head.value), type):
                 args.append(self._expression(head.value))
             if subject.kind == "property":
-                return {"self": args[0]}
+                return bind(subject, args, {})
         assert isinstance(node, ast.Call), "it is not a call"
         for argument in node.args:
             if isinstance(argument, ast.Starred):
@@ -65,14 +66,7 @@ class _Capture:
                 kwargs.update({k: self._value(v) for k, v in self._evaluate(keyword.value).items()})
             else:
                 kwargs[keyword.arg] = self._expression(keyword.value)
-        signature = inspect.signature(subject.function)
-        bound = dict(signature.bind(*args, **kwargs).arguments)
-        for name, value in bound.items():
-            if isinstance(value, tuple):
-                bound[name] = ["tuple", "", list(value)]
-            elif isinstance(value, dict):
-                bound[name] = _dict(list(value.items()))
-        return bound
+        return bind(subject, args, kwargs)
 
     def _evaluate(self, node: ast.expr) -> Any:
         return eval(ast.unparse(node), self._namespace)
@@ -80,7 +74,7 @@ class _Capture:
     def _expression(self, node: ast.expr) -> Any:
         try:
             return self._value(self._evaluate(node))
-        except _NoRecipe:
+        except NoRecipe:
             pass
         parts = (
             [*getattr(node, "elts", ()), *getattr(node, "args", ())]
@@ -103,25 +97,45 @@ class _Capture:
             return ["function", ast.unparse(node), []]
         return ["form", ast.unparse(node), []]
 
-    def _value(self, value: Any) -> Any:
+
+def bind(subject: Subject, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The recipes of a call's arguments, by the names of their parameters."""
+    if subject.kind == "property":
+        return {"self": args[0]}
+    bound = dict(inspect.signature(subject.function).bind(*args, **kwargs).arguments)
+    for name, value in bound.items():
+        if isinstance(value, tuple):
+            bound[name] = ["tuple", "", list(value)]
+        elif isinstance(value, dict):
+            bound[name] = _dict(list(value.items()))
+    return bound
+
+
+class Recipes:
+    """Writes the recipes of built-in values. Raises NoRecipe for the others."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+
+    def of(self, value: Any) -> Any:
         kind = type(value)
         if value is None or kind in (bool, int, float, str):
             return value
         if kind is bytes:
             return ["bytes", value.hex(), []]
         if kind in (list, tuple, set, frozenset):
-            return [kind.__name__, "", [self._value(item) for item in value]]
+            return [kind.__name__, "", [self.of(item) for item in value]]
         if kind is dict:
-            return _dict([(self._value(k), self._value(v)) for k, v in value.items()])
+            return _dict([(self.of(k), self.of(v)) for k, v in value.items()])
         if kind is decimal.Decimal:
-            return ["form", f"{name_of(kind, self._namespace)}({HOLE})", [str(value)]]
+            return ["form", f"{name_of(kind, self.namespace)}({HOLE})", [str(value)]]
         if kind is collections.deque and value.maxlen is None:
-            return ["form", f"{name_of(kind, self._namespace)}({HOLE})", [self._value(list(value))]]
+            return ["form", f"{name_of(kind, self.namespace)}({HOLE})", [self.of(list(value))]]
         if kind.__name__ == "ndarray" and value.ndim and value.dtype.kind in "biuf":
-            numpy = name_of(__import__("numpy"), self._namespace)
+            numpy = name_of(__import__("numpy"), self.namespace)
             text = f"{numpy}.array({HOLE}, dtype={value.dtype.name!r})"
-            return ["form", text, [self._value(value.tolist())]]
-        raise _NoRecipe
+            return ["form", text, [self.of(value.tolist())]]
+        raise NoRecipe
 
 
 def _dict(pairs: list[tuple[Any, Any]]) -> list[Any]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from . import capture, command, describe, history, observe, timing
+from . import capture, command, describe, history, observe, revival, timing
 from .subject import Subject, load_subject
 
 Emit = Callable[[bytes], None]
@@ -36,6 +36,8 @@ _JOBS: dict[str, Callable[[Subject, dict[str, Any], Emit], None]] = {
     "evaluate": _evaluate,
     "describe": describe.run,
     "capture": capture.run,
+    "revive": revival.revive,
+    "replay": revival.replay,
     "observe": observe.run,
     "admit": observe.admit,
     "history": history.run,

@@ -31,6 +31,11 @@ class Ending:
     output: str
     errors: str
 
+    @property
+    def room(self) -> float:
+        """The time allowed for the same command with a patch."""
+        return 3 * self.wall + 10
+
     def describe(self) -> str:
         if self.status is None:
             return f"was stopped after {self.wall:,.0f} s"

@@ -1,0 +1,85 @@
+"""What the project's own commands add to a judgement: real calls, and a last word on a patch."""
+
+from dataclasses import replace
+
+from optimizer.inputs.domain import Domain
+from optimizer.inputs.recipes import Node
+from optimizer.inputs.rendering import for_guest
+from optimizer.judge.corpus import LARGE_DRAIN, Corpus
+from optimizer.judge.original import Batch
+from optimizer.judge.program import Program
+from optimizer.judge.recording import RealCall
+from optimizer.judge.runner import Limits, Runner
+from optimizer.judge.suite import Suite
+from optimizer.judge.survey import LONGEST_CALL
+from optimizer.judge.types import Assessment, Criteria, Evidence, Objection, Verdict
+from optimizer.source.types import Patch, Target
+from sandbox import Sandbox
+
+# A call that is slower or longer than this is checked as it is, and not varied.
+_VARIED_SECONDS, _VARIED_CHARACTERS = 0.01, 30_000
+# Where no call is that small, one of this length still shows what the parameters take.
+_LONGEST_EXAMPLE = 200_000
+_MOST_CUTS = 8
+
+
+class Commands:
+    """`--tests` and `--workload`, each run once to record the original. Either may be absent."""
+
+    def __init__(self, target: Target, sandbox: Sandbox, criteria: Criteria) -> None:
+        self._suite = Suite(target, sandbox, criteria.tests) if criteria.tests else None
+        self.program = Program(target, sandbox, criteria.workload) if criteria.workload else None
+        self._given = [each for each in (self.program, self._suite) if each]
+        self._large: list[RealCall] = []
+        self._last_words: dict[bytes, Objection | str] = {}
+
+    def examples(self, domain: Domain, runner: Runner) -> list[Node]:
+        """The calls that can be varied and grown."""
+        for each in self._given:
+            each.recording.replay(domain, runner)
+        small: list[Node] = []
+        self._large = []
+        for real in (real for each in self._given for real in each.recording.calls):
+            length = len(for_guest(domain, real.call))
+            if real.cut or real.seconds > _VARIED_SECONDS or length > _VARIED_CHARACTERS:
+                self._large.append(real)
+            else:
+                small.append(real.call)
+        small += [real.cut for real in self._large if real.cut][:_MOST_CUTS]
+        quickest = [real.call for real in sorted(self._large, key=lambda real: real.seconds)]
+        return small or [c for c in quickest if len(for_guest(domain, c)) < _LONGEST_EXAMPLE][:2]
+
+    def extend(self, corpus: Corpus) -> None:
+        """Add the calls that were too large to be examples."""
+        original, limits = corpus.original, Limits(LONGEST_CALL, drain=LARGE_DRAIN)
+        inputs = sorted(corpus.unseen(r.call for r in self._large), key=lambda i: len(i.source))
+        if explored := original.explore(inputs, limits):
+            outcomes = [outcome for _, outcome in explored]
+            corpus.batches.append(Batch([each for each, _ in explored], outcomes, limits))
+            corpus.arcs.update(arc for outcome in outcomes for arc in outcome.arcs)
+
+    def obstacle(self) -> str:
+        if not self.program or any(real.returned for real in self.program.recording.calls):
+            return ""
+        causes = "; ".join(self.program.recording.notes())
+        return f"there is no call to time: {causes}; without --workload, inputs are generated"
+
+    def noted(self, evidence: Evidence) -> Evidence:
+        notes = (note for each in self._given for note in each.notes())
+        return replace(evidence, notes=(*evidence.notes, *notes))
+
+    def review(self, patch: Patch, assessment: Assessment) -> Assessment:
+        """Run the commands with a patch in which the inputs showed no fault."""
+        assessment = replace(assessment, evidence=self.noted(assessment.evidence))
+        if not self._given or assessment.verdict in (Verdict.DIFFERENT, Verdict.INVALID):
+            return assessment
+        if patch.source not in self._last_words:
+            objection = self._suite.objection(patch) if self._suite else None
+            self._last_words[patch.source] = objection or (
+                self.program.compare(patch) if self.program else ""
+            )
+        word, evidence = self._last_words[patch.source], assessment.evidence
+        if isinstance(word, Objection):
+            return Assessment(Verdict.DIFFERENT, *word, evidence=evidence)
+        notes = (*evidence.notes, word) if word else evidence.notes
+        return replace(assessment, evidence=replace(evidence, notes=notes))

@@ -1,0 +1,96 @@
+"""The project's tests: those that pass with the original must pass with a patch."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from optimizer.judge.execution import Ending, Execution, execute
+from optimizer.judge.recording import Recording
+from optimizer.judge.types import Counterexample, Objection
+from optimizer.source.types import Patch, Target
+from sandbox import Sandbox
+
+# A test's arguments are toys. One this large is an accident, such as a whole session's state.
+_LARGEST_CALL = 256 << 10
+
+
+class _Results(NamedTuple):
+    ending: Ending
+    passed: frozenset[str]
+    failed: frozenset[str]
+
+    @classmethod
+    def of(cls, execution: Execution) -> "_Results":
+        tests = execution.found("test", tuple[str, bool])
+        failed = frozenset(name for name, passed in tests if not passed)
+        return cls(execution.ending, frozenset(name for name, _ in tests) - failed, failed)
+
+    def lost(self, before: "_Results") -> frozenset[str]:
+        """A test that is merely absent may have an address or a date in its name."""
+        missing = before.passed - self.passed
+        return missing if len(self.passed) < len(before.passed) else missing & self.failed
+
+    def ends_worse(self, before: "_Results") -> bool:
+        """All that there is to go by, where the runner is neither pytest nor unittest."""
+        return before.ending.status == 0 and self.ending.status != 0
+
+
+class Suite:
+    def __init__(self, target: Target, sandbox: Sandbox, command: str) -> None:
+        """Raises BadInput where the command does not get as far as a test."""
+        self._target, self._sandbox, self._command = target, sandbox, command
+        self.recording = Recording(target, sandbox, command, _LARGEST_CALL, tests=True)
+        self._recorded = recorded = _Results.of(self.recording.execution)
+        status = recorded.ending.status
+        if status is None or (status and not recorded.passed and not self.recording.count):
+            raise self.recording.execution.failure()
+
+    def notes(self) -> list[str]:
+        recorded, notes = self._recorded, list(self.recording.notes())
+        if recorded.failed:
+            notes.append(
+                f"{len(recorded.passed):,} test(s) pass with the original; "
+                f"{len(recorded.failed):,} fail and do not count, such as {min(recorded.failed)}"
+            )
+        elif recorded.passed:
+            notes.append(f"{len(recorded.passed):,} test(s) pass with the original")
+        elif recorded.ending.status:
+            notes.append(f"`{self._command}` fails with the original, so only its calls count")
+        return notes
+
+    def objection(self, patch: Patch) -> Objection | None:
+        after = self._run(patch.source)
+        if after.ending.status == 0 and not after.lost(self._recorded):
+            return None
+        before = self._unrecorded
+        if not after.lost(before) and not after.ends_worse(before):
+            return None
+        # A test that fails only now and then says nothing of the patch.
+        again = self._run(patch.source)
+        lost = after.lost(before) & again.lost(before)
+        if lost := lost & again.failed or lost:
+            others = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
+            reason = f"the test {min(lost)}{others} passed with the original, and no longer"
+        elif again.ends_worse(before) and not before.passed:
+            reason = f"`{self._command}` {again.ending.describe()}, and passed with the original"
+        else:
+            return None
+        ended = f"{again.ending.describe()}\n{again.ending.last_words()}".strip()
+        return Objection(reason, Counterexample(f"# {self._command}", "passed", ended))
+
+    @cached_property
+    def _unrecorded(self) -> _Results:
+        """The recorder's own frame can fail a test, which must then count all the same."""
+        if self._recorded.ending.status == 0:
+            return self._recorded
+        return self._run(self._target.source)
+
+    def _run(self, source: bytes) -> _Results:
+        execution = execute(
+            self._target.project,
+            self._sandbox,
+            self._command,
+            files={self._target.path: source},
+            probes={"tests": True},
+            seconds=self._recorded.ending.room,
+        )
+        return _Results.of(execution)
