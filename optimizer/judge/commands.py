@@ -1,6 +1,7 @@
 """What the project's own commands add to a judgement: real calls, and a last word on a patch."""
 
 from dataclasses import replace
+from itertools import islice
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node
@@ -17,10 +18,10 @@ from optimizer.source.types import Patch, Target
 from sandbox import Sandbox
 
 # A call that is slower or longer than this is checked as it is, and not varied.
-_VARIED_SECONDS, _VARIED_CHARACTERS = 0.01, 30_000
+_VARIED_SECONDS, _VARIED_CHARACTERS = 0.01, 12_000
 # Where no call is that small, one of this length still shows what the parameters take.
 _LONGEST_EXAMPLE = 200_000
-_MOST_CUTS = 8
+_MOST_LIKENESSES = 12
 
 
 class Commands:
@@ -39,13 +40,16 @@ class Commands:
             each.recording.replay(domain, runner)
         small: list[Node] = []
         self._large = []
-        for real in (real for each in self._given for real in each.recording.calls):
+        calls = [real for each in self._given for real in each.recording.calls]
+        for real in calls:
             length = len(for_guest(domain, real.call))
-            if real.cut or real.seconds > _VARIED_SECONDS or length > _VARIED_CHARACTERS:
+            if real.seconds > _VARIED_SECONDS or length > _VARIED_CHARACTERS:
                 self._large.append(real)
             else:
                 small.append(real.call)
-        small += [real.cut for real in self._large if real.cut][:_MOST_CUTS]
+        likenesses = (real.likeness for real in calls if real.likeness and real.returned)
+        short = (c for c in likenesses if len(for_guest(domain, c)) <= _VARIED_CHARACTERS)
+        small += islice(short, _MOST_LIKENESSES)
         quickest = [real.call for real in sorted(self._large, key=lambda real: real.seconds)]
         return small or [c for c in quickest if len(for_guest(domain, c)) < _LONGEST_EXAMPLE][:2]
 

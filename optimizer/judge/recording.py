@@ -45,7 +45,7 @@ class _Report:
 @dataclass(frozen=True)
 class RealCall:
     call: Node
-    cut: Node | None  # a small likeness, where the call itself is too large to vary
+    likeness: Node | None  # a small call much like it, where it is too large or opaque to vary
     size: int
     returned: bool
     seconds: float
@@ -115,7 +115,7 @@ def _replayed(
     forms = [
         {
             name: _call(domain, answer[name], each.pickled)
-            for name in ("whole", "parts", "cut")
+            for name in ("whole", "parts", "likeness")
             if name in answer
         }
         for each, answer in zip(captured, revived, strict=True)
@@ -124,7 +124,7 @@ def _replayed(
         (for_guest(domain, call), each.taken)
         for each, calls in zip(captured, forms, strict=True)
         for name, call in calls.items()
-        if name != "cut"
+        if name != "likeness"
     ]
     replays = iter(_ask_each(runner, "replay", "inputs", inputs))
     for each, answer, calls in zip(captured, revived, forms, strict=True):
@@ -142,8 +142,8 @@ def _replayed(
             yield "the outcome depends on more than a copy of the arguments holds"
         else:
             returned, seconds = whole["returned"], whole["seconds"]
-            cut = calls.get("cut")
-            yield RealCall(call, cut, answer["size"], returned, seconds, each.taken, each.weight)
+            like = calls.get("likeness")
+            yield RealCall(call, like, answer["size"], returned, seconds, each.taken, each.weight)
 
 
 def _ask_each(runner: Runner, job: str, key: str, items: Sequence[object]) -> list[dict[str, Any]]:

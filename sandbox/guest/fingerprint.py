@@ -5,15 +5,30 @@ from __future__ import annotations
 import hashlib
 from typing import Any
 
+from .effects import without_addresses
+from .homes import DEFINITIONS, Homes
 from .snapshot import Snapshot
 
 # How many of a lazy result's items stand for it.
 LAZY_ITEMS = 20
+_NAME_LENGTH = 40
 
 
-def fingerprint(value: Any, renamed: tuple[str, str] = ("", "")) -> str:
-    """`renamed` holds the name under which a module runs here, and its name when imported."""
-    snapshot = Snapshot()
+class _Shallow(Snapshot):
+    """Stops at the project's constants, whose insides depend on all that the process has done."""
+
+    def __init__(self, homes: Homes) -> None:
+        super().__init__()
+        self._homes = homes
+
+    def _node(self, value: Any) -> list[Any]:
+        if not issubclass(type(value), DEFINITIONS) and self._homes.of(value):
+            return ["leaf", type(value).__name__, 0, [repr(value)[:_NAME_LENGTH]], {}]
+        return super()._node(value)
+
+
+def fingerprint(value: Any, homes: Homes) -> str:
+    snapshot = _Shallow(homes)
     pending, tokens = [snapshot.add(value)], []
     seen: dict[int, int] = {}
     while pending:
@@ -29,12 +44,12 @@ def fingerprint(value: Any, renamed: tuple[str, str] = ("", "")) -> str:
                 seen[top[0]] = len(seen)
             tokens.append((name, len(items), *attributes))
             pending += [*items, *attributes.values()]
-    text = ascii(tokens)
-    for name in filter(None, renamed):
+    text = without_addresses(ascii(tokens))
+    for name in (homes.alias, homes.module):
         text = text.replace(f"'{name}.", "'.")
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def result_fingerprint(result: Any, arguments: Any, renamed: tuple[str, str]) -> str:
+def result_fingerprint(result: Any, arguments: Any, homes: Homes) -> str:
     """A call that returns nothing is known by what it did to its arguments."""
-    return fingerprint(arguments if result is None else result, renamed)
+    return fingerprint(arguments if result is None else result, homes)

@@ -13,20 +13,15 @@ import io
 import marshal
 import operator
 import pickle
-import re
-import sys
 import threading
 import types
 import weakref
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from .anatomy import is_plain, stored_state
+from .homes import DEFINITIONS, Homes
 
-_TEST_MODULE = re.compile(r"(^|\.)(tests?|conftest|test_\w*|\w*_tests?)(\.|$)")
-_VALUES = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _VIEWS = {type(getattr({}, name)()): name for name in ("keys", "values", "items")}
-_DEFINITIONS = (type, types.FunctionType)
 _OWN_BY_EVERY_CLASS = ("__dict__", "__weakref__", "__slots__", "__doc__", "_abc_impl")
 
 
@@ -34,79 +29,9 @@ class TooLarge(Exception):
     pass
 
 
-class Home(NamedTuple):
-    module: str
-    name: str  # dotted, within the module
-
-
-class Homes:
-    """Knows which objects another process can find by importing the project."""
-
-    def __init__(self, project: str, module: str, alias: str = "") -> None:
-        """`alias` is the name under which the target's module runs here, such as `__main__`."""
-        self._project, self._module, self._alias = project, module, alias or module
-        self._instances: dict[int, tuple[Any, Home]] = {}
-        self._module_count = 0
-
-    def importable_as(self, module: str) -> str | None:
-        if module == self._alias:
-            return self._module
-        ours = module not in sys.modules or self._is_in_project(sys.modules[module])
-        if module == "__main__" or (ours and _TEST_MODULE.search(module)):
-            return None
-        return module if module in sys.modules else None
-
-    def of(self, value: Any) -> Home | None:
-        if isinstance(value, _DEFINITIONS):
-            module = self.importable_as(str(value.__module__))
-            found = sys.modules.get(str(value.__module__))
-            for name in value.__qualname__.split("."):
-                found = getattr(found, name, None)
-            if module and found is value:
-                return Home(module, value.__qualname__)
-        if self._module_count != len(sys.modules):
-            self._module_count = len(sys.modules)
-            self._instances = {id(v): (v, home) for v, home in reversed(list(self._named()))}
-        return self._instances.get(id(value), (None, None))[1]
-
-    def _is_in_project(self, module: Any) -> bool:
-        return str(_namespace(module).get("__file__")).startswith(self._project)
-
-    def _named(self) -> Iterator[tuple[Any, Home]]:
-        for key, module in list(sys.modules.items()):
-            if not (module_name := self.importable_as(key)):
-                continue
-            ours = self._is_in_project(module)
-            # A script's globals may come from its main block, which an import does not run.
-            all_kinds = ours and key != "__main__"
-            for name, value in list(_namespace(module).items()):
-                members = [(name, value)]
-                if ours and issubclass(type(value), type) and value.__module__ == key:
-                    members += [
-                        (f"{name}.{attribute}", member)
-                        for attribute, member in vars(value).items()
-                        if not hasattr(type(member), "__get__")
-                    ]
-                for dotted, member in members:
-                    if _is_marker(member, ours) or (all_kinds and type(member) not in _VALUES):
-                        yield member, Home(module_name, dotted)
-
-
-def _namespace(module: Any) -> dict[str, Any]:
-    """Without waking a lazy module."""
-    is_module = issubclass(type(module), types.ModuleType)
-    return object.__getattribute__(module, "__dict__") if is_module else {}
-
-
-def _is_marker(value: Any, ours: bool) -> bool:
-    kind: type = type(value)
-    if kind is object or kind.__module__ == "dataclasses":
-        return True
-    return ours and is_plain(kind) and not stored_state(value)
-
-
 def dumps(value: Any, homes: Homes, limit: int) -> bytes:
     """Raises TooLarge, or whatever the value's own way of pickling does."""
+    homes.refresh()
     file = _Bounded(limit)
     _Pickler(file, homes).dump(value)
     return file.getvalue()
@@ -153,7 +78,7 @@ class _Pickler(pickle.Pickler):
             name = self._homes.importable_as(value.__name__) or value.__name__
             return importlib.import_module, (name,)
         if home := self._homes.of(value):
-            if issubclass(kind, _DEFINITIONS) and home == (value.__module__, value.__qualname__):
+            if issubclass(kind, DEFINITIONS) and home == (value.__module__, value.__qualname__):
                 return NotImplemented
             return _find(*home).__reduce__()
         if kind is types.FunctionType:

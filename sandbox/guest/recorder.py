@@ -19,7 +19,8 @@ from typing import Any
 
 from . import spool
 from .fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
-from .pickling import Homes, TooLarge, dumps
+from .homes import Homes
+from .pickling import TooLarge, dumps
 from .sample import Call, Sample
 from .trace import Tracer
 
@@ -75,10 +76,9 @@ class _Recorder:
         # Set while the target or the recorder runs: only the outermost call is one of its own.
         self.busy = False
         self.filename = filename
-        self.renamed = module, orders["module"]
         self.sample = Sample()
         self.overhead = 0.0
-        self._homes = Homes(spool.orders["project"], orders["module"], module)
+        self.homes = Homes(spool.orders["project"], orders["module"], module)
         self._limit: int = orders["bytes"]
         self._first = int(orders["kind"] == "classmethod")
         self._began = perf_counter()
@@ -95,7 +95,7 @@ class _Recorder:
         is_new_test, self._test = test != self._test, test
         try:
             if call.is_due or self.overhead < allowance * (1 + is_new_test):
-                call.pickled = dumps(arguments, self._homes, self._limit)
+                call.pickled = dumps(arguments, self.homes, self._limit)
         except TooLarge:
             self.sample.skip(f"the arguments take more than {self._limit >> 10:,} KiB")
         except Exception as error:
@@ -139,7 +139,7 @@ class _Watched:
             recorder.busy = was_busy
 
     def returns(self, result: Any) -> Any:
-        self._note(lambda: result_fingerprint(result, self._arguments, self._recorder.renamed))
+        self._note(lambda: result_fingerprint(result, self._arguments, self._recorder.homes))
         return result
 
     @types.coroutine
@@ -155,7 +155,7 @@ class _Watched:
             if self._call.taken is not None:
                 self._call.taken += 1
                 if self._call.taken <= LAZY_ITEMS:
-                    self._note(functools.partial(fingerprint, item, self._recorder.renamed))
+                    self._note(functools.partial(fingerprint, item, self._recorder.homes))
             try:
                 resume, given = steps.send, (yield item)
             except GeneratorExit:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import base64
 import enum
 import inspect
@@ -15,13 +14,14 @@ from itertools import islice
 from time import perf_counter
 from typing import Any
 
-from .anatomy import is_plain, stored_state
 from .capture import NoRecipe, Recipes, bind
+from .constructors import constructions
 from .effects import seed_generators
 from .fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
+from .homes import Homes
 from .naming import HOLE, name_of
 from .observe import limit_time, prepare
-from .pickling import Homes, TooLarge, dumps
+from .pickling import TooLarge, dumps
 from .results import awaited
 from .sample import SIZED
 from .subject import Subject
@@ -33,12 +33,12 @@ _SMALL_BYTES = 6000
 _CUT_ITEMS, _CUT_TEXT = 8, 200
 _LARGEST_LEAF = 40_000
 _MOST_PARTS = 5000
-_LONGEST_REPR = 200
 
 
 def revive(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    """For each call: `whole`, which is one opaque leaf, and where possible `parts` or `cut`."""
-    homes = Homes(subject.project, subject.module.__name__)
+    """For each call: `whole`, which is one opaque leaf, and where possible `parts`, which is the
+    same in recipes, and `likeness`, which is a small call much like it."""
+    homes = _homes(subject)
     for text in job["calls"]:
         limit_time(job["seconds"])
         found: dict[str, Any] = {}
@@ -52,13 +52,20 @@ def revive(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
                 [_part_of_whole(value, f"[0][{place}]") for place, value in enumerate(args)],
                 {name: _part_of_whole(value, f"[1][{name!r}]") for name, value in kwargs.items()},
             )
-            small = len(pickled) <= _SMALL_BYTES
-            recipes = _Revived(subject, homes, cut=not small).arguments(args, kwargs)
-            json.dumps(recipes)  # refuses a very long integer
-            found["cut" if not small else "parts"] = bind(subject, *recipes)
+            if len(pickled) <= _SMALL_BYTES:
+                exact = _Revived(subject, homes, exact=True)
+                found["parts"] = exact.call(args, kwargs)
+            if len(pickled) > _SMALL_BYTES or exact.leaves:
+                found["likeness"] = _Revived(subject, homes, exact=False).call(args, kwargs)
         except Exception as error:
             found["error"] = f"{type(error).__name__}: {error}"[:120]
         emit(json.dumps(found).encode())
+
+
+def _homes(subject: Subject) -> Homes:
+    homes = Homes(subject.project, subject.module.__name__)
+    homes.refresh()
+    return homes
 
 
 def _part_of_whole(value: Any, path: str) -> Any:
@@ -74,20 +81,26 @@ def _part_of_whole(value: Any, path: str) -> Any:
 class _Revived(Recipes):
     """Gives an object a recipe where a constructor makes its like, and else an opaque leaf."""
 
-    def __init__(self, subject: Subject, homes: Homes, cut: bool) -> None:
+    def __init__(self, subject: Subject, homes: Homes, exact: bool) -> None:
+        """Unless `exact`, long values are cut short and a constructor may miss some state."""
         super().__init__(subject.namespace)
         self._homes = homes
-        self._cut = cut
+        self._subject = subject
+        self._exact = exact
+        self.leaves = 0
         # By id: the object, which keeps the id taken, and its recipe once that is finished.
         self._seen: dict[int, tuple[Any, list[Any] | None]] = {}
         self._room = _MOST_PARTS
 
-    def arguments(self, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
-        return list(map(self.of, args)), {name: self.of(value) for name, value in kwargs.items()}
+    def call(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        positional = list(map(self.of, args))
+        found = bind(self._subject, positional, {k: self.of(v) for k, v in kwargs.items()})
+        json.dumps(found)  # refuses a very long integer
+        return found
 
     def of(self, value: Any) -> Any:
         kind = type(value)
-        if kind in (str, bytes) and self._cut:
+        if kind in (str, bytes) and not self._exact:
             return super().of(value[:_CUT_TEXT])
         if value is None or kind in (bool, int, float, str, bytes):
             return super().of(value)
@@ -131,9 +144,9 @@ class _Revived(Recipes):
         if self._room < 0:
             raise NoRecipe("the value has too many parts")
         kind = type(value)
-        if self._cut and kind in (list, tuple, set, frozenset, dict):
+        if not self._exact and kind in (list, tuple, set, frozenset, dict):
             value = kind(islice(value.items() if kind is dict else value, _CUT_ITEMS))
-        elif self._cut and kind.__name__ == "ndarray":
+        elif not self._exact and kind.__name__ == "ndarray":
             value = value[(slice(_CUT_ITEMS),) * value.ndim]
         try:
             recipe: list[Any] = super().of(value)
@@ -143,16 +156,10 @@ class _Revived(Recipes):
 
     def _constructed(self, value: Any) -> list[Any]:
         if head := self._reference(type(value)):
-            for guess in (_by_attributes, _by_repr):
-                try:
-                    args, kwargs = guess(value)
-                    works = fingerprint(type(value)(*args, **kwargs)) == fingerprint(value)
-                except Exception:
-                    continue
-                if works:
-                    places = [HOLE] * len(args) + [f"{name}={HOLE}" for name in kwargs]
-                    parts = [self.of(part) for part in (*args, *kwargs.values())]
-                    return ["form", f"{head}({', '.join(places)})", parts]
+            for args, kwargs in constructions(value, self._homes, exact=self._exact):
+                places = [HOLE] * len(args) + [f"{name}={HOLE}" for name in kwargs]
+                parts = [self.of(part) for part in (*args, *kwargs.values())]
+                return ["form", f"{head}({', '.join(places)})", parts]
         raise NoRecipe("no constructor makes its like")
 
     def _leaf(self, value: Any) -> list[Any]:
@@ -160,31 +167,14 @@ class _Revived(Recipes):
             text = base64.b64encode(dumps(value, self._homes, _LARGEST_LEAF)).decode()
         except TooLarge:
             raise ValueError(f"a {type(value).__name__} is too large to vary") from None
+        self.leaves += not callable(value)
         kind = "callable" if isinstance(value, types.FunctionType) else "pickled"
         return [kind, text, []]
 
 
-def _by_attributes(value: Any) -> tuple[list[Any], dict[str, Any]]:
-    """Many classes keep each argument of their constructor under the parameter's name."""
-    kind: type = type(value)
-    state = dict(zip(getattr(kind, "_fields", ()), value)) if isinstance(value, tuple) else {}
-    if is_plain(kind):
-        state = {name.lstrip("_"): part for name, part in stored_state(value).items()}
-    return [], {name: state[name] for name in inspect.signature(kind).parameters if name in state}
-
-
-def _by_repr(value: Any) -> tuple[list[Any], dict[str, Any]]:
-    if isinstance(value, dict):
-        factory = [value.default_factory] if hasattr(value, "default_factory") else []
-        return [*factory, dict(value)], {}
-    call: Any = ast.parse(repr(value)[:_LONGEST_REPR].strip("<>"), mode="eval").body
-    named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-    return list(map(ast.literal_eval, call.args)), named
-
-
 def replay(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     """For each input, what the recorder would have noted of its call."""
-    renamed = "", subject.module.__name__
+    homes = _homes(subject)
     for source, taken in job["inputs"]:
         limit_time(job["seconds"])
         found: dict[str, Any] = {"arguments": "", "outcome": [], "returned": False, "seconds": 0.0}
@@ -192,17 +182,17 @@ def replay(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
             seed_generators()
             args, kwargs = arguments = subject.build(prepare(source))
             bound = inspect.signature(subject.function).bind(*args, **kwargs)
-            found["arguments"] = fingerprint(list(bound.arguments.values()))
+            found["arguments"] = fingerprint(list(bound.arguments.values()), homes)
             began = perf_counter()
             result = awaited(subject.function(*args, **kwargs))
             if taken is not None:
                 for item in islice(result, min(taken, LAZY_ITEMS)):
-                    found["outcome"].append(fingerprint(item, renamed))
+                    found["outcome"].append(fingerprint(item, homes))
                 for _ in islice(result, max(0, taken - LAZY_ITEMS)):
                     pass
             found.update(returned=True, seconds=perf_counter() - began)
             if taken is None:
-                found["outcome"].append(result_fingerprint(result, arguments, renamed))
+                found["outcome"].append(result_fingerprint(result, arguments, homes))
         except BaseException as error:
             found["outcome"].append(type(error).__name__)
         emit(json.dumps(found).encode())

@@ -1,0 +1,251 @@
+"""How often the judge reaches the right verdict on functions drawn from real packages.
+
+python -m benchmarks.projects FOLDER --functions 150 > reports/projects.json
+
+Each function is judged against a reworded copy of itself and against seeded one-token faults,
+with `--tests` and with no options. FOLDER holds the source distributions, which are downloaded if
+they are absent, and the rows so far, so that a run goes on where the last one stopped.
+"""
+
+import argparse
+import ast
+import builtins
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tarfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import chdir
+from itertools import islice, zip_longest
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+from benchmarks.mutations import mutants
+from benchmarks.pairs import Pair
+from optimizer.errors import OptimizeError
+from optimizer.judge.execution import execute
+from optimizer.judge.judge import Judge
+from optimizer.judge.types import Criteria
+from optimizer.source.patch import make_patch
+from optimizer.source.syntax import find_definition
+from optimizer.source.target import find_target, targets_in
+from optimizer.source.types import BrokenRule, Project, Target
+from sandbox import Options, Sandbox, open_sandbox
+
+
+class Package(NamedTuple):
+    version: str
+    code: str  # the folder or file from which functions are drawn
+    tests: str
+
+
+PACKAGES = {
+    "sqlparse": Package("0.5.3", "sqlparse", "tests"),
+    "toolz": Package("1.0.0", "toolz", "toolz/tests"),
+    "networkx": Package(
+        "3.4.2", "networkx/algorithms/components", "networkx/algorithms/components"
+    ),
+    "isodate": Package("0.7.2", "src/isodate", "tests"),
+    "tabulate": Package("0.9.0", "tabulate", "test"),
+    "numpy-financial": Package("1.0.0", "numpy_financial", "numpy_financial/tests"),
+    "more-itertools": Package("10.5.0", "more_itertools", "tests"),
+}
+_LOOPS = (ast.For, ast.While, ast.comprehension)
+_TEST_FILES = 3
+_MODES = ("tests", "no options")
+
+# A pytest plugin that prints, for each function, the test files that call it.
+_CALLERS = b"""
+import collections, json, os, sys, pytest
+callers = collections.defaultdict(collections.Counter)
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    called = set()
+    sys.settrace(lambda f, *_: called.add((f.f_code.co_filename, f.f_code.co_firstlineno)))
+    try:
+        return (yield)
+    finally:
+        sys.settrace(None)
+        for file, line in called:
+            callers[f"{os.path.relpath(file)}:{line}"][os.path.relpath(item.path)] += 1
+
+def pytest_unconfigure():
+    print("\\n" + json.dumps({k: v for k, v in callers.items() if not k.startswith("..")}))
+"""
+
+Row = dict[str, Any]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--functions", type=int, default=150)
+    parser.add_argument("--faults", type=int, default=2, help="for each function")
+    parser.add_argument("--packages", nargs="+", choices=PACKAGES, default=list(PACKAGES))
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    folder = options.folder.resolve()
+    folder.mkdir(exist_ok=True)
+    sandboxed = Options(python=_environment(folder))
+    pools = [_pool(folder, name, sandboxed, options.seed) for name in options.packages]
+    in_turn = (entry for turn in zip_longest(*pools) for entry in turn if entry)
+    log = folder / f"rows-{options.seed}-{options.faults}.jsonl"
+    lines = log.read_text().splitlines() if log.exists() else []
+    done = {row["function"]: row for row in map(json.loads, lines)}
+    rows = []
+    for root, label, command in islice(in_turn, options.functions):
+        name = f"{root.name}/{label}"
+        if name not in done:
+            with chdir(root), open_sandbox(root, sandboxed) as sandbox:
+                found = _measure(find_target(label), command, sandbox, options.faults, options.seed)
+            done[name] = {"function": name, "command": command, **found}
+            with log.open("a") as file:
+                print(json.dumps(done[name]), file=file)
+        rows.append(done[name])
+    summary = {
+        "seed": options.seed,
+        "functions": Counter(row["function"].partition("/")[0] for row in rows),
+        **{mode: _summary(rows, mode) for mode in _MODES},
+    }
+    json.dump(summary, sys.stdout, indent=1)
+
+
+def _environment(folder: Path) -> Path:
+    """What the packages' tests need, and nothing of the tool's."""
+    environment = folder / "venv"
+    if not (environment / "bin" / "pytest").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        _pip(environment, "install", "pytest", "numpy")
+    return environment
+
+
+def _pip(environment: Path, *arguments: str | Path) -> None:
+    subprocess.run([environment / "bin" / "pip", "-q", *arguments], check=True, stdout=sys.stderr)
+
+
+def _unpacked(folder: Path, name: str) -> Path:
+    version = PACKAGES[name].version
+    pattern = f"{name.replace('-', '[-_]')}-{version}"
+    if not any(folder.glob(pattern)):
+        if not any(folder.glob(f"{pattern}.tar.gz")):
+            wanted = ("--no-deps", "--no-binary", name, f"{name}=={version}")
+            _pip(folder / "venv", "download", "--dest", folder, *wanted)
+        with tarfile.open(next(folder.glob(f"{pattern}.tar.gz"))) as archive:
+            archive.extractall(folder, filter="data")
+    return next(folder.glob(pattern))
+
+
+def _pool(folder: Path, name: str, options: Options, seed: int) -> list[tuple[Path, str, str]]:
+    """The functions with a loop that the tests run, shuffled, each with its test command."""
+    root, package = _unpacked(folder, name), PACKAGES[name]
+    saved = folder / f"callers-{root.name}.json"
+    pool = []
+    with chdir(root):
+        if not saved.exists():
+            with open_sandbox(root, options) as sandbox:
+                command = f"pytest -q -p callers {package.tests}"
+                plugin = {root / "callers.py": _CALLERS}
+                ran = execute(Project(root, (".", "src")), sandbox, command, files=plugin)
+            saved.write_text(json.dumps(json.loads(ran.ending.output.splitlines()[-1])))
+        callers = json.loads(saved.read_text())
+        for path in sorted(p for p in Path(package.code).rglob("*.py") if "tests" not in p.parts):
+            tree = ast.parse(path.read_bytes())
+            for target in targets_in(path):
+                files = Counter(callers.get(f"{path}:{target.first_line}", {}))
+                nodes = ast.walk(find_definition(tree, target.qualname))
+                if files and any(isinstance(node, _LOOPS) for node in nodes):
+                    chosen = [file for file, _ in files.most_common(_TEST_FILES)]
+                    pool.append((root, target.label, shlex.join(["pytest", "-q", *chosen])))
+    Random(f"{seed} {name}").shuffle(pool)
+    return pool
+
+
+def _reworded(target: Target) -> str:
+    """The module, with the function's local variables renamed and its layout lost."""
+    tree = ast.parse(target.text)
+    nodes = list(ast.walk(find_definition(tree, target.qualname)))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    fixed = set(dir(builtins))
+    for node in nodes:
+        fixed.update([node.arg] if isinstance(node, ast.arg) else [getattr(node, "name", "")])
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            fixed.update(node.names)
+        if isinstance(node, ast.ClassDef):
+            fixed.update(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+    local = {name.id for name in names if isinstance(name.ctx, ast.Store)} - fixed
+    # The names then mean something to the code, as in `text.format(**locals())`.
+    if any(name.id in ("locals", "vars", "eval") for name in names):
+        local.clear()
+    for name in names:
+        name.id = f"the_{name.id}" if name.id in local else name.id
+    return ast.unparse(tree)
+
+
+def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: int) -> Row:
+    pair = Pair("projects", target.qualname, target.qualname, target.text, target.text)
+    candidates = {"reworded": _reworded(target)}
+    candidates |= {each.name: each.candidate for each in mutants(pair, faults, seed)}
+    row: Row = {}
+    for mode, tests in zip(_MODES, (command, ""), strict=True):
+        began = time.monotonic()
+        try:
+            with Judge(target, sandbox, Criteria(seed, tests=tests)) as judge:
+                judged = list(_judged(judge, target, candidates))
+                notes = judge.baseline.evidence.notes
+        except OptimizeError as error:
+            refusal = {"verdict": "unverified", "reason": error.message}
+            judged, notes = [{"name": name, **refusal} for name in candidates], ()
+        for fault in judged[1:]:
+            if fault["verdict"] == "same":
+                sources = target.source, candidates[fault["name"]].encode()
+                before, after = (_passing(target, sandbox, command, each) for each in sources)
+                fault["caught_by_tests"] = after < before
+        seconds = round(time.monotonic() - began, 1)
+        row[mode] = {
+            "reworded": judged[0],
+            "faults": judged[1:],
+            "notes": notes,
+            "seconds": seconds,
+        }
+        print(target.label, mode, *(each["verdict"] for each in judged), seconds, file=sys.stderr)
+    return row
+
+
+def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterator[Row]:
+    for name, code in candidates.items():
+        patch = make_patch(target, code)
+        if isinstance(patch, BrokenRule):
+            yield {"name": name, "verdict": "invalid", "reason": patch.reason}
+        else:
+            found = judge.assess(patch, timing=False)
+            call = found.counterexample.call[:300] if found.counterexample else None
+            yield {"name": name, "verdict": found.verdict, "reason": found.reason, "call": call}
+
+
+def _passing(target: Target, sandbox: Sandbox, command: str, source: bytes) -> int:
+    """By pytest's own summary, so that the judge's tally is not its own check."""
+    ran = execute(target.project, sandbox, command, files={target.path: source}, seconds=120)
+    return max(map(int, re.findall(r"(\d+) passed", ran.ending.output)), default=0)
+
+
+def _summary(rows: list[Row], mode: str) -> Row:
+    copies = [{**row[mode]["reworded"], "name": row["function"]} for row in rows]
+    faults = [fault for row in rows for fault in row[mode]["faults"]]
+    return {
+        "reworded": Counter(copy["verdict"] for copy in copies),
+        "faults": Counter(fault["verdict"] for fault in faults),
+        "faults_accepted_that_tests_catch": sum(f.get("caught_by_tests", False) for f in faults),
+        "seconds": round(sum(row[mode]["seconds"] for row in rows)),
+        "reworded_not_same": [copy for copy in copies if copy["verdict"] != "same"],
+        "faults_accepted": [fault["name"] for fault in faults if fault["verdict"] == "same"],
+    }
+
+
+if __name__ == "__main__":
+    main()
