@@ -24,7 +24,8 @@ class Applied:
 def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
     """Apply the patch of a run, named by its id or its folder. By default, the latest."""
     from optimizer.report.encoding import relative
-    from optimizer.report.record import BEST, PATCHED, read_diff
+    from optimizer.report.layout import BEST, PATCHED
+    from optimizer.report.record import read_diff
     from optimizer.source.apply import apply_source
 
     recorded = _choose(run, report_dir)

@@ -11,7 +11,7 @@ from optimizer.errors import BadInput
 from optimizer.events import NAMES, SCHEMA, Event, Started
 from optimizer.refine.types import Attempt, Critiqued, Judged
 from optimizer.report.encoding import relative
-from optimizer.report.record import EVENTS, MANIFEST, PATCHED
+from optimizer.report.layout import EVENTS, MANIFEST, PATCHED
 
 
 @dataclass(frozen=True)

@@ -17,18 +17,15 @@ from optimizer.events import SCHEMA, Checked, Ended, Event
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Progress
 from optimizer.refine.types import Confirmed, Judged
+from optimizer.report.dossier import Dossier
 from optimizer.report.encoding import document, event_line, relative
+from optimizer.report.layout import BEST, DIFF, EVENTS, MANIFEST, ORIGINAL, PATCHED, candidate_name
+from optimizer.report.reports import reports
 from optimizer.report.summary import print_result
 from optimizer.report.text import open_console
 from optimizer.report.timings import benchmark_document
 from optimizer.source.diff import unified_diff
 from optimizer.source.types import Patch, Target
-
-MANIFEST = "run.json"
-EVENTS = "events.jsonl"
-PATCHED = "patched.py"
-DIFF = "patch.diff"
-BEST = "best.py"
 
 
 class Record:
@@ -36,6 +33,7 @@ class Record:
         now = datetime.now(UTC)
         self.folder = relative(runs / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
         self._label = target.label
+        self._dossier = Dossier()
         self.sha256 = hashlib.sha256(target.source).hexdigest()
         manifest = {
             "format": SCHEMA,
@@ -43,17 +41,22 @@ class Record:
             "started": now.isoformat(timespec="seconds"),
             # From the run's folder, so that a copy of the project refers to its own file.
             "source": os.path.relpath(target.path, self.folder.resolve()),
+            "root": os.path.relpath(target.project.root, self.folder.resolve()),
+            "import_roots": target.project.import_roots,
+            "path": target.path.relative_to(target.project.root).as_posix(),
+            "module": target.module,
             "qualname": target.qualname,
             "sha256": self.sha256,
         }
         self._save(".gitignore", "*\n")
-        self._save("original.py", target.source)
+        self._save(ORIGINAL, target.source)
         self._save(MANIFEST, json.dumps(manifest, indent=1))
 
     def candidate_path(self, number: int) -> Path:
-        return self.folder / _candidate_name(number)
+        return self.folder / candidate_name(number)
 
     def write(self, event: Event) -> None:
+        self._dossier.note(event)
         match event:
             case Progress(kind=kind) if kind != "notice":
                 return
@@ -64,6 +67,8 @@ class Record:
             case Confirmed(number, assessment):
                 self._save_timings(f"{number:04}_confirmed", assessment)
             case Ended(result):
+                for name, pieces in reports(self.folder, result, self._dossier):
+                    self._save(name, pieces)
                 report = io.StringIO()
                 print_result(open_console(report), result)
                 self._save("report.txt", report.getvalue())
@@ -77,7 +82,7 @@ class Record:
         self._save(PATCHED, patch.source)
 
     def _save_candidate(self, number: int, code: str, assessment: Assessment) -> None:
-        self._save(_candidate_name(number), code)
+        self._save(candidate_name(number), code)
         self._save_timings(f"{number:04}_candidate", assessment)
 
     def _save_timings(self, name: str, assessment: Assessment) -> None:
@@ -85,15 +90,17 @@ class Record:
         if timings["benchmarks"]:
             self._save(f"timings/{name}.json", json.dumps(timings))
 
-    def _save(self, name: str, content: str | bytes) -> None:
+    def _save(self, name: str, content: str | bytes | Iterator[str]) -> None:
         """A file is there whole or not at all: `apply` must never read half a patch."""
         path = self.folder / name
         partial = path.with_name(f"{path.name}.partial")
         with self._writing():
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(
-                content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            )
+            with partial.open("wb") as file:
+                for piece in [content] if isinstance(content, str | bytes) else content:
+                    file.write(
+                        piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece
+                    )
             partial.replace(path)
 
     @contextmanager
@@ -111,7 +118,3 @@ def read_diff(folder: Path) -> str:
     """The diff holds the file's own bytes, for `git apply`. A person reads them decoded."""
     with tokenize.open(folder / PATCHED) as patched:
         return (folder / DIFF).read_bytes().decode(patched.encoding, "backslashreplace")
-
-
-def _candidate_name(number: int) -> str:
-    return f"candidates/{number}.py"

@@ -10,6 +10,7 @@ from optimizer.events import Candidate, Optimization, Proposal, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import Failure, Usage
 from optimizer.report.evidence import COSTS, findings, gain
+from optimizer.report.layout import PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.report.text import literal, shortened
 from optimizer.report.units import counted, duration, ratio
 
@@ -32,7 +33,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_result(console: Console, result: Optimization | Verification) -> None:
-    width = min(NAME_WIDTH, max((len(_name(each)) for each in result.candidates), default=0))
+    width = min(NAME_WIDTH, max((len(name_of(each)) for each in result.candidates), default=0))
     for candidate in result.candidates:
         for line in _candidate(candidate, width):
             console.print(line)
@@ -74,12 +75,12 @@ def labelled(label: str, text: str, style: str = "", indent: int = 0) -> Text:
     )
 
 
-def _name(candidate: Candidate) -> str:
+def name_of(candidate: Candidate) -> str:
     return f"round {candidate.round}" if isinstance(candidate, Proposal) else str(candidate.path)
 
 
 def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
-    yield verdict_row(_name(candidate).ljust(width), candidate)
+    yield verdict_row(name_of(candidate).ljust(width), candidate)
     if example := candidate.counterexample:
         values = {
             "call": example.call,
@@ -88,7 +89,7 @@ def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
         }
         for label, value in values.items():
             yield labelled(label, shortened(value, VALUE_CHARACTERS), indent=4)
-    if isinstance(candidate, Proposal) and (claim := _claim(candidate)):
+    if isinstance(candidate, Proposal) and (claim := claim_of(candidate)):
         yield labelled("claimed", claim, indent=4)
     if candidate.accept_command:
         kinds = " and ".join(candidate.near_miss)
@@ -96,7 +97,7 @@ def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
         yield labelled("near miss", f"{offer}\n{candidate.accept_command}", "yellow", indent=4)
 
 
-def _claim(proposal: Proposal) -> str:
+def claim_of(proposal: Proposal) -> str:
     claim = proposal.claim
     parts = [] if claim.speedup is None else [ratio(claim.speedup)]
     if claim.confidence is not None:
@@ -114,9 +115,14 @@ def _change(result: Optimization | Verification) -> Iterator[Text]:
     yield from diff_lines(result.diff)
 
 
-def _evidence(result: Optimization | Verification) -> Iterator[Text]:
+def detailed(result: Optimization | Verification) -> Candidate | None:
+    """The candidate whose evidence is shown: the winner, or else the one that came closest."""
     timed = (each for each in result.candidates if each.scaling or each.memory)
-    shown = result.best or next(timed, None)
+    return result.best or next(timed, None)
+
+
+def _evidence(result: Optimization | Verification) -> Iterator[Text]:
+    shown = detailed(result)
     if shown is None:
         return
     if isinstance(result, Verification) and len(result.candidates) > 1:
@@ -132,20 +138,23 @@ def _run(result: Optimization | Verification) -> Iterator[Text]:
         if result.outcome != "unverified":
             yield labelled("stopped", result.stop.reason)
         if result.usage.calls:
-            yield labelled("model", f"{result.model}: {_usage(result.usage)}")
+            yield labelled("model", f"{result.model}: {usage_of(result.usage)}")
     for key, value in result.project_settings.items():
         shown = list(value) if isinstance(value, tuple) else value
         yield labelled("pyproject", f"{key} = {shown!r}")
     for note in result.notes:
         yield labelled("note", note, "yellow")
     yield labelled("record", f"{result.run_dir} ({result.sandbox}, {duration(result.seconds)})")
+    for label, name in (("page", PAGE), ("summary", PULL_REQUEST), ("test", PYTEST_FILE)):
+        if (result.run_dir / name).is_file():
+            yield labelled(label, str(result.run_dir / name))
     if result.applied:
         yield labelled("applied", f"to {result.path}", "green")
     elif result.best:
         yield labelled("to apply", shlex.join(["optimize", "apply", str(result.run_dir)]))
 
 
-def _usage(usage: Usage) -> str:
+def usage_of(usage: Usage) -> str:
     cost = "" if usage.cost_usd is None else f", ${usage.cost_usd:.4f}"
     return (
         f"{counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and "
@@ -153,9 +162,8 @@ def _usage(usage: Usage) -> str:
     )
 
 
-def _headline(result: Optimization | Verification) -> Text:
-    """One line in the form `path:line:col: message`, which editors turn into a link."""
-    name = result.target.rpartition("::")[2]
+def conclusion(result: Optimization | Verification) -> tuple[str, str]:
+    """The run in one word, and the reason for it."""
     if isinstance(result, Optimization):
         word: str = result.outcome
         reason = gain(result.speedup) if result.speedup else result.reason
@@ -165,6 +173,13 @@ def _headline(result: Optimization | Verification) -> Text:
     else:
         word = "unverified" if result.exit_code == 3 else "unchanged"
         reason = "no candidate was accepted"
+    return word, reason
+
+
+def _headline(result: Optimization | Verification) -> Text:
+    """One line in the form `path:line:col: message`, which editors turn into a link."""
+    name = result.target.rpartition("::")[2]
+    word, reason = conclusion(result)
     return Text.assemble(
         literal(f"{result.path}:{result.line}:1: "),
         (word, f"bold {_STYLES[word]}"),

@@ -1,0 +1,17 @@
+"""The names of the files in a run's folder."""
+
+MANIFEST = "run.json"
+EVENTS = "events.jsonl"
+ORIGINAL = "original.py"
+PATCHED = "patched.py"
+DIFF = "patch.diff"
+BEST = "best.py"
+INPUTS = "inputs.json"
+WORKLOAD = "workload.txt"
+PAGE = "report.html"
+PULL_REQUEST = "summary.md"
+PYTEST_FILE = "test_equivalence.py"
+
+
+def candidate_name(number: int) -> str:
+    return f"candidates/{number}.py"

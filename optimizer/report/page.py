@@ -1,0 +1,59 @@
+"""A run as one HTML page, which needs no other file, no network and no script."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from optimizer.events import Candidate, Optimization, Proposal, Verification
+from optimizer.judge.types import Evidence, Profile
+from optimizer.report import chart, summary
+from optimizer.report.dossier import Dossier
+from optimizer.report.evidence import COSTS, findings
+from optimizer.report.layout import PYTEST_FILE, candidate_name
+from optimizer.report.limits import untested
+from optimizer.report.templating import render
+
+
+def page(
+    folder: Path, result: Optimization | Verification, dossier: Dossier, *, has_test: bool
+) -> Iterator[str]:
+    shown = summary.detailed(result)
+    baseline = dossier.baseline
+    evidence = shown.evidence if shown else baseline.evidence if baseline else Evidence()
+    return render(
+        "page/page.html.j2",
+        result=result,
+        dossier=dossier,
+        main=isinstance(result, Optimization),
+        conclusion=summary.conclusion(result),
+        shown=shown,
+        findings=findings,
+        costs=COSTS,
+        evidence=evidence,
+        untested=untested(result, evidence),
+        frame=chart,
+        charts=_charts(shown, dossier.profiles.get(0)),
+        profiles=_profiles(result, dossier),
+        words=summary,
+        code_of=lambda number: _code(folder / candidate_name(number)),
+        pytest_file=PYTEST_FILE if has_test else None,
+    )
+
+
+def _charts(shown: Candidate | None, original: Profile | None) -> list[chart.Chart]:
+    if shown and shown.scaling:
+        charts = [chart.chart(original=s.original, rewrite=s.candidate) for s in shown.scaling]
+    else:
+        charts = [chart.chart(original=curve) for curve in (original.curves if original else ())]
+    return [each for each in charts if each]
+
+
+def _profiles(result: Optimization | Verification, dossier: Dossier) -> dict[str, Profile]:
+    rounds = {"original": 0}
+    for each in result.candidates:
+        if isinstance(each, Proposal) and result.best and each.path == result.best.path:
+            rounds["rewrite"] = each.round
+    return {name: dossier.profiles[n] for name, n in rounds.items() if n in dossier.profiles}
+
+
+def _code(path: Path) -> str:
+    return path.read_text(encoding="utf-8").rstrip() if path.is_file() else ""
