@@ -65,12 +65,20 @@ def styles_for(domain: Domain, shape: Shape, seed: Recipe) -> tuple[str, ...]:
     return ITEM_STYLES if _can_grow(found) else ("small",)
 
 
-def _can_grow(shape: Shape) -> bool:
+def _holds_collection(shape: Shape) -> bool:
     if shape.kind == "callback":
         return False
-    return contains(shape, "list", "tuple", "set", "frozenset", "dict", "ref", "str", "bytes") or (
-        any(part.kind == "int" and (part.high or math.inf) > 10**4 for part in shape.parts)
-    )
+    return shape.is_collection or shape.kind == "ref" or any(map(_holds_collection, shape.parts))
+
+
+def _can_grow(shape: Shape) -> bool:
+    """A number with narrow bounds, such as a month, cannot."""
+    if shape.kind == "int":
+        return shape.high is None or shape.high > 10**4
+    if shape.kind == "callback":
+        return False
+    own = shape.kind in ("str", "bytes") or _holds_collection(shape)
+    return own or any(map(_can_grow, shape.parts))
 
 
 def _growing(domain: Domain, shape: Shape, seed: Recipe) -> Shape:
@@ -156,19 +164,20 @@ class _Grower:
             return text if found.kind == "str" else bytes(ord(char) % 256 for char in text)
         if found.is_collection:
             return self._collection(found, seed, size)
+        if found.kind == "int":
+            return found.clamp(size)
         if not isinstance(seed, Node) or domain.resolve(shape, seed) is None:
             return self._item(shape, size, 0)
         pairs = list(domain.parts(found, seed))
-        large = [part for part, _ in pairs if contains(part, "list", "dict", "set", "tuple", "ref")]
-        if found.kind == "steps" and contains(found.parts[0], "list", "dict", "set", "tuple"):
-            large = large[:1]
+        if found.kind == "steps":
+            # Grow what the constructor takes or, if that is nothing, the calls made afterwards.
+            places = [0] if _holds_collection(found.parts[0]) else [1]
+        else:
+            places = [place for place, (part, _) in enumerate(pairs) if _holds_collection(part)]
+            places = places or [place for place, (part, _) in enumerate(pairs) if _can_grow(part)]
         return seed.holding(
-            self._grow(part, old, size, depth + 1)
-            if part in large or (not large and part.kind in ("str", "bytes"))
-            else size
-            if not large and part.kind == "int" and (part.high or math.inf) > 10**4
-            else old
-            for part, old in pairs
+            self._grow(part, old, size, depth + 1) if place in places else old
+            for place, (part, old) in enumerate(pairs)
         )
 
     def _tree(self, shape: Shape, size: int, depth: int) -> Recipe:

@@ -27,6 +27,8 @@ _DIRECTED_INPUTS = 300
 _DIRECTED_ROUNDS = 8
 # A size that the candidate names is worth more of the original's time than the usual ones.
 _SWITCH_CALL = 3.0
+# What a candidate may take on one batch, beyond 30 times the original's time.
+_PATIENCE_SECONDS = 15.0
 _MOST_SWITCHES = 4
 _MOST_NEAR_MISSES = 3
 # A table that fills up to this many items over a whole batch is no leak.
@@ -88,7 +90,8 @@ class Trial:
         self._original_arcs = set(corpus.arcs)
         self._pioneers: list[Input] = []
         self._tried: set[str] = set()
-        self._count = self._largest = self._flukes = 0
+        self._count = self._largest = 0
+        self._unfinished = ""
         self._broken_rule = ""
 
     def search(self) -> Finding | None:
@@ -98,7 +101,7 @@ class Trial:
         if finding := self._histories().difference(self._runner, self.sameness):
             return finding
         for batch in self._directed():
-            if finding := self._replay(batch):
+            if (finding := self._replay(batch)) or self._unfinished:
                 return finding
         return None
 
@@ -106,9 +109,10 @@ class Trial:
         longest = max((outcome.seconds for outcome in batch.expected), default=0.0)
         limits = replace(batch.limits, seconds=0.1 + 5 * longest)
         start = 0
-        while start < len(batch.inputs):
+        while start < len(batch.inputs) and not self._unfinished:
             inputs = batch.inputs[start:]
-            actual, grown = self._runner.observe(inputs, limits)
+            total = _PATIENCE_SECONDS + 30 * sum(outcome.seconds for outcome in batch.expected)
+            actual, grown, overran = self._runner.observe(inputs, replace(limits, total=total))
             calls = [
                 Call(*parts) for parts in zip(inputs, batch.expected[start:], actual, strict=False)
             ]
@@ -117,11 +121,17 @@ class Trial:
                 if finding := self._investigation.confirm(inputs[: place + 1], limits):
                     return finding
                 # More room explains a call that ran out, and a stateful original a changed order.
-                self._flukes += actual[place].in_domain and self._original.repeats(
+                if actual[place].in_domain and self._original.repeats(
                     inputs[: place + 1], calls[place].expected, limits
-                )
-                if self._flukes or self._original.obstacle:
+                ):
+                    self._unfinished = (
+                        "the candidate differed once, and not on the same calls again"
+                    )
+                if self._unfinished or self._original.obstacle:
                     return None
+            if overran:
+                self._unfinished = "the candidate is so much slower that its check was given up"
+                return None
             if actual[-1].status is Status.TIMED_OUT:
                 limits = replace(limits, seconds=limits.roomier().seconds)
             start += len(actual)
@@ -197,8 +207,8 @@ class Trial:
 
     def _thin(self) -> str:
         original = self._original
-        if self._flukes:
-            return "the candidate differed once, and not when the same calls were made again"
+        if self._unfinished:
+            return self._unfinished
         if not self._code.body_ran(self._arcs):
             return "no call reached the candidate's body"
         sides = (

@@ -39,6 +39,7 @@ _LARGE_CALL = 0.4
 LARGE_DRAIN = 20_000
 # Most wrong candidates fail on the first few inputs.
 _FIRST_BATCH = 60
+_LONGEST_VARIED = 30_000
 FEWEST_NORMAL = 20
 
 Explored = list[tuple[Input, Outcome]]
@@ -58,11 +59,15 @@ class Corpus:
         self._domain, self._examples, found = original.survey
         self.literals = with_matches(found)
         self._random = Random(seed)
+        self._heavy: Explored = []
         explored = sorted(self._small(), key=lambda pair: len(pair[0].source))
         self.normal.sort(key=lambda each: len(each.source))
         original.sample = self.normal[-400:]
         parts = explored[:_FIRST_BATCH], [] if light else explored[_FIRST_BATCH:]
         self.batches = [original.settle(part) for part in parts if part]
+        if self._heavy:
+            inputs, expected = zip(*self._heavy, strict=True)
+            self.batches.append(Batch(inputs, expected, Limits(LONGEST_CALL)))
         self.seeds = self._seeds()
         unrun = bool(original.code.unrun(self.arcs))
         sizes = sorted({*_LARGE_SIZES, *(size + 1 for size in found.sizes[-3:] if unrun)})
@@ -73,6 +78,11 @@ class Corpus:
     @property
     def count(self) -> int:
         return sum(len(batch.inputs) for batch in self.batches)
+
+    @property
+    def returning(self) -> int:
+        """How many distinct inputs returned normally, before any was grown."""
+        return len(self.normal) + sum(o.status is Status.RETURNED for _, o in self._heavy)
 
     @property
     def largest(self) -> int:
@@ -91,8 +101,7 @@ class Corpus:
         original.calibrate([*self._examples[:2], *(each.call for each in self._simplest(fresh))])
         # A slow function gets fewer inputs, rather than minutes of them.
         affordable = max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / max(original.usual_seconds, 1e-6)))
-        kept = self._keep(self._examples, Limits(LONGEST_CALL))
-        longest = max((outcome.seconds for _, outcome in kept), default=0.0)
+        kept = self._keep_examples()
         if self._light:
             kept += self._keep(fresh[:affordable])
             if len(self.normal) >= FEWEST_NORMAL:
@@ -116,10 +125,21 @@ class Corpus:
             )
             original.limits = replace(original.limits, seconds=original.limits.seconds * 10)
             kept += self._keep(calls, original.limits)
-        original.limits = replace(
-            original.limits, seconds=max(original.limits.seconds, 2 * longest)
-        )
         return kept
+
+    def _keep_examples(self) -> Explored:
+        """An example that is slow or long is replayed as it is, and not varied."""
+        explored = self._keep(self._examples, Limits(LONGEST_CALL))
+        self._heavy = [
+            (each, outcome)
+            for each, outcome in explored
+            if outcome.seconds > self.original.limits.seconds or len(each.source) > _LONGEST_VARIED
+        ]
+        heavy = {each.source for each, _ in self._heavy}
+        self.normal = [each for each in self.normal if each.source not in heavy]
+        self.pioneers = [each for each in self.pioneers if each.source not in heavy]
+        self._examples = [each.call for each, _ in explored if each.source not in heavy]
+        return [pair for pair in explored if pair[0].source not in heavy]
 
     def _simplest(self, calls: list[Node]) -> list[Input]:
         ordered = self.unseen(sorted(calls, key=complexity))

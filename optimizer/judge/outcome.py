@@ -20,6 +20,7 @@ class Status(StrEnum):
     CRASHED = "crashed"
     EXCLUDED = "excluded"  # by --assume
     UNBUILT = "unbuilt"  # a constructor refused the recipe
+    OVERRAN = "overran"  # not a call: the job has had all its time
     FINISHED = "finished"  # not a call: the job's last word
 
 
@@ -73,6 +74,10 @@ class Outcome:
     @property
     def has_opaque_part(self) -> bool:
         return b'["opaque",' in self.body
+
+    @property
+    def is_lazy(self) -> bool:
+        return b'"items":' in self.body or b'["iterator",' in self.body
 
     def tree(self) -> Tree:
         try:

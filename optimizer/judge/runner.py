@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -27,6 +28,7 @@ class Limits:
     drain: int = 200  # items taken from a lazy result
     trace: int = 5000  # lines traced in each call
     memory: int = _GIB
+    total: float = math.inf  # for all calls of one job together
 
     def roomier(self) -> "Limits":
         """For the one retry. The tracer is off, since it costs time and stack."""
@@ -38,6 +40,7 @@ class Observation(NamedTuple):
 
     outcomes: list[Outcome]
     grown: dict[str, int]  # how many items each variable of the patch's gained
+    overran: bool = False  # it stopped between two calls, for `Limits.total`
 
 
 class Runner:
@@ -94,7 +97,9 @@ class Runner:
         self, inputs: Sequence[Input], limits: Limits, assume: Sequence[str] = ()
     ) -> Observation:
         sources = [each.source for each in inputs]
-        run = self.run("observe", limits, inputs=sources, assume=assume, watch=self.watch)
+        run = self.run(
+            "observe", limits, inputs=sources, assume=assume, watch=self.watch, total=limits.total
+        )
         return _observation(run, len(inputs))
 
     def observe_histories(
@@ -110,6 +115,8 @@ HISTORY_STEPS = 4
 
 def _observation(run: Run, count: int) -> Observation:
     outcomes = [Outcome.parse(item) for item in run.items]
+    if outcomes and outcomes[-1].status is Status.OVERRAN:
+        return Observation(outcomes[:-1][:count], {}, overran=len(outcomes) <= count)
     if outcomes and outcomes[-1].status is Status.FINISHED:
         grown = outcomes.pop().facts.get("grown", {})
         if len(outcomes) != count or not isinstance(grown, dict):

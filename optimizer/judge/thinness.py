@@ -20,7 +20,7 @@ def baseline_obstacle(corpus: Corpus) -> str:
     domain = original.survey.domain
     if original.obstacle:
         return original.obstacle
-    count, refusal = len(corpus.normal), original.refusal
+    count, refusal = corpus.returning, original.refusal
     if count and (count >= FEWEST_NORMAL or _is_exhausted(corpus)):
         if not original.code.body_ran(corpus.arcs):
             return "no call reached the function's body; is its name bound to something else?"

@@ -1,14 +1,16 @@
 """Workloads: ladders of sizes in a typical shape and in the hardest, from the original alone."""
 
+import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from random import Random
 from typing import Literal
 
 from optimizer.inputs import growth
 from optimizer.inputs.growth import NUMBER_STYLES, Plan
 from optimizer.inputs.rendering import build_seconds
-from optimizer.judge.corpus import LARGE_DRAIN, Corpus
+from optimizer.judge.corpus import Corpus
 from optimizer.judge.runner import Input, Limits, Runner
 from optimizer.judge.survey import LONGEST_CALL
 from optimizer.judge.types import Rung
@@ -25,6 +27,8 @@ _PROBE_SIZE, _PROBE_SECONDS = 192, 0.0005
 _RANDOM_PLANS = 10
 # Below this, a plan is no harder than the typical one but for noise.
 _HARDER = 1.5
+_SMALLEST = 20
+_TIMED_DRAIN = 1_000_000
 _STILL = ("small", "two", "zero")
 
 Kind = Literal["typical", "hardest"]
@@ -49,15 +53,11 @@ class Workloads:
         self._domain = corpus.original.survey.domain
         self._inputs: dict[tuple[str, int], Input] = {}
         outcomes = [outcome for batch in corpus.batches[:2] for outcome in batch.expected]
-        self.lazy = any(b'"items":' in o.body or b'["iterator",' in o.body for o in outcomes) or (
-            type(corpus.original.code.definition).__name__ == "AsyncFunctionDef"
-        )
+        is_async = isinstance(self._original.code.definition, ast.AsyncFunctionDef)
+        self.lazy = is_async or any(outcome.is_lazy for outcome in outcomes)
         # An endless iterator is timed for as many items as it was checked for.
-        endless = any(
-            b'"items":' in o.body and b'"end":' not in o.body and not o.facts.get("error")
-            for o in outcomes[:60]
-        )
-        self.drain = self._original.limits.drain if endless else 50 * LARGE_DRAIN
+        endless = any(outcome.facts.get("unfinished") for outcome in outcomes[:_SMALLEST])
+        self.drain = self._original.limits.drain if endless else _TIMED_DRAIN
         self.all = self._choose() if fixed is None else list(fixed)
 
     def input(self, plan: Plan, size: int) -> Input:
@@ -96,7 +96,7 @@ class Workloads:
         if typical is None:
             return []
         ladders = (self._ladder("hardest", plan) for plan in self._harder_plans(typical)[:3])
-        return [typical, *[found for found in [next(filter(None, ladders), None)] if found]]
+        return [typical, *islice(filter(None, ladders), 1)]
 
     def _options(self, plan: Plan) -> list[tuple[str, ...]]:
         pairs = self._domain.parts(self._domain.shape, plan.seed)

@@ -10,7 +10,7 @@ import signal
 import zlib
 from collections.abc import Callable, Iterator
 from operator import length_hint
-from time import perf_counter
+from time import perf_counter, process_time
 from types import CodeType
 from typing import Any
 
@@ -133,6 +133,7 @@ class Observer:
                     aspects["result"] = result
                 else:
                     self._step_through(items, held, aspects, steps)
+                    facts["unfinished"] = "end" not in aspects
             facts["status"] = "returned"
         except BaseException as error:
             facts["status"] = self._classify(error)
@@ -258,6 +259,9 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
             emit(refusal("unbuilt", error))
             continue
         emit(observer.call(arguments, {})[0])
+        if process_time() > job["total"]:
+            emit(refusal("overran"))
+            return
     limit_time(_SNAPSHOT_SECONDS)
     grown = {name: size - before.get(name, 0) for name, size in additions.sizes().items()}
     emit(outcome({"status": "finished", "grown": grown}, {}, Snapshot()))

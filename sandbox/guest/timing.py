@@ -9,7 +9,7 @@ import statistics
 import tracemalloc
 from collections.abc import Callable
 from itertools import islice
-from time import perf_counter, process_time
+from time import perf_counter, thread_time
 from types import CodeType, SimpleNamespace
 from typing import Any
 
@@ -83,21 +83,22 @@ class _Rounds:
         """Returns what the first call cost beyond the later ones."""
         costs: list[float] = []
         while len(costs) < 2 or (len(costs) < _WARM_CALLS and sum(costs[1:]) < _WARM_SECONDS):
-            began = process_time()
+            began = thread_time()
             args, kwargs = self._subject.build(program)
             self._call(*args, **kwargs)
-            costs.append(process_time() - began)
+            costs.append(thread_time() - began)
         return costs[0] - min(costs)
 
     def take(self, program: CodeType, rounds: int) -> list[float]:
         def setup() -> Arguments:
             arguments = self.fresh(program)
-            self._began = (process_time(), _waits())
+            self._began = (thread_time(), _waits())
             return arguments
 
         def teardown(*_: Any, **__: Any) -> None:
-            busy, waits = process_time() - self._began[0], _waits() - self._began[1]
-            # The processor clock leaves out other processes, and also a call's own waiting.
+            busy, waits = thread_time() - self._began[0], _waits() - self._began[1]
+            # The processor clock leaves out other processes, and also a call's own waiting. It is
+            # the thread's, since the process's moves only once a tick while a time limit is set.
             self._busy.append(float("inf") if waits else busy)
 
         self._busy = []
@@ -149,10 +150,10 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     first_call = rounds.warm(prepare(job["warm"])) if job["warm"] else 0.0
     program = prepare(job["input"])
     limit_time(job["seconds"] + len(job["input"]) * BUILD_SECONDS_PER_CHARACTER)
-    first_began = process_time()
+    first_began = thread_time()
     seconds = first = rounds.take(program, 1)[0]
     if first < _LONG_CALL and not job["once"]:
-        count = int(_ROUNDS_SECONDS / (process_time() - first_began))
+        count = int(_ROUNDS_SECONDS / (thread_time() - first_began))
         count = max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, count))
         limit_time(job["seconds"] + _SPARE_SECONDS)
         seconds = statistics.median_low(rounds.take(program, count))
