@@ -41,6 +41,8 @@ LARGE_DRAIN = 20_000
 _FIRST_BATCH = 60
 _LONGEST_VARIED = 30_000
 FEWEST_NORMAL = 20
+_EXCERPT_PER_BATCH = 80
+_EXCERPT_CHARACTERS = 10_000
 
 Explored = list[tuple[Input, Outcome]]
 
@@ -89,6 +91,15 @@ class Corpus:
         return max(
             (extent(batch.inputs[-1].call) for batch in self.batches if batch.inputs), default=0
         )
+
+    def excerpt(self) -> tuple[str, ...]:
+        """Calls for a test to replay: those that took a new branch, and some of each batch."""
+        chosen = [*self.pioneers]
+        for batch in self.batches:
+            short = [each for each in batch.inputs if len(each.source) <= _EXCERPT_CHARACTERS]
+            wanted = 2 if batch.limits.drain == LARGE_DRAIN else _EXCERPT_PER_BATCH
+            chosen += short[:: len(short) // wanted + 1]
+        return tuple(dict.fromkeys(map(self.original.show, chosen)))
 
     def unseen(self, calls: Iterable[Node]) -> list[Input]:
         inputs = {each.source: each for each in map(self.original.input, calls)}

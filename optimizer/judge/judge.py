@@ -63,7 +63,9 @@ class Judge:
             commands.extend(self._corpus)
             evidence = commands.noted(baseline_evidence(self._corpus))
             obstacle = commands.obstacle() or baseline_obstacle(self._corpus)
-            self.baseline = Baseline(evidence, sandbox.python_version, obstacle)
+            self.baseline = Baseline(
+                evidence, sandbox.python_version, obstacle, self._corpus.excerpt()
+            )
             self._stack = self._original.stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -110,6 +112,7 @@ class Judge:
         if assessment.speedup is None:
             return assessment
         workloads, original = self.workloads, self._original.runner
+        timed = next(w for w in workloads.all if w.kind == assessment.speedup.workload)
         with self._loaded(patch) as candidate:
             if program := self._commands.program:
                 [heaviest] = workloads.all
@@ -121,6 +124,9 @@ class Judge:
                 assessment,
                 scaling=tuple(
                     scaling.scaling(workloads, w, original, candidate) for w in workloads.all
+                ),
+                timed_call=self._original.show(
+                    workloads.input(timed.plan, assessment.speedup.size)
                 ),
                 memory=scaling.memory(workloads, assessment.speedup, original, candidate),
             )

@@ -137,6 +137,7 @@ class Assessment:
     # Only Judge.confirm and Judge.detail fill these three.
     scaling: tuple[Scaling, ...] = ()
     memory: Memory | None = None
+    timed_call: str = ""  # the headline's input, as Python. The same two fill it.
     command: CommandGain | None = None
 
 
@@ -157,3 +158,4 @@ class Baseline:
     python: str  # the version that was tested, such as "3.11.7"
     # Why no candidate could be judged, and what would help. Empty where all is well.
     obstacle: str = ""
+    excerpt: tuple[str, ...] = ()  # a sample of the corpus, as Python

@@ -9,8 +9,8 @@ from typing import Any
 from optimizer.events import NAMES, SCHEMA, Event
 from optimizer.source.target import shown_path
 
-# Thousands of numbers, which the record keeps in pytest-benchmark's format instead.
-LEFT_OUT = frozenset({"original_samples", "candidate_samples"})
+# Thousands of numbers, which the record keeps in files of their own instead.
+LEFT_OUT = frozenset({"original_samples", "candidate_samples", "excerpt", "timed_call"})
 
 
 def document(value: object, **first: object) -> str:
