@@ -6,6 +6,7 @@ A job reports to `on_event` as it goes, and raises `OptimizeError` where it cann
 from optimizer.api.application import Applied, apply
 from optimizer.api.diagnosis import Diagnosis, doctor
 from optimizer.api.optimization import Optimizer, optimize
+from optimizer.api.profiling import hottest
 from optimizer.api.settings import Settings
 from optimizer.api.verification import verify
 from optimizer.errors import BadInput, OptimizeError, Unavailable
@@ -24,6 +25,7 @@ __all__ = [
     "Verification",
     "apply",
     "doctor",
+    "hottest",
     "optimize",
     "verify",
 ]

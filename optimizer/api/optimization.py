@@ -1,6 +1,8 @@
 """The main job: a model proposes rewrites of a function, and the judge decides."""
 
+import shlex
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 from optimizer.api.run import Run, refuse_to_apply_a_buffer, start_run
@@ -21,6 +23,8 @@ class Optimizer:
         self._settings, self._on_event = settings, on_event
         self._model: Model | None = None
         self._run: Run | None = None
+        # For each file, the runs whose patches `optimize_on_top` has left unapplied.
+        self._unapplied: dict[Path, list[Path]] = {}
 
     def optimize(
         self, target: str, *, apply: bool = False, buffer: bytes | None = None
@@ -28,6 +32,23 @@ class Optimizer:
         """`buffer` stands in for the target's file, as an editor holds it."""
         refuse_to_apply_a_buffer(apply, buffer)
         return self._optimize(find_target(target, buffer), self._settings, (), apply)
+
+    def optimize_on_top(self, target: str, *, apply: bool = False) -> Optimization:
+        """Work on the file as the earlier winners of this method leave it, applied or not, so
+        that the last patch to a file is judged together with all the others."""
+        from optimizer.report.layout import PATCHED
+
+        found = find_target(target)
+        below = self._unapplied.setdefault(found.path, [])
+        notes: tuple[str, ...] = ()
+        if below:
+            found = find_target(target, (below[-1] / PATCHED).read_bytes())
+            first = " && ".join(shlex.join(["optimize", "apply", str(run)]) for run in below)
+            notes = (f"This was judged on top of an earlier patch, which goes first: {first}",)
+        result = self._optimize(found, self._settings, (), apply, notes)
+        if result.best and not result.applied:
+            below.append(result.run_dir)
+        return result
 
     def resume(
         self, which: str | None = None, *, apply: bool = False, buffer: bytes | None = None
@@ -39,7 +60,12 @@ class Optimizer:
         return self._optimize(*find_resumable(which, self._settings, buffer), apply)
 
     def _optimize(
-        self, target: Target, settings: Settings, earlier: tuple[Attempt, ...], apply: bool
+        self,
+        target: Target,
+        settings: Settings,
+        earlier: tuple[Attempt, ...],
+        apply: bool,
+        notes: tuple[str, ...] = (),
     ) -> Optimization:
         from optimizer.model.choose import open_model
 
@@ -54,7 +80,7 @@ class Optimizer:
                     target, self._model, judge, _budget(settings), seed=seed, earlier=earlier
                 )
                 finished = _follow(loop, run)
-            result = _result(run, finished, self._model.name, apply)
+            result = _result(run, finished, self._model.name, apply, notes)
             run.emit(Ended(result))
             return result
 
@@ -93,7 +119,9 @@ def _follow(loop: Generator[LoopEvent, None, None], run: Run) -> Finished:
     return event
 
 
-def _result(run: Run, finished: Finished, model: str, apply: bool) -> Optimization:
+def _result(
+    run: Run, finished: Finished, model: str, apply: bool, notes: tuple[str, ...]
+) -> Optimization:
     winner, lost = finished.winner, finished.error
     if lost and not winner:
         resume = "The rounds so far are kept: add --resume to go on." if finished.attempts else ""
@@ -130,7 +158,7 @@ def _result(run: Run, finished: Finished, model: str, apply: bool) -> Optimizati
         candidates=proposals,
         usage=finished.usage,
         **run.result_fields(
-            best, apply=apply, interrupted=finished.interrupted, notes=tuple(_notes(finished))
+            best, apply=apply, interrupted=finished.interrupted, notes=(*notes, *_notes(finished))
         ),
     )
 

@@ -33,6 +33,8 @@ def find_resumable(
         example=settings.example or before.examples,
         assume=settings.assume or before.assume,
         allow=settings.allow or before.allow,
+        tests=before.tests if settings.tests is None else settings.tests,
+        workload=before.workload if settings.workload is None else settings.workload,
         min_speedup=settings.min_speedup or before.min_speedup,
         float_tolerance=before.float_tolerance if tolerance is None else tolerance,
         seed=before.seed if seed is None else seed,

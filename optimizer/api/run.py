@@ -141,6 +141,8 @@ class Run:
             ("--seed", criteria.seed, Criteria.seed),
             ("--float-tolerance", criteria.float_tolerance, Criteria.float_tolerance),
             ("--min-speedup", criteria.min_speedup, Criteria.min_speedup),
+            ("--tests", criteria.tests, Criteria.tests),
+            ("--workload", criteria.workload, Criteria.workload),
             ("--sandbox", settings.sandbox, Settings.sandbox),
             ("--python", settings.python, None),
             ("--image", settings.image, None),
@@ -163,10 +165,10 @@ def start_run(
     settings: Settings,
     on_event: Listener | None,
 ) -> Iterator[Run]:
-    with _sandbox_errors(), open_sandbox(target.project.root, sandbox_options(settings)) as sandbox:
+    with sandbox_errors(), open_sandbox(target.project.root, sandbox_options(settings)) as sandbox:
         run = Run(job, target, settings, sandbox, on_event)
         try:
-            with _sandbox_errors():
+            with sandbox_errors():
                 run.emit(run.started)
                 yield run
         except (OptimizeError, KeyboardInterrupt) as error:
@@ -193,7 +195,7 @@ def refuse_to_apply_a_buffer(apply: bool, buffer: bytes | None) -> None:
 
 
 @contextmanager
-def _sandbox_errors() -> Iterator[None]:
+def sandbox_errors() -> Iterator[None]:
     try:
         yield
     except SandboxError as error:

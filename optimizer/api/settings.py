@@ -1,7 +1,9 @@
 """What the caller chose, and the few things that a project's pyproject.toml may add to it."""
 
 import math
+import os
 import re
+import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,7 @@ from optimizer.source.types import Target
 RUNS = Path(".optimize", "runs")
 
 # A project's file is somebody else's text: nothing here says where code goes or what confines it.
-PROJECT_KEYS = ("min-speedup", "example", "assume", "allow")
+PROJECT_KEYS = ("min-speedup", "example", "assume", "allow", "tests", "workload")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,8 @@ class Settings:
     example: tuple[str, ...] = ()
     assume: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
+    tests: str | None = None  # empty turns off the project's setting, as for `workload`
+    workload: str | None = None
     min_speedup: float | None = None
     float_tolerance: float | None = None
     seed: int | None = None
@@ -60,7 +64,7 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         key: value
         for key in PROJECT_KEYS
         if key in table
-        and not getattr(settings, key.replace("-", "_"))
+        and getattr(settings, key.replace("-", "_")) in (None, ())
         and (value := _value_for(target, key, table[key], path))
     }
     tolerance = settings.float_tolerance
@@ -71,6 +75,8 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         allow=taken.get("allow", settings.allow),
         float_tolerance=Criteria.float_tolerance if tolerance is None else tolerance,
         min_speedup=taken.get("min-speedup", settings.min_speedup or Criteria.min_speedup),
+        tests=_command(settings.tests, taken.get("tests", ()), path),
+        workload=_command(settings.workload, taken.get("workload", ()), path),
     )
     notes = tuple(
         f"Ignored `{key}` in pyproject.toml, which may set only {', '.join(PROJECT_KEYS)}."
@@ -78,6 +84,24 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         if key not in PROJECT_KEYS
     )
     return Resolved(criteria, taken, notes)
+
+
+def workload_of(settings: Settings, root: Path) -> str:
+    """The command to profile where there is no target. Empty if there is none."""
+    path = root / "pyproject.toml"
+    written = _read_table(path).get("workload")
+    return _command(settings.workload, (written,) if isinstance(written, str) else (), path)
+
+
+def _command(chosen: str | None, written: tuple[str, ...], path: Path) -> str:
+    """A project's command is written for its root, and commands run in the working directory."""
+    if chosen is not None or not written:
+        return (chosen or "").strip()
+    if len(written) > 1:
+        raise BadInput(f"{path} gives a list of commands: {list(written)}.", "Give one string.")
+    if path.parent in Path.cwd().parents:
+        return f"cd {shlex.quote(os.path.relpath(path.parent))} && {written[0]}"
+    return written[0]
 
 
 def _read_table(path: Path) -> dict[str, object]:

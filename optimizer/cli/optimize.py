@@ -19,6 +19,7 @@ Examples:
   optimize shop/cart.py::total
   optimize shop/cart.py:42 --model ollama_chat/qwen2.5-coder --apply
   optimize top.py::top_k --example 'top_k([3, 1], 1)' --assume 'k >= 0'
+  optimize --workload 'python app.py' --tests pytest --apply
   optimize verify shop/cart.py::total --candidate faster.py
 
 Options can be set as variables too, such as OPTIMIZE_MODEL.
@@ -84,25 +85,36 @@ def optimize(
     """Find a faster version of a Python function, with evidence that it behaves the same.
 
     TARGET is file.py::func, file.py::Class.method or file.py:LINE. A model proposes rewrites, and
-    only measurements in a sandbox decide. The source changes only with --apply.
+    only measurements in a sandbox decide. The source changes only with --apply. With --workload and
+    no TARGET, it works on the functions in which that command spends the most time.
     """
-    if not targets and not resume:
-        raise click.UsageError("Name a function to optimize, such as module.py::func.")
-    if stdin and len(targets) > 1:
+    if stdin and (len(targets) > 1 or not (targets or resume)):
         raise click.UsageError("--stdin holds one file, so it takes one TARGET.")
 
-    from optimizer.api import Optimizer, Settings
+    from optimizer.api import Optimizer, Settings, hottest
     from optimizer.cli.output import Output
 
     output = Output(as_json=as_json, events=events)
-    optimizer = Optimizer(Settings(**options.given(chosen)), output.show)
+    settings = Settings(**options.given(chosen))
+    optimizer = Optimizer(settings, output.show)
+    hot: list[str] = []
+
+    def profile() -> int:
+        hot.extend(hotspot.label for hotspot in hottest(settings))
+        return 0
 
     def job(target: str | None) -> int:
         buffer = sys.stdin.buffer.read() if stdin else None
         if target is None or resume:
             return optimizer.resume(target, apply=write, buffer=buffer).exit_code
+        if hot:
+            return optimizer.optimize_on_top(target, apply=write).exit_code
         return optimizer.optimize(target, apply=write, buffer=buffer).exit_code
 
+    if not targets and not resume:
+        output.attempt(profile)
+        if not (targets := tuple(hot)):
+            return output.exit_code
     if write and len(targets) > 1:
         targets = tuple(map(_by_name, targets))
     for target in targets or (None,):

@@ -91,6 +91,16 @@ criteria_options = _together(
         help="A difference to accept: rounding, non-finite, order, errors or state:NAME. Repeats.",
     ),
     setting(
+        "--tests",
+        metavar="COMMAND",
+        help="Such as 'pytest tests/x'. Its calls become inputs, and what passed must still pass.",
+    ),
+    setting(
+        "--workload",
+        metavar="COMMAND",
+        help="Such as 'python app.py'. Its calls become inputs, and alone decide what is faster.",
+    ),
+    setting(
         "--min-speedup",
         type=Finite(min=1),
         metavar="RATIO",

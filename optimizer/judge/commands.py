@@ -66,7 +66,7 @@ class Commands:
         if not self.program or any(real.returned for real in self.program.recording.calls):
             return ""
         causes = "; ".join(self.program.recording.notes())
-        return f"there is no call to time: {causes}; without --workload, inputs are generated"
+        return f"there is no call to time: {causes}; --workload '' times generated inputs"
 
     def noted(self, evidence: Evidence) -> Evidence:
         notes = (note for each in self._given for note in each.notes())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from optimizer.judge.types import Assessment, Evidence, Memory, Scaling, Speedup
+from optimizer.judge.types import Assessment, CommandGain, Evidence, Memory, Scaling, Speedup
 from optimizer.report.units import byte_size, counted, duration, ratio
 
 # A rise in peak memory is worth a warning when it is both a multiple and more than noise.
@@ -23,6 +23,8 @@ def findings(assessment: Assessment) -> Iterator[tuple[str, str]]:
     for timing in sorted(assessment.timings, key=lambda timing: timing != assessment.speedup):
         yield ("slower" if timing.high < 1 else "speedup"), gain(timing)
         yield "", _per_call(timing)
+    if assessment.command:
+        yield "command", _whole_command(assessment.command)
     for scaling in assessment.scaling:
         yield from _scaling(scaling)
     if assessment.memory:
@@ -38,6 +40,14 @@ def _per_call(timing: Speedup) -> str:
         f"{duration(timing.original_seconds)} -> {duration(timing.candidate_seconds)}, "
         f"{duration(abs(saved))} {'saved' if saved >= 0 else 'lost'} per call "
         f"({timing.description})"
+    )
+
+
+def _whole_command(whole: CommandGain) -> str:
+    before, after = whole.original_seconds, whole.candidate_seconds
+    return (
+        f"`{whole.command}`: {duration(before)} -> {duration(after)}, {ratio(before / after)} "
+        f"(medians of {counted(whole.runs, 'run')}); the function was {whole.share:.0%} of its time"
     )
 
 

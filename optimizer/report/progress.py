@@ -32,10 +32,12 @@ _STAGES = {
     "confirm": "confirming on fresh inputs",
 }
 _STEPS = {
+    "record": "recording the command's calls",
     "inputs": "making inputs",
     "baseline": "recording outcomes",
     "check": "comparing behaviour",
     "time": "timing",
+    "commands": "running the command with the patch",
 }
 
 

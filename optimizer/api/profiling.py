@@ -1,0 +1,40 @@
+"""Finds the functions that are worth optimizing, by profiling the user's command."""
+
+import ast
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from optimizer.api.run import sandbox_errors, sandbox_options
+from optimizer.api.settings import DEFAULTS, Settings, workload_of
+from optimizer.errors import BadInput, Unavailable
+from optimizer.source.project import locate
+from sandbox import open_sandbox
+
+if TYPE_CHECKING:
+    from optimizer.judge.hotspots import Hotspot
+
+# Below this share, even a function that vanished would leave the command much as it is.
+_LEAST_SHARE = 0.05
+_MOST_FUNCTIONS = 3
+
+
+def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
+    """Profile the workload in the working directory's project. The hottest comes first."""
+    project, _ = locate(Path("module.py").resolve(), ast.Module([], []))
+    command = workload_of(settings, project.root)
+    if not command:
+        raise BadInput(
+            "Name a function to optimize, such as module.py::func.",
+            "Or have one found, with --workload 'python app.py'. See `optimize --help`.",
+        )
+    with sandbox_errors(), open_sandbox(project.root, sandbox_options(settings)) as sandbox:
+        from optimizer.judge.hotspots import hotspots
+
+        found = hotspots(project, sandbox, command)
+    if worthwhile := [hotspot for hotspot in found if hotspot.share >= _LEAST_SHARE]:
+        return worthwhile[:_MOST_FUNCTIONS]
+    most = f" The most is {found[0].share:.1%}, in {found[0].label}." if found else ""
+    raise Unavailable(
+        f"No function of the project takes {_LEAST_SHARE:.0%} of the time of `{command}`.{most}",
+        "Give the command more work, or move its top-level code into a function.",
+    )
