@@ -1,6 +1,6 @@
 """The one stream that the display, `--events` and the run record read, and the results in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -22,12 +22,18 @@ from optimizer.refine.types import (
     Stopped,
     Usage,
 )
+from optimizer.scan.types import Examined, Scan, Skipped
 from optimizer.source.diff import Range
 
 # Of the JSON, the events and the record. A new key or kind of event does not change it.
 SCHEMA = 1
 
 INTERRUPTED = Failure("Interrupted.", "", 130)
+
+
+def overall(codes: Iterable[int]) -> int:
+    """The exit code of mixed results."""
+    return min(codes, key=(130, 2, 3, 1, 0).index, default=0)
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,51 @@ class Optimization(Result):
         return {"improved": 0, "unchanged": 1, "unverified": 3}[self.outcome]
 
 
+@dataclass(frozen=True)
+class Review:
+    """What `verify --since` answers for a whole branch."""
+
+    since: str
+    merge_base: str
+    results: tuple[Verification, ...]
+    skipped: tuple[Skipped, ...]
+    interrupted: bool
+
+    @property
+    def exit_code(self) -> int:
+        if self.interrupted:
+            return INTERRUPTED.exit_code
+        return overall(result.exit_code for result in self.results)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fixed(Scan):
+    """A scan, and what the main job made of its findings."""
+
+    fixes: tuple[Optimization, ...]
+    not_tried: tuple[Skipped, ...]
+    error: Failure | None  # what stopped the fixing
+    diff: str  # every winner, in one patch
+    patch: Path | None  # the file that holds it
+    applied: bool
+
+    @property
+    def exit_code(self) -> int:
+        if self.interrupted or not self.findings:
+            return super().exit_code
+        left = self.error.exit_code if self.error else int(bool(self.not_tried))
+        return overall([left, *(result.exit_code for result in self.fixes)])
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A scan's static pass is done."""
+
+    files: int
+    functions: int
+    suspects: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Started:
     job: Literal["optimize", "verify"]
@@ -147,7 +198,7 @@ class Checked:
 
 @dataclass(frozen=True)
 class Ended:
-    result: Optimization | Verification
+    result: Optimization | Verification | Scan | Fixed | Review
 
 
 @dataclass(frozen=True)
@@ -170,6 +221,8 @@ Event = (
     | Checked
     | Stopped
     | Confirmed
+    | Selected
+    | Examined
     | Ended
     | Failed
 )
@@ -189,6 +242,8 @@ NAMES: dict[type[Event], str] = {
     Checked: "candidate",
     Stopped: "stopped",
     Confirmed: "confirmed",
+    Selected: "selected",
+    Examined: "examined",
     Ended: "result",
     Failed: "error",
 }

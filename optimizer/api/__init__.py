@@ -5,27 +5,39 @@ A job reports to `on_event` as it goes, and raises `OptimizeError` where it cann
 
 from optimizer.api.application import Applied, apply
 from optimizer.api.diagnosis import Diagnosis, doctor
+from optimizer.api.fixing import fix
 from optimizer.api.optimization import Optimizer, optimize
 from optimizer.api.profiling import hottest
+from optimizer.api.review import verify_since
+from optimizer.api.scanning import ScanOptions, scan
 from optimizer.api.settings import Settings
 from optimizer.api.verification import verify
 from optimizer.errors import BadInput, OptimizeError, Unavailable
-from optimizer.events import Event, Optimization, Verification
+from optimizer.events import Event, Fixed, Optimization, Review, Verification
+from optimizer.scan.types import Finding, Scan
 
 __all__ = [
     "Applied",
     "BadInput",
     "Diagnosis",
     "Event",
+    "Finding",
+    "Fixed",
     "Optimization",
     "OptimizeError",
     "Optimizer",
+    "Review",
+    "Scan",
+    "ScanOptions",
     "Settings",
     "Unavailable",
     "Verification",
     "apply",
     "doctor",
+    "fix",
     "hottest",
     "optimize",
+    "scan",
     "verify",
+    "verify_since",
 ]

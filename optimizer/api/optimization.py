@@ -33,9 +33,12 @@ class Optimizer:
         refuse_to_apply_a_buffer(apply, buffer)
         return self._optimize(find_target(target, buffer), self._settings, (), apply)
 
-    def optimize_on_top(self, target: str, *, apply: bool = False) -> Optimization:
+    def optimize_on_top(
+        self, target: str, *, apply: bool = False, settings: Settings | None = None
+    ) -> Optimization:
         """Work on the file as the earlier winners of this method leave it, applied or not, so
-        that the last patch to a file is judged together with all the others."""
+        that the last patch to a file is judged together with all the others. `settings` replace
+        the optimizer's own for this target, but for the model."""
         from optimizer.report.layout import PATCHED
 
         found = find_target(target)
@@ -45,7 +48,7 @@ class Optimizer:
             found = find_target(target, (below[-1] / PATCHED).read_bytes())
             first = " && ".join(shlex.join(["optimize", "apply", str(run)]) for run in below)
             notes = (f"This was judged on top of an earlier patch, which goes first: {first}",)
-        result = self._optimize(found, self._settings, (), apply, notes)
+        result = self._optimize(found, settings or self._settings, (), apply, notes)
         if result.best and not result.applied:
             below.append(result.run_dir)
         return result

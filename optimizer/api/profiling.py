@@ -1,13 +1,12 @@
 """Finds the functions that are worth optimizing, by profiling the user's command."""
 
-import ast
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.settings import DEFAULTS, Settings, workload_of
 from optimizer.errors import BadInput, Unavailable
-from optimizer.source.project import locate
+from optimizer.source.project import project_of
 from sandbox import open_sandbox
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ _MOST_FUNCTIONS = 3
 
 def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
     """Profile the workload in the working directory's project. The hottest comes first."""
-    project, _ = locate(Path("module.py").resolve(), ast.Module([], []))
+    project = project_of(Path.cwd())
     command = workload_of(settings, project.root)
     if not command:
         raise BadInput(

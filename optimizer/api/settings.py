@@ -16,6 +16,7 @@ from optimizer.source.types import Target
 RUNS = Path(".optimize", "runs")
 
 # A project's file is somebody else's text: nothing here says where code goes or what confines it.
+_SCAN_KEYS = ("exclude", "fail-on")
 PROJECT_KEYS = ("min-speedup", "example", "assume", "allow", "tests", "workload")
 
 
@@ -78,10 +79,11 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         tests=_command(settings.tests, taken.get("tests", ()), path),
         workload=_command(settings.workload, taken.get("workload", ()), path),
     )
+    known = (*PROJECT_KEYS, *_SCAN_KEYS)
     notes = tuple(
-        f"Ignored `{key}` in pyproject.toml, which may set only {', '.join(PROJECT_KEYS)}."
+        f"Ignored `{key}` in pyproject.toml, which may set only {', '.join(known)}."
         for key in table
-        if key not in PROJECT_KEYS
+        if key not in known
     )
     return Resolved(criteria, taken, notes)
 
@@ -102,6 +104,27 @@ def _command(chosen: str | None, written: tuple[str, ...], path: Path) -> str:
     if path.parent in Path.cwd().parents:
         return f"cd {shlex.quote(os.path.relpath(path.parent))} && {written[0]}"
     return written[0]
+
+
+def scan_table(root: Path) -> dict[str, tuple[str, ...]]:
+    """The project's settings that hold for a whole scan."""
+    path = root / "pyproject.toml"
+    table = _read_table(path)
+    hint = "Give a string, or a list of strings."
+    return {key: _strings(key, table[key], path, hint) for key in _SCAN_KEYS if key in table}
+
+
+def calls_of(target: Target, examples: tuple[str, ...]) -> tuple[str, ...]:
+    """One list may serve many functions, so it also holds calls of the others."""
+    name = re.escape(target.qualname.rpartition(".")[2])
+    return tuple(item for item in examples if re.search(rf"\b{name}\b", item))
+
+
+def _strings(key: str, value: object, path: Path, hint: str) -> tuple[str, ...]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise BadInput(f"{key} in {path} is {value!r}.", hint)
+    return tuple(items)
 
 
 def _read_table(path: Path) -> dict[str, object]:
@@ -128,14 +151,6 @@ def _value_for(target: Target, key: str, value: object, path: Path) -> float | t
     by_function = isinstance(value, dict)
     if isinstance(value, dict):
         value = value.get(target.qualname, [])
-    items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-        raise BadInput(
-            f"{key} in {path} is {value!r}.",
-            "Give a list of strings, or a table of such lists by function name.",
-        )
-    if key == "example" and not by_function:
-        # One list serves the whole project, so it also holds calls of other functions.
-        name = re.escape(target.qualname.rpartition(".")[2])
-        return tuple(item for item in items if re.search(rf"\b{name}\b", item))
-    return tuple(items)
+    hint = "Give a list of strings, or a table of such lists by function name."
+    items = _strings(key, value, path, hint)
+    return calls_of(target, items) if key == "example" and not by_function else items

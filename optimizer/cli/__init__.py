@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from itertools import pairwise
 
 import click
 
@@ -34,5 +35,6 @@ def _report(error: click.UsageError | click.Abort) -> int:
         command = error.ctx.command_path if error.ctx else "optimize"
         failure = Failure(error.format_message(), f"See `{command} --help`.", error.exit_code)
     # The options may not have been parsed, and a program that asked for JSON still needs it.
-    Output(as_json="--json" in sys.argv, events="--events" in sys.argv).fail(failure)
+    as_json = bool({"--json", "--format=json"} & {*sys.argv, *map("=".join, pairwise(sys.argv))})
+    Output(as_json=as_json, events="--events" in sys.argv).fail(failure)
     return failure.exit_code

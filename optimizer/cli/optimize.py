@@ -10,9 +10,10 @@ from click.shell_completion import CompletionItem
 from optimizer.cli import options
 from optimizer.cli.apply import apply
 from optimizer.cli.doctor import doctor
+from optimizer.cli.scan import scan
 from optimizer.cli.verify import verify
 
-COMMANDS = {"verify": verify, "apply": apply, "doctor": doctor}
+COMMANDS = {"verify": verify, "scan": scan, "apply": apply, "doctor": doctor}
 
 EPILOG = """\b
 Examples:
@@ -21,6 +22,7 @@ Examples:
   optimize top.py::top_k --example 'top_k([3, 1], 1)' --assume 'k >= 0'
   optimize --workload 'python app.py' --tests pytest --apply
   optimize verify shop/cart.py::total --candidate faster.py
+  optimize scan --since origin/main
 
 Options can be set as variables too, such as OPTIMIZE_MODEL.
 
@@ -86,12 +88,17 @@ def optimize(
 
     TARGET is file.py::func, file.py::Class.method or file.py:LINE. A model proposes rewrites, and
     only measurements in a sandbox decide. The source changes only with --apply. With --workload and
-    no TARGET, it works on the functions in which that command spends the most time.
+    no TARGET, it works on the functions in which that command spends the most time. A bare file.py
+    stands for the functions that a scan of it flags.
     """
     if stdin and (len(targets) > 1 or not (targets or resume)):
         raise click.UsageError("--stdin holds one file, so it takes one TARGET.")
 
-    from optimizer.api import Optimizer, Settings, hottest
+    files = [each for each in targets if each.endswith(".py") and not resume]
+    if files and stdin:
+        raise click.UsageError("With --stdin, name the function: file.py::func or file.py:LINE.")
+
+    from optimizer.api import Optimizer, Settings, fix, hottest
     from optimizer.cli.output import Output
 
     output = Output(as_json=as_json, events=events)
@@ -104,6 +111,8 @@ def optimize(
         return 0
 
     def job(target: str | None) -> int:
+        if target in files:
+            return fix(files, settings, apply=write, on_event=output.show).exit_code
         buffer = sys.stdin.buffer.read() if stdin else None
         if target is None or resume:
             return optimizer.resume(target, apply=write, buffer=buffer).exit_code
@@ -117,6 +126,8 @@ def optimize(
             return output.exit_code
     if write and len(targets) > 1:
         targets = tuple(map(_by_name, targets))
+    # All the files share one budget and one patch, so the first stands for the rest.
+    targets = (*(each for each in targets if each not in files), *files[:1])
     for target in targets or (None,):
         output.attempt(partial(job, target), target)
         if output.exit_code == 130:

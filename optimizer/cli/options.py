@@ -26,7 +26,7 @@ class Finite(click.FloatRange):
         return number
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip())
     if not match or not float(match[1]):
         raise ValueError(f"{text!r} is not a time such as 90, 90s, 10m or 1h.")
@@ -61,7 +61,7 @@ budget_options = _together(
     setting("--rounds", type=click.IntRange(min=1), metavar="N", help="Proposals. Default: 5."),
     setting(
         "--max-time",
-        type=_seconds,
+        type=seconds,
         metavar="TIME",
         help="Such as 90s or 1h, not counting a download. Default: 10m.",
     ),
@@ -136,10 +136,11 @@ report_dir_option = setting(
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+events_option = click.option("--events", is_flag=True, help="Print JSON Lines as things happen.")
 
 run_options = _together(
     click.option("--stdin", is_flag=True, help="Read the target's file from standard input."),
     json_option,
-    click.option("--events", is_flag=True, help="Print JSON Lines as things happen."),
+    events_option,
     report_dir_option,
 )

@@ -8,21 +8,34 @@ from typing import TextIO
 
 from optimizer.api.run import failure_of
 from optimizer.errors import OptimizeError
-from optimizer.events import Ended, Event, Failed
+from optimizer.events import (
+    Ended,
+    Event,
+    Failed,
+    Fixed,
+    Optimization,
+    Review,
+    Selected,
+    Verification,
+    overall,
+)
 from optimizer.refine.types import Failure
+from optimizer.report.batches import fixed_lines, review_lines
 from optimizer.report.encoding import document, event_line
+from optimizer.report.formats import RENDERERS
 from optimizer.report.progress import open_progress
 from optimizer.report.summary import print_failure, print_result
 from optimizer.report.text import open_console
-
-# With mixed results, the first of these that occurs is the exit code.
-_PRECEDENCE = (130, 2, 3, 1, 0)
+from optimizer.scan.types import Scan
 
 
 class Output:
     """Results go to standard output, and progress to standard error."""
 
-    def __init__(self, *, as_json: bool, events: bool = False) -> None:
+    def __init__(self, *, as_json: bool, events: bool = False, scan_format: str = "text") -> None:
+        self._scan_format = scan_format
+        # While a scan is under way, each function's result is only a step towards its own.
+        self._in_scan = False
         self._as_json, self._events = as_json, events
         self._stdout = _claim_stdout() if as_json or events else sys.stdout
         self.console = open_console(self._stdout)
@@ -32,7 +45,7 @@ class Output:
 
     @property
     def exit_code(self) -> int:
-        return min(self._codes, key=_PRECEDENCE.index)
+        return overall(self._codes)
 
     def attempt(self, job: Callable[[], int], target: str | None = None) -> None:
         """Run a job that gives its exit code, and report it if it fails."""
@@ -48,8 +61,14 @@ class Output:
         self.show(Failed(failure, target))
 
     def show(self, event: Event) -> None:
+        self._in_scan |= isinstance(event, Selected)
         if self._events:
             self._write(event_line(event))
+        elif isinstance(event, Ended) and isinstance(event.result, Scan | Review):
+            self._progress.clear()
+            self._conclude_many(event.result)
+        elif isinstance(event, Ended) and self._in_scan:
+            self._progress.clear()
         elif isinstance(event, Ended | Failed):
             self._progress.clear()
             self._conclude(event)
@@ -62,10 +81,27 @@ class Output:
     def _conclude(self, event: Ended | Failed) -> None:
         if self._as_json:
             self.print_json(event.result if isinstance(event, Ended) else event)
-        elif isinstance(event, Ended):
-            print_result(self.console, event.result)
-        else:
+        elif isinstance(event, Failed):
             print_failure(self._errors, event.error)
+        elif isinstance(event.result, Optimization | Verification):
+            print_result(self.console, event.result)
+
+    def _conclude_many(self, result: Scan | Review) -> None:
+        self._in_scan = False
+        match result:
+            case Review() if self._as_json:
+                for each in result.skipped:
+                    self.print_json(
+                        {"target": each.target, "skipped": each.reason, "candidates": []}
+                    )
+            case Review():
+                self.console.print(*review_lines(result), sep="\n")
+            case _ if self._as_json:
+                self.print_json(result)
+            case Fixed():
+                self.console.print(*fixed_lines(result), sep="\n")
+            case _:
+                self._write(RENDERERS[self._scan_format](result))
 
     def _write(self, line: str) -> None:
         self._stdout.write(line)

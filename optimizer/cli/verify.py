@@ -13,6 +13,7 @@ Examples:
   optimize verify cart.py::total --candidate faster.py
   optimize verify cart.py::total --candidate a.py --candidate b.py --json
   optimize verify cart.py::total --candidate c.py --allow order --apply
+  optimize verify --since origin/main
 
 \b
 Exit codes: 0 every candidate is faster or same, 1 one is different,
@@ -21,16 +22,16 @@ invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
 
 
 @click.command(epilog=EPILOG)
-@click.argument("target", type=click.Path(readable=False))
+@click.argument("target", type=click.Path(readable=False), required=False)
 @click.option(
     "--candidate",
     "candidates",
     type=click.Path(path_type=Path, readable=False),
     multiple=True,
-    required=True,
     metavar="FILE",
     help="Defines the rewrite under the same name. Repeats.",
 )
+@click.option("--since", metavar="REF", help="Judge each function changed since the merge base.")
 @click.option("--no-timing", is_flag=True, help="Ask only whether the behaviour is the same.")
 @click.option("--apply", "write", is_flag=True, help="Write the best accepted candidate.")
 @options.criteria_options
@@ -38,8 +39,9 @@ invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
 @options.run_options
 @click.help_option("-h", "--help")
 def verify(
-    target: str,
+    target: str | None,
     candidates: tuple[Path, ...],
+    since: str | None,
     no_timing: bool,
     write: bool,
     stdin: bool,
@@ -52,16 +54,26 @@ def verify(
     TARGET is file.py::func, file.py::Class.method or file.py:LINE. A candidate file holds the
     function with any imports and helpers that it needs, or is an edited copy of the module.
     """
+    if since is None and not (target and candidates):
+        raise click.UsageError("Give a TARGET and its --candidate, or --since REF.")
+    if since is not None and (target or candidates or write or stdin):
+        raise click.UsageError("--since takes no TARGET, --candidate, --apply or --stdin.")
+
     from optimizer import api
     from optimizer.cli.output import Output
 
     output = Output(as_json=as_json, events=events)
 
     def job() -> int:
+        settings = api.Settings(**options.given(chosen))
+        if target is None:
+            return api.verify_since(
+                since or "", settings, timing=not no_timing, on_event=output.show
+            ).exit_code
         return api.verify(
             target,
             candidates,
-            api.Settings(**options.given(chosen)),
+            settings,
             timing=not no_timing,
             apply=write,
             buffer=sys.stdin.buffer.read() if stdin else None,

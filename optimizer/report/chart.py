@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from optimizer.judge.types import Curve, Rung
-from optimizer.report.units import duration
+from optimizer.units import duration
 
 # About a phone's width, so that the labels stay legible there.
 WIDTH, HEIGHT = 380, 250

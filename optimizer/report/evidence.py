@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from optimizer.judge.types import Assessment, CommandGain, Evidence, Memory, Scaling, Speedup
-from optimizer.report.units import byte_size, counted, duration, ratio
+from optimizer.units import byte_size, counted, duration, ratio
 
 # A rise in peak memory is worth a warning when it is both a multiple and more than noise.
 LARGE_RISE = 2.0

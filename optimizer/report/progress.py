@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import replace
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -9,12 +10,13 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
 
-from optimizer.events import Checked, Event, Judging, Started
+from optimizer.events import Checked, Event, Judging, Selected, Started
 from optimizer.model.types import Progress
 from optimizer.refine.types import Confirmed, Judged, StageChanged
 from optimizer.report.summary import verdict_row
-from optimizer.report.text import literal
-from optimizer.report.units import byte_size, counted
+from optimizer.report.text import literal, one_line
+from optimizer.scan.types import Examined
+from optimizer.units import byte_size, counted
 
 # Drawing costs the same however many candidates there are. The result lists them all.
 LIVE_ROWS = 12
@@ -81,6 +83,10 @@ class LiveProgress:
                 self._began = time.monotonic()
             case StageChanged():
                 self._stage, self._step, self._progress = _stage(event), "", None
+            case Selected():
+                self._stage, self._progress = "measuring", Progress("load", 0, event.suspects, "")
+            case Examined() if last := self._progress:
+                self._progress = replace(last, done=last.done + 1)
             case Judging(step):
                 self._step = _STEPS.get(step, step)
             case Progress(kind=kind) if kind != "notice":
@@ -150,6 +156,8 @@ def _lasting(event: Event) -> Text | None:
             )
         case Progress(kind="notice"):
             return literal(event.text, "yellow")
+        case Selected() if event.suspects:
+            return literal(f"measuring {counted(event.suspects, 'function')}", "dim")
     return None
 
 
@@ -161,4 +169,7 @@ def _row(event: Event) -> Text | None:
             return verdict_row(f"round {number} again", assessment)
         case Checked(candidate=candidate):
             return verdict_row(str(candidate.path), candidate)
+        case Examined(cached=False):
+            word = "flagged" if event.findings else "skipped" if event.obstacle else "fine"
+            return literal(one_line(f"{word:<8}{event.target}"))
     return None

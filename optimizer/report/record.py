@@ -13,13 +13,23 @@ from pathlib import Path
 from typing import Literal
 
 from optimizer.errors import Unavailable
-from optimizer.events import SCHEMA, Checked, Ended, Event
+from optimizer.events import SCHEMA, Checked, Ended, Event, Optimization, Verification
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Progress
-from optimizer.refine.types import Confirmed, Judged
+from optimizer.refine.types import Baselined, Confirmed, Judged
 from optimizer.report.dossier import Dossier
 from optimizer.report.encoding import document, event_line, relative
-from optimizer.report.layout import BEST, DIFF, EVENTS, MANIFEST, ORIGINAL, PATCHED, candidate_name
+from optimizer.report.layout import (
+    BEST,
+    DIFF,
+    EVENTS,
+    INPUTS,
+    MANIFEST,
+    ORIGINAL,
+    PATCHED,
+    WORKLOAD,
+    candidate_name,
+)
 from optimizer.report.reports import reports
 from optimizer.report.summary import print_result
 from optimizer.report.text import open_console
@@ -60,13 +70,18 @@ class Record:
         match event:
             case Progress(kind=kind) if kind != "notice":
                 return
+            # An original that cannot be judged may reach for the network: no test should call it.
+            case Baselined(baseline) if baseline.excerpt and not baseline.obstacle:
+                self._save(INPUTS, json.dumps(baseline.excerpt, indent=0))
             case Judged(attempt):
                 self._save_candidate(attempt.round, attempt.code, attempt.assessment)
             case Checked(number, candidate, code):
                 self._save_candidate(number, code, candidate)
             case Confirmed(number, assessment):
                 self._save_timings(f"{number:04}_confirmed", assessment)
-            case Ended(result):
+            case Ended(Optimization() | Verification() as result):
+                if result.best and result.best.timed_call:
+                    self._save(WORKLOAD, result.best.timed_call)
                 for name, pieces in reports(self.folder, result, self._dossier):
                     self._save(name, pieces)
                 report = io.StringIO()

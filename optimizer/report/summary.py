@@ -12,7 +12,7 @@ from optimizer.refine.types import Failure, Usage
 from optimizer.report.evidence import COSTS, findings, gain
 from optimizer.report.layout import PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.report.text import literal, shortened
-from optimizer.report.units import counted, duration, ratio
+from optimizer.units import counted, duration, ratio
 
 # The record and the JSON hold each value whole.
 VALUE_CHARACTERS = 600
@@ -150,7 +150,7 @@ def _run(result: Optimization | Verification) -> Iterator[Text]:
             yield labelled(label, str(result.run_dir / name))
     if result.applied:
         yield labelled("applied", f"to {result.path}", "green")
-    elif result.best:
+    elif result.best and result.diff:
         yield labelled("to apply", shlex.join(["optimize", "apply", str(result.run_dir)]))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from optimizer.report.text import shortened, visible
-from optimizer.report.units import counted, duration, ratio
+from optimizer.units import counted, duration, ratio
 
 
 def _as_text(value: object) -> object:

@@ -19,6 +19,12 @@ def visible(text: str) -> str:
     return _NOT_TEXT.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    """For a CI log, where a runner obeys a line that starts with `::` or that holds `##[`."""
+    line = re.sub("[\n\u2028\u2029]", " ", visible(text)).replace("##[", "## [")
+    return re.sub(r"^(\s*)::", r"\1./::", line)
+
+
 def literal(text: str, style: str = "") -> Text:
     return Text(visible(text), style=style)
 

@@ -1,8 +1,10 @@
 """The functions that have changed since a git ref."""
 
+import ast
+import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +12,11 @@ from typing import NamedTuple
 from optimizer.errors import BadInput
 from optimizer.source import git
 from optimizer.source.files import holds_source
-from optimizer.source.signature import meaning, signature
-from optimizer.source.syntax import find_definition, parse
-from optimizer.source.target import read_source, shown_path, targets_in
+from optimizer.source.footprint import substance
+from optimizer.source.names import Definition, Function, Import
+from optimizer.source.signature import signature
+from optimizer.source.syntax import bindings, find_definition, is_string, parse
+from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
 from optimizer.source.types import Target
 
 
@@ -26,6 +30,7 @@ class Skipped:
     label: str  # of the function, or of a file that could not be read
     reason: str
     new: Target | None = None  # the function as it is now, where there is one
+    old: Target | None = None  # as it was, perhaps with other parameters or in another place
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,9 @@ class Changes:
 def changes_since(ref: str, cwd: Path) -> Iterator[Changes]:
     """Compares the working tree, new files included, with the merge base of `ref` and HEAD.
 
-    A change to layout, comments, a docstring or annotations is none. The exported tree lasts as
-    long as the context.
+    A function has also changed where a helper in its file has, or a constant or an import that it
+    uses. A change to layout, comments, a docstring or annotations is none. The exported tree lasts
+    as long as the context.
     """
     top = git.top_folder(cwd)
     commit = git.merge_base(top, ref)
@@ -51,16 +57,16 @@ def changes_since(ref: str, cwd: Path) -> Iterator[Changes]:
         git.export(top, commit, exported)
         names = set(git.listed(top, "--cached", "--others"))
         names.update(git.listed(top, "--cached", f"--with-tree={commit}"))
-        results = [
-            result
+        pairs = [
+            (exported / name, top / name)
             for name in sorted(names)
             if name.endswith(".py") and _in_source_folder(top, Path(name))
-            for result in _compare(exported / name, top / name)
         ]
+        results = [result for pair in _affected(pairs) for result in _compare(*pair)]
         yield Changes(
             merge_base=commit,
             changed=tuple(each for each in results if isinstance(each, Changed)),
-            skipped=tuple(each for each in results if isinstance(each, Skipped)),
+            skipped=_with_moves([each for each in results if isinstance(each, Skipped)]),
         )
 
 
@@ -68,12 +74,68 @@ def _in_source_folder(top: Path, name: Path) -> bool:
     return all(holds_source(top / folder) for folder in name.parents[:-1])
 
 
+def _exists(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _affected(pairs: list[tuple[Path, Path]]) -> Iterator[tuple[Path, Path]]:
+    """The files that differ, and those that mention a constant of a file whose constants do."""
+    edited = {pair for pair in pairs if _differs(*pair)}
+    words: set[bytes] = set()
+    for old, new in edited:
+        # One constant may be made from another, so all of the file's count.
+        if (was := _constants(old)) != _constants(new):
+            words.update(name.encode() for name, _ in was)
+    for pair in pairs:
+        if pair in edited or (words and _mentions(pair[1], words)):
+            yield pair
+
+
+def _differs(old: Path, new: Path) -> bool:
+    if not (_exists(old) and _exists(new)):
+        return _exists(old) or _exists(new)
+    with suppress(BadInput):
+        return read_source(old).splitlines() != read_source(new).splitlines()
+    return True
+
+
+def _mentions(path: Path, words: set[bytes]) -> bool:
+    return _exists(path) and not words.isdisjoint(re.findall(rb"[\w\x80-\xff]+", read_source(path)))
+
+
+def _constants(path: Path) -> set[tuple[str, str]]:
+    with suppress(BadInput):
+        tree = parse_file(decode(read_source(path), path.name), path.name)
+        return {
+            (name, ast.dump(statement))
+            for name, binders in bindings(tree).items()
+            for statement in binders
+            if not isinstance(statement, Definition | Import)
+        }
+    return set()
+
+
+def _definition(target: Target) -> Function:
+    return find_definition(parse(target.text), target.qualname)
+
+
+def _with_moves(skipped: list[Skipped]) -> tuple[Skipped, ...]:
+    """Tells a new function of the removed one that had its body."""
+
+    def body(target: Target) -> tuple[str, ...]:
+        return tuple(ast.dump(each) for each in _definition(target).body if not is_string(each))
+
+    removed = {body(each.old): each.old for each in skipped if each.old and not each.new}
+    return tuple(
+        replace(each, old=removed.get(body(each.new))) if each.new and not each.old else each
+        for each in skipped
+    )
+
+
 def _compare(old: Path, new: Path) -> Iterator[Changed | Skipped]:
-    exists = [path.is_file() and not path.is_symlink() for path in (old, new)]
+    exists = [_exists(old), _exists(new)]
     shown = shown_path(new)
     try:
-        if all(exists) and read_source(old).splitlines() == read_source(new).splitlines():
-            return
         afters = {each.qualname: each for each in (targets_in(new) if exists[1] else ())}
     except BadInput as error:
         yield Skipped(shown, error.message)
@@ -88,11 +150,10 @@ def _compare(old: Path, new: Path) -> Iterator[Changed | Skipped]:
             yield Skipped(after.label, "the function is new", after)
             continue
         before = replace(befores[qualname], label=after.label)
-        was, now = (find_definition(parse(each.text), qualname) for each in (before, after))
-        if signature(was) != signature(now):
-            yield Skipped(after.label, "the function has other parameters", after)
-        elif meaning(was) != meaning(now):
+        if signature(_definition(before)) != signature(_definition(after)):
+            yield Skipped(after.label, "the function has other parameters", after, before)
+        elif substance(before) != substance(after):
             yield Changed(before, after)
-    for qualname in befores:
+    for qualname, before in befores.items():
         if qualname not in afters:
-            yield Skipped(f"{shown}::{qualname}", "the function was removed")
+            yield Skipped(f"{shown}::{qualname}", "the function was removed", old=before)

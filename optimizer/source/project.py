@@ -42,6 +42,12 @@ def locate(path: Path, tree: ast.Module) -> tuple[Project, str]:
     return Project(root, roots), _module_name(path.relative_to(base))
 
 
+def project_of(path: Path) -> Project:
+    """That of a file, or of the files in a folder."""
+    file = path / "module.py" if path.is_dir() else path
+    return locate(file.resolve(), ast.Module([], []))[0]
+
+
 def _above_packages(path: Path, tree: ast.Module) -> Path:
     imports = (node for node in statements(tree.body) if isinstance(node, ast.ImportFrom))
     depth = max((node.level for node in imports), default=0)

@@ -98,3 +98,30 @@ def test_files_are_listed_as_git_sees_them(write, git):
     assert listed("build", "pkg/d_gen.py", "vendor/e.py") == ["b", "d_gen"]
     with pytest.raises(BadInput, match="does not exist"):
         listed("missing")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "changed"),
+    [
+        ("m.py", "x + 1", "x + 2", {"_step", "stepped"}),
+        ("m.py", "SCALE = 2", "SCALE = 3", {"scaled"}),
+        ("m.py", "floor as rounded", "ceil as rounded", {"whole"}),
+        ("m.py", "import floor", "import pi, floor", set()),
+        ("pkg/limits.py", "BASE = 1", "BASE = 2", {"capped"}),
+    ],
+)
+def test_a_function_changes_with_what_it_uses(write, git, file, old, new, changed):
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/limits.py": "BASE = 1\nMOST = BASE * 9\n",
+        "m.py": "from math import floor as rounded\nimport pkg.limits\nSCALE = 2\n"
+        "def _step(x): return x + 1\ndef stepped(x): return _step(x)\n"
+        "def scaled(x): return x * SCALE\ndef whole(x): return rounded(x)\n"
+        "def capped(x): return min(x, pkg.limits.MOST)\n",
+    }
+    for name, text in files.items():
+        write(name, text)
+    commit(git)
+    write(file, files[file].replace(old, new))
+    with changes_since("main", Path.cwd()) as changes:
+        assert {after.qualname for _, after in changes.changed} == changed

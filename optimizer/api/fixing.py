@@ -1,0 +1,142 @@
+"""Hands a scan's findings to the main job, under one budget, and gives one patch."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+from optimizer.api.optimization import Optimizer
+from optimizer.api.run import failure_of
+from optimizer.api.scanning import SCAN_DEFAULTS, Scanner, ScanOptions
+from optimizer.api.scoping import narrowed
+from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.errors import OptimizeError
+from optimizer.events import Ended, Fixed, Listener, Optimization
+from optimizer.refine.types import Budget, Failure
+from optimizer.scan.types import Finding, Skipped
+from optimizer.source.diff import file_diff
+from optimizer.source.target import find_target, shown_path
+
+
+def fix(
+    paths: Sequence[str | Path] = (),
+    settings: Settings = DEFAULTS,
+    options: ScanOptions = SCAN_DEFAULTS,
+    *,
+    apply: bool = False,
+    on_event: Listener | None = None,
+) -> Fixed:
+    """Scan, then optimize what was flagged. `max_time`, where it is given, covers the scan too."""
+    emit = on_event or (lambda event: None)
+    scan = Scanner(settings, options, emit).scan(paths)
+    seconds = settings.max_time - scan.seconds if settings.max_time else Budget.max_time
+    repair = _Repair(settings, seconds, emit)
+    interrupted = scan.interrupted or not repair.attempt(scan.findings)
+    diff = "".join(file_diff(shown_path(path), *both) for path, both in repair.files.items())
+    patch = _save(diff, settings.report_dir) if diff else None
+    if applied := bool(apply and diff and not interrupted):
+        repair.apply()
+    scanned = {field.name: getattr(scan, field.name) for field in fields(scan)}
+    scanned.update(interrupted=interrupted)
+    result = Fixed(
+        **scanned,
+        fixes=tuple(repair.results),
+        not_tried=tuple(repair.not_tried),
+        error=repair.error,
+        diff=diff,
+        patch=patch,
+        applied=applied,
+    )
+    emit(Ended(result))
+    return result
+
+
+@dataclass
+class _Repair:
+    """The last winner in a file holds the earlier ones, so the patch is what was judged."""
+
+    settings: Settings
+    seconds: float
+    emit: Listener
+
+    def __post_init__(self) -> None:
+        self.results: list[Optimization] = []
+        self.not_tried: list[Skipped] = []
+        self.error: Failure | None = None
+        self.files: dict[Path, tuple[bytes, bytes]] = {}  # as each was, and as it would be
+        self._deadline = time.monotonic() + self.seconds
+        self._optimizer = Optimizer(self.settings, self.emit)
+
+    def attempt(self, findings: Sequence[Finding]) -> bool:
+        """What the workload feels goes first. False where it was interrupted."""
+        first: dict[str, Finding] = {}
+        for finding in sorted(
+            findings, key=lambda each: (-(each.share or 0), each.slowdown is None)
+        ):
+            first.setdefault(finding.target, finding)
+        stop = ""
+        for finding in first.values():
+            if not (stop := stop or self._exhausted()):
+                try:
+                    stop = "interrupted" if self._optimize(finding).interrupted else ""
+                    continue
+                except KeyboardInterrupt:
+                    stop = "interrupted"
+                except OptimizeError as error:
+                    # A model that is out of reach would be so for the rest too.
+                    self.error, stop = failure_of(error), error.message
+            self.not_tried.append(Skipped(finding.target, stop))
+        return stop != "interrupted"
+
+    def apply(self) -> None:
+        from optimizer.source.apply import apply_source
+
+        for path, (before, after) in self.files.items():
+            apply_source(path, sha256(before).hexdigest(), after)
+
+    def _optimize(self, finding: Finding) -> Optimization:
+        from optimizer.report.layout import PATCHED
+
+        target = find_target(finding.target)
+        settings = narrowed(self._remaining(), target)
+        if finding.kind != "hot":
+            settings = replace(settings, workload="")
+        result = self._optimizer.optimize_on_top(finding.target, settings=settings)
+        self.results.append(result)
+        if result.best:
+            before, _ = self.files.get(target.path, (target.source, b""))
+            self.files[target.path] = before, (result.run_dir / PATCHED).read_bytes()
+        return result
+
+    def _remaining(self) -> Settings:
+        cost, calls = self.settings.max_cost, self.settings.max_calls
+        used = [result.usage for result in self.results]
+        return replace(
+            self.settings,
+            max_time=self._deadline - time.monotonic(),
+            max_cost=cost and cost - sum(each.cost_usd or 0.0 for each in used),
+            max_calls=calls and calls - sum(each.calls for each in used),
+        )
+
+    def _exhausted(self) -> str:
+        left = self._remaining()
+        budgets = {"time": left.max_time, "cost": left.max_cost, "calls": left.max_calls}
+        # A limit of no cost at all still lets a free model work.
+        if self.settings.max_cost == 0:
+            del budgets["cost"]
+        spent = (name for name, value in budgets.items() if value is not None and value <= 0)
+        return next((f"--max-{name} ran out before its turn" for name in spent), "")
+
+
+def _save(diff: str, runs: Path) -> Path:
+    from optimizer.report.layout import DIFF
+
+    # The runs that made the patch have just written beside it.
+    folder = runs / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-fix{secrets.token_hex(2)}"
+    folder.mkdir()
+    (folder / ".gitignore").write_text("*\n")
+    (folder / DIFF).write_bytes(diff.encode(errors="surrogateescape"))
+    return folder / DIFF

@@ -1,0 +1,174 @@
+"""The scan: flags slow functions by measuring them, with no model."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from optimizer.api.run import sandbox_errors, sandbox_options
+from optimizer.api.scoping import narrowed, with_interpreter_of
+from optimizer.api.settings import DEFAULTS, Settings, resolve, scan_table, workload_of
+from optimizer.errors import BadInput
+from optimizer.events import Ended, Listener, Selected
+from optimizer.judge.types import Criteria
+from optimizer.scan.types import KINDS, Examined, Finding, Kind, Scan, Skipped
+from optimizer.source.project import project_of
+from optimizer.source.types import Project, Target
+
+if TYPE_CHECKING:
+    from optimizer.scan.selection import Selection
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions:
+    """The options that only `optimize scan` has, under the same names."""
+
+    since: str | None = None
+    exclude: tuple[str, ...] = ()
+    fail_on: tuple[str, ...] = ()  # kinds of finding, `any` or `none`
+    shard: tuple[int, int] = (1, 1)
+    jobs: int = 1
+    import_time: float = 20.0
+    cache_dir: Path | None = Path(".optimize", "cache")  # None turns the cache off
+
+
+SCAN_DEFAULTS = ScanOptions()
+
+
+def scan(
+    paths: Sequence[str | Path] = (),
+    settings: Settings = DEFAULTS,
+    options: ScanOptions = SCAN_DEFAULTS,
+    *,
+    on_event: Listener | None = None,
+) -> Scan:
+    """Measure the suspect functions under `paths`, by default the working directory."""
+    emit = on_event or (lambda event: None)
+    result = Scanner(settings, options, emit).scan(paths)
+    emit(Ended(result))
+    return result
+
+
+class Scanner:
+    """One scan, whose result is left to the caller to announce."""
+
+    def __init__(self, settings: Settings, options: ScanOptions, emit: Listener) -> None:
+        self._began = time.monotonic()
+        self._settings, self._options, self._emit = settings, options, emit
+        self._from_project: dict[str, Any] = {}
+        self._notes: dict[str, None] = {}
+        self._examined: dict[str, Examined] = {}
+
+    def scan(self, paths: Sequence[str | Path]) -> Scan:
+        from optimizer.scan.findings import without_echoes
+        from optimizer.scan.selection import select_changed, select_suspects
+        from optimizer.source.history import changes_since
+
+        options, paths = self._options, paths or ["."]
+        project = project_of(Path(paths[0]))
+        table = scan_table(project.root)
+        fail_on = _kinds(options.fail_on or self._take(table, "fail-on"))
+        chosen = self._files(paths, project, table)
+        workload = workload_of(self._settings, project.root)
+        if workload and self._settings.workload is None:
+            self._from_project["workload"] = (workload,)
+        hot: list[Finding] = []
+        interrupted = False
+        with ExitStack() as stack:
+            changes = None
+            if options.since:
+                changes = stack.enter_context(changes_since(options.since, Path.cwd()))
+            selection = select_changed(chosen, changes) if changes else select_suspects(chosen)
+            self._emit(Selected(selection.files, selection.functions, len(selection.subjects)))
+            try:
+                with sandbox_errors():
+                    if changes:
+                        self._settings = with_interpreter_of(self._settings, project.root)
+                    if workload:
+                        hot += self._hot(project, workload, chosen, selection if changes else None)
+                    self._measure(selection)
+            except KeyboardInterrupt:
+                interrupted = True
+        late = "the scan was interrupted" if interrupted else "--max-time ran out before its turn"
+        labels = (subject.target.label for subject in selection.subjects)
+        results = [self._examined.get(label) or Examined(label, obstacle=late) for label in labels]
+        unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
+        return Scan(
+            files=selection.files,
+            functions=selection.functions,
+            suspects=len(results),
+            silenced=selection.silenced,
+            measured=len(results) - len(unmeasured),
+            cached=sum(each.cached for each in results),
+            findings=without_echoes([*hot, *(f for each in results for f in each.findings)]),
+            skipped=(*selection.skipped, *unmeasured),
+            fail_on=fail_on,
+            merge_base=changes.merge_base if changes else None,
+            project_settings=self._from_project,
+            notes=tuple(self._notes),
+            interrupted=interrupted,
+            seconds=time.monotonic() - self._began,
+        )
+
+    def _files(
+        self, paths: Sequence[str | Path], project: Project, table: dict[str, tuple[str, ...]]
+    ) -> list[Path]:
+        from optimizer.scan.selection import in_shard, not_excluded
+        from optimizer.source.files import python_files
+
+        files = python_files(paths, self._options.exclude)
+        if not self._options.exclude:
+            files = not_excluded(files, self._take(table, "exclude"), project.root)
+        return in_shard(files, *self._options.shard)
+
+    def _take(self, table: dict[str, tuple[str, ...]], key: str) -> tuple[str, ...]:
+        if key in table:
+            self._from_project[key] = table[key]
+        return table.get(key, ())
+
+    def _measure(self, selection: "Selection") -> None:
+        from optimizer.scan.cache import Cache
+        from optimizer.scan.crew import Crew
+
+        options, limit = self._options, self._settings.max_time
+        sandbox = sandbox_options(self._settings)
+        cache = Cache(options.cache_dir, sandbox) if options.cache_dir else None
+        with Crew(
+            sandbox, self._criteria, cache, jobs=options.jobs, import_seconds=options.import_time
+        ) as crew:
+            for examined in crew.examine(selection.subjects, limit and self._began + limit):
+                self._examined[examined.target] = examined
+                self._emit(examined)
+        self._notes |= crew.notes
+
+    def _criteria(self, target: Target) -> Criteria:
+        resolved = resolve(narrowed(self._settings, target), target)
+        self._notes |= dict.fromkeys(resolved.notes)
+        for key in ("example", "assume"):
+            if isinstance(values := resolved.from_project.get(key), tuple):
+                self._from_project[key] = (
+                    *dict.fromkeys(self._from_project.get(key, ()) + values),
+                )
+        return replace(resolved.criteria, tests="", workload="")
+
+    def _hot(
+        self, project: Project, workload: str, files: Sequence[Path], changed: "Selection | None"
+    ) -> Iterator[Finding]:
+        from optimizer.scan.heat import hot_findings
+
+        labels = {subject.target.label for subject in changed.subjects} if changed else None
+        for finding in hot_findings(project, sandbox_options(self._settings), workload, files):
+            if labels is None or finding.target in labels:
+                yield finding
+
+
+def _kinds(written: Sequence[str]) -> tuple[Kind, ...]:
+    words = {word.strip() for each in written for word in each.split(",")} or {"any"}
+    if unknown := sorted(words - {*KINDS, "any", "none"}):
+        raise BadInput(
+            f"{unknown[0]!r} is not a kind of finding to fail on.",
+            f"Choose from {', '.join(KINDS)}, any and none.",
+        )
+    return tuple(kind for kind in KINDS if words & {kind, "any"})

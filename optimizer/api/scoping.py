@@ -1,0 +1,34 @@
+"""Fits settings that were given once to a job that covers many functions, or two trees."""
+
+import ast
+import builtins
+from dataclasses import replace
+from pathlib import Path
+
+from optimizer.api.settings import Settings, calls_of
+from optimizer.errors import BadInput
+from optimizer.source.names import parameters, reads
+from optimizer.source.syntax import bindings, find_definition, parse
+from optimizer.source.types import Target
+from sandbox.interpreter import find_interpreter
+
+
+def narrowed(settings: Settings, target: Target) -> Settings:
+    """Keeps the examples that call this function, and the assumptions about its parameters."""
+    tree = parse(target.text)
+    own = {each.arg for each in parameters(find_definition(tree, target.qualname))}
+
+    def applies(assumption: str) -> bool:
+        try:
+            names = reads(ast.parse(assumption.strip(), mode="eval"))
+        except (SyntaxError, ValueError) as error:
+            raise BadInput(f"--assume {assumption!r} cannot be parsed: {error}") from error
+        return names <= own | bindings(tree).keys() | vars(builtins).keys()
+
+    assume = tuple(filter(applies, settings.assume))
+    return replace(settings, example=calls_of(target, settings.example), assume=assume)
+
+
+def with_interpreter_of(settings: Settings, root: Path) -> Settings:
+    """A tree that was exported from git has no virtual environment of its own."""
+    return replace(settings, python=find_interpreter(root, settings.python).executable)

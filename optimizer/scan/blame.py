@@ -1,0 +1,137 @@
+"""Which line is responsible for a function's time, and whether that is an accident."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from optimizer.judge.types import HotLine
+from optimizer.patterns import Kind, find_patterns
+from optimizer.scan.suspects import suspects
+from optimizer.source.names import Function, dotted_name, parameters, root_name
+from optimizer.source.syntax import find_definition, last_line, outline, parse, reachable
+from optimizer.source.types import Target
+
+# These cost a constant factor at most, on the interpreter that most people run.
+_MILD = frozenset({Kind.STRING, Kind.ROWS})
+# A line under this share of the time explains nothing.
+_NEGLIGIBLE = 0.1
+_DOMINANT = 0.8
+
+
+@dataclass(frozen=True)
+class Blame:
+    line: int  # within the target
+    problem: str  # empty where no known pattern is on the line
+    helper: str | None
+    inherent: bool  # the cost is the method's own, as in dynamic programming, and no accident
+
+
+def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
+    """Shares vary from run to run, so they only narrow the choice. Syntax and counts make it."""
+    tree = parse(target.text)
+    definition = find_definition(tree, target.qualname)
+    if not hot:
+        return Blame(definition.lineno, "", None, False)
+    name, function = next(
+        (pair for pair in outline(tree).functions.items() if _holds(pair[1], hot[0].line)),
+        (target.qualname, definition),
+    )
+    costly = [each for each in hot if _holds(function, each.line)] or hot[:1]
+    most = max(each.hits for each in costly)
+    busy = {each.line for each in costly if each.hits * 4 >= most}
+    patterns = {p.line: p for p in find_patterns(function) if p.kind not in _MILD}
+    known = [each.line for each in costly if each.line in patterns and each.share >= _NEGLIGIBLE]
+    suspect = set(suspects(tree, target.text.split("\n")).get(name, ()))
+    # One line that dwarfs the rest does its work in C. Otherwise the busiest loop does it.
+    dominant = [hot[0].line] if hot[0].share > _DOMINANT else []
+    line = min(known or dominant or busy & suspect or busy)
+    problem = patterns[line].problem if known else ""
+    inherent = any(_holds(loop, line) for loop in _table_loops(function)) or (
+        not known and not busy.isdisjoint(_callback_lines(function))
+    )
+    if function is not definition:
+        return Blame(_way_to(function, target.qualname, tree), problem, name, inherent)
+    return Blame(line if _holds(definition, line) else definition.lineno, problem, None, inherent)
+
+
+def _way_to(helper: Function, name: str, tree: ast.Module) -> int:
+    """The first line of the caller that leads to the helper."""
+    caller, *used = reachable(tree, name)
+    names = {helper.name} | {
+        function.name
+        for qualname, function in outline(tree).functions.items()
+        if function in used and helper in reachable(tree, qualname)
+    }
+    lines = (
+        node.lineno
+        for node in ast.walk(caller)
+        if isinstance(node, ast.Name | ast.Attribute)
+        and (node.id if isinstance(node, ast.Name) else node.attr) in names
+    )
+    return min(lines, default=caller.lineno)
+
+
+def _callback_lines(function: Function) -> set[int]:
+    """Where it asks its caller about a pair of items, which no index can answer in its place."""
+    given = {parameter.arg for parameter in parameters(function)}
+    return {
+        node.lineno
+        for node in ast.walk(function)
+        if isinstance(node, ast.Call) and dotted_name(node.func) in given and len(node.args) > 1
+    }
+
+
+def _holds(statement: ast.stmt, line: int) -> bool:
+    return statement.lineno <= line <= last_line(statement)
+
+
+def _table_loops(function: Function) -> Iterator[ast.For]:
+    """Inner loops that compute a cell of a local table from its other cells."""
+    given = {parameter.arg for parameter in parameters(function)}
+    loops = [node for node in ast.walk(function) if isinstance(node, ast.For)]
+    for outer in loops:
+        tables = set(_written(outer)) - given
+        # A table that is kept as two rows changes its name on each pass.
+        for node in ast.walk(outer):
+            if isinstance(node, ast.Assign) and _names(node.value) & tables:
+                tables.update(*(_names(each) for each in node.targets if not _is_cell(each)))
+        for inner in loops:
+            nested = inner is not outer and _holds(outer, inner.lineno)
+            if nested and any(_written(inner)) and _combines(inner, tables):
+                yield inner
+
+
+def _written(loop: ast.For) -> Iterator[str]:
+    for node in ast.walk(loop):
+        match node:
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="append"):
+                if root := root_name(node):
+                    yield root.id
+
+
+def _combines(loop: ast.For, tables: set[str]) -> bool:
+    """Whether it does arithmetic on a cell that its own variable picks. A sort only moves them."""
+    operands: list[ast.expr] = []
+    for node in ast.walk(loop):
+        match node:
+            case ast.BinOp(left, _, right):
+                operands += [left, right]
+            case ast.Call(ast.Name("min" | "max"), values) | ast.BoolOp(_, values):
+                operands += values
+            case ast.AugAssign(ast.Subscript(), _, value):
+                operands.append(value)
+    return any(
+        isinstance(cell, ast.Subscript)
+        and (root := root_name(cell))
+        and root.id in tables
+        and _names(cell) & _names(loop.target)
+        for cell in operands
+    )
+
+
+def _is_cell(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript)
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}

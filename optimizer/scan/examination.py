@@ -1,0 +1,138 @@
+"""Measures one function, with the judge's own inputs and timing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from optimizer.judge import scaling
+from optimizer.judge.allowances import Allowances
+from optimizer.judge.compare import Difference
+from optimizer.judge.corpus import Corpus
+from optimizer.judge.original import Original
+from optimizer.judge.runner import Limits, Runner
+from optimizer.judge.sameness import Call, Sameness
+from optimizer.judge.thinness import baseline_obstacle
+from optimizer.judge.timing import Race
+from optimizer.judge.types import Criteria
+from optimizer.judge.workloads import Workload, Workloads
+from optimizer.scan.blame import Blame, blame
+from optimizer.scan.findings import growth_finding, regression_finding
+from optimizer.scan.growth import Growth, is_steep_too, steep_growth
+from optimizer.scan.selection import Subject
+from optimizer.scan.turns import Turns
+from optimizer.scan.types import Examined, Finding
+from optimizer.source.types import Target
+from sandbox import LoadFailed, Sandbox
+
+# A smaller loss is the price of many an honest fix, and would flood a pull request.
+_LEAST_SLOWDOWN = 1.25
+_LEAST_LOSS_SECONDS = 1e-6
+
+Sandboxes = Callable[[Path], Sandbox]
+
+
+class _Unmeasurable(Exception):
+    """Says why, in words that hold wherever the function moves in its file."""
+
+
+class _Noisy(_Unmeasurable):
+    pass
+
+
+def examine(subject: Subject, criteria: Criteria, sandboxes: Sandboxes, turns: Turns) -> Examined:
+    """Raises BadInput where the module cannot be imported."""
+    try:
+        with ExitStack() as stack:
+            with turns.together():
+                bench = _Bench(subject.target, criteria, sandboxes, stack)
+                earlier = subject.before if subject.comparable else None
+                before = bench.load(earlier) if earlier else None
+            with turns.alone():
+                findings = list(bench.findings(subject.lines, before))
+    except _Unmeasurable as error:
+        return Examined(subject.target.label, obstacle=str(error), noisy=isinstance(error, _Noisy))
+    if findings and subject.before and not subject.comparable:
+        # It was moved or has other parameters, so it needs inputs of its own.
+        old = examine(Subject(subject.before), criteria, sandboxes, turns)
+        findings = [] if old.findings else findings
+    return Examined(subject.target.label, tuple(findings))
+
+
+class _Bench:
+    def __init__(
+        self, target: Target, criteria: Criteria, sandboxes: Sandboxes, stack: ExitStack
+    ) -> None:
+        self._target, self._sandboxes, self._stack = target, sandboxes, stack
+        self._original = Original(target, sandboxes(target.project.root), criteria, stack)
+        self._corpus = corpus = Corpus(self._original, criteria.seed, light=True)
+        if self._original.obstacle or not corpus.normal:
+            raise _Unmeasurable(baseline_obstacle(corpus))
+
+    def load(self, before: Target) -> Runner | None:
+        """None where the old version no longer imports, which leaves all of this one new."""
+        try:
+            return self._stack.enter_context(Runner(self._sandboxes(before.project.root), before))
+        except LoadFailed:
+            return None
+
+    def findings(self, suspect_lines: Sequence[int], before: Runner | None) -> Iterator[Finding]:
+        workloads = Workloads(self._corpus)
+        growing = [each for each in workloads.all if len(each.rungs) > 1]
+        if not (workloads.all if before else growing):
+            raise _Unmeasurable("no input could be grown; give a larger call with --example")
+        if before:
+            if not (regression := self._regression(workloads, before)):
+                return
+            yield regression
+        for growth in self._growths(workloads, growing):
+            cause = self._blame(growth.workload)
+            if not cause.inherent and not (before and is_steep_too(workloads, growth, before)):
+                inputs = workloads.describe(growth.workload.plan, growth.workload.size)
+                yield growth_finding(self._target, growth, inputs, cause)
+                return
+        self._require_reached(suspect_lines)
+
+    def _growths(self, workloads: Workloads, growing: list[Workload]) -> Iterator[Growth]:
+        runner = self._original.runner
+        return filter(None, (steep_growth(workloads, each, runner) for each in growing))
+
+    def _regression(self, workloads: Workloads, before: Runner) -> Finding | None:
+        original = self._original
+        sameness = _Indifference(original, 0.0, Allowances.parse(()))
+        threshold = max(_LEAST_SLOWDOWN, original.criteria.min_speedup)
+        race = Race(workloads, original.runner, original.twin, before, sameness, threshold)
+        doubt = ""
+        for workload in workloads.all:
+            timing = race.run(workload, workload.size, workload.rungs[-1].seconds)
+            if timing is None or timing.noise:
+                doubt = timing.noise if timing else "it did not return normally when it was timed"
+                continue
+            loss = timing.speedup
+            lost = loss.original_seconds - loss.candidate_seconds
+            if loss.low > threshold and lost > _LEAST_LOSS_SECONDS:
+                return regression_finding(self._target, loss, self._blame(workload))
+        if doubt:
+            raise _Noisy(doubt)
+        return None
+
+    def _blame(self, workload: Workload) -> Blame:
+        # The tracer is slow, and the last rung but one shows the same lines.
+        smaller = replace(workload, rungs=workload.rungs[:-1] or workload.rungs)
+        original, workloads = self._original, Workloads(self._corpus, fixed=[smaller])
+        found = scaling.profile(workloads, original.runner, original.code, [scaling.curve(smaller)])
+        return blame(self._target, found.hot_lines if found else ())
+
+    def _require_reached(self, lines: Sequence[int]) -> None:
+        if lines and {line for _, line in self._corpus.arcs}.isdisjoint(lines):
+            code = self._original.code.line(lines[0])
+            raise _Unmeasurable(f"no input reached `{code}`; give a call that does with --example")
+
+
+class _Indifference(Sameness):
+    """A branch may well change what a function does. Only its time is in question here."""
+
+    def differences(
+        self, calls: Sequence[Call], limits: Limits
+    ) -> Iterator[tuple[int, Difference]]:
+        return iter(())

@@ -1,0 +1,111 @@
+"""Measures whether time grows faster than the input, steadily enough to fail a build on."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from optimizer.judge import scaling
+from optimizer.judge.corpus import LARGE_DRAIN
+from optimizer.judge.runner import Limits, Runner
+from optimizer.judge.types import Curve, Rung
+from optimizer.judge.workloads import Workload, Workloads
+
+# Caches, the collector and a log factor lift a linear function to about 1.3, and a matrix product
+# is 1.5 in its number of items. Between the outer two, a larger rung has to decide.
+_FLAT, _STEEP, _CLEARLY_STEEP = 1.3, 1.62, 1.85
+# Below this size, a quadratic term of memory moves can hide behind the linear one.
+_TELLING_SIZE = 2**13
+# As can one of any kind in a call that is this short.
+_TELLING_SECONDS = 0.01
+_LARGEST_SIZE = 2**16
+_LONGEST_SECONDS = 0.15
+# Steep growth that costs less than this at the largest size hurts nobody.
+_NOTICEABLE_SECONDS = 0.004
+# Noise only adds time, so the least of a few rounds is close to the truth.
+_ROUNDS, _CLOSE_ROUNDS = 2, 5
+_SMALLEST_SIZE = 4
+# An output that grows at least this fast, and keeps up this well with the time, accounts for it.
+_LARGE_OUTPUT, _KEEPS_UP = 1.35, 0.6
+# How an outcome spells an integer so long that arithmetic on it no longer takes constant time.
+_LONG_INTEGER = re.compile(rb'"-?0x[0-9a-f]{200}')
+
+
+@dataclass(frozen=True)
+class Growth:
+    workload: Workload  # with the rungs that were measured here
+    curve: Curve
+
+    @property
+    def exponent(self) -> float:
+        return self.curve.exponent or 0.0
+
+
+def steep_growth(workloads: Workloads, workload: Workload, runner: Runner) -> Growth | None:
+    """The growth on this workload, if it is steep and the output does not account for it."""
+    size, found = workload.size, None
+    while growth := _measure(workloads, workload, runner, size, _ROUNDS):
+        found, seconds = growth, growth.workload.rungs[-1].seconds
+        long = seconds >= _TELLING_SECONDS
+        if (
+            (growth.exponent >= _CLEARLY_STEEP and long)
+            or (growth.exponent < _FLAT and (long or size >= _TELLING_SIZE))
+            or size >= _LARGEST_SIZE
+            or seconds * 2**growth.exponent > _LONGEST_SECONDS
+        ):
+            break
+        size *= 2
+    if found is None or found.exponent < _FLAT:
+        return None
+    if found.workload.size >= _LARGEST_SIZE and seconds < _NOTICEABLE_SECONDS:
+        return None
+    if _output_accounts_for(found, workloads, runner):
+        return None
+    found = _measure(workloads, workload, runner, found.workload.size, _CLOSE_ROUNDS)
+    return found if found and found.exponent >= _STEEP else None
+
+
+def is_steep_too(workloads: Workloads, growth: Growth, runner: Runner) -> bool:
+    """Whether another version grows steeply on the same inputs."""
+    workload = growth.workload
+    other = _measure(workloads, workload, runner, workload.size, _CLOSE_ROUNDS)
+    return other is not None and other.exponent >= _STEEP
+
+
+def _sizes_up_to(size: int) -> tuple[int, int, int]:
+    if size >= _TELLING_SIZE:
+        # Outgrowing the processor's cache can triple the cost of an item, but only once. Over a
+        # short span that would look quadratic.
+        return size // 16, size // 4, size
+    return (size // 4, size // 2, size) if size >= 64 else (size // 2, size * 3 // 4, size)
+
+
+def _measure(
+    workloads: Workloads, workload: Workload, runner: Runner, size: int, rounds: int
+) -> Growth | None:
+    sizes = [each for each in _sizes_up_to(size) if each >= _SMALLEST_SIZE]
+    if len(sizes) < 2:
+        return None
+    inputs = [workloads.input(workload.plan, each) for each in sizes]
+    limit = max(4 * _LONGEST_SECONDS, 8 * workload.rungs[-1].seconds)
+    least = [math.inf] * len(sizes)
+    for _ in range(rounds):
+        # A round has a fork of its own, so that no cache is warm from the last.
+        for place, cost in enumerate(workloads.costs(runner, inputs, limit)):
+            if not cost:
+                return None
+            least[place] = min(least[place], cost)
+    measured = Workload(workload.kind, workload.plan, tuple(map(Rung, sizes, least)))
+    return Growth(measured, scaling.curve(measured))
+
+
+def _output_accounts_for(growth: Growth, workloads: Workloads, runner: Runner) -> bool:
+    """An outcome holds the arguments too, so this also sees an input that outgrows its size."""
+    sizes = [rung.size for rung in growth.workload.rungs]
+    # Writing an output down costs far more than making it.
+    small, large = (sizes[0] // 2, sizes[0]) if sizes[0] >= 16 else sizes[:2]
+    inputs = [workloads.input(growth.workload.plan, size) for size in (small, large)]
+    outcomes = runner.observe(inputs, Limits(5.0, drain=50 * LARGE_DRAIN, trace=0)).outcomes
+    if len(outcomes) < 2 or not outcomes[1].in_domain or _LONG_INTEGER.search(outcomes[1].body):
+        return True
+    exponent = math.log(len(outcomes[1].body) / len(outcomes[0].body), large / small)
+    return exponent >= max(_LARGE_OUTPUT, _KEEPS_UP * growth.exponent)

@@ -1,0 +1,32 @@
+"""The functions in which a workload spends a large share of its time."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from optimizer.judge.hotspots import hotspots
+from optimizer.scan.findings import hot_finding
+from optimizer.scan.selection import silenced
+from optimizer.scan.types import Finding
+from optimizer.source.syntax import find_definition, parse
+from optimizer.source.target import find_target
+from optimizer.source.types import Project
+from sandbox import Options, open_sandbox
+
+# Even a perfect rewrite of a function under this share is hardly felt.
+_LARGE_SHARE = 0.1
+# The profile is sampled, so a shorter time is a handful of samples.
+_LEAST_SECONDS = 0.05
+
+
+def hot_findings(
+    project: Project, options: Options, workload: str, files: Collection[Path]
+) -> Iterator[Finding]:
+    with open_sandbox(project.root, options) as sandbox:
+        spots = hotspots(project, sandbox, workload)
+    wanted = {file.resolve() for file in files}
+    for spot in spots:
+        if spot.share >= _LARGE_SHARE and spot.seconds >= _LEAST_SECONDS and spot.path in wanted:
+            target = find_target(spot.label)
+            if not silenced(target):
+                line = find_definition(parse(target.text), target.qualname).lineno
+                yield hot_finding(target, line, spot.share, spot.seconds, workload)

@@ -1,0 +1,98 @@
+"""Chooses the functions to measure: the suspects in some files, or all that a branch changed."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from optimizer.errors import BadInput
+from optimizer.scan.suspects import is_silenced, suspects
+from optimizer.scan.types import Skipped
+from optimizer.source.history import Changes
+from optimizer.source.syntax import find_definition, outline, parse
+from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
+from optimizer.source.types import Target
+
+
+@dataclass(frozen=True)
+class Subject:
+    target: Target
+    lines: tuple[int, ...] = ()  # those that the static pass suspects
+    before: Target | None = None  # at the merge base
+    comparable: bool = False  # whether `before` takes the same calls
+
+
+@dataclass
+class Selection:
+    files: int = 0
+    functions: int = 0
+    silenced: int = 0
+    subjects: list[Subject] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def not_excluded(files: Iterable[Path], patterns: Iterable[str], root: Path) -> list[Path]:
+    """A project's patterns start from its root, wherever the command is run."""
+    excluded = GitIgnoreSpec.from_lines(patterns)
+    return [
+        file
+        for file in files
+        if not (
+            (real := file.resolve()).is_relative_to(root)
+            and excluded.match_file(real.relative_to(root))
+        )
+    ]
+
+
+def in_shard(files: Iterable[Path], index: int, count: int) -> list[Path]:
+    """By each file's name, so that a file keeps its shard, and its cache, as others come and go."""
+    names = ((file, shown_path(file).encode(errors="surrogateescape")) for file in files)
+    return [file for file, name in names if zlib.crc32(name) % count == index - 1]
+
+
+def select_suspects(files: Iterable[Path]) -> Selection:
+    selection = Selection()
+    for file in files:
+        selection.files += 1
+        shown = shown_path(file)
+        try:
+            text = decode(read_source(file), shown)
+            tree, lines = parse_file(text, shown), text.split("\n")
+            functions, found = outline(tree).functions, suspects(tree, lines)
+            wanted = [name for name in found if not is_silenced(functions[name], lines)]
+            targets = {each.qualname: each for each in targets_in(file)} if wanted else {}
+        except BadInput as error:
+            selection.skipped.append(Skipped(shown, error.message))
+            continue
+        selection.functions += len(functions)
+        selection.silenced += len(found) - len(wanted)
+        selection.subjects += (Subject(targets[name], found[name]) for name in wanted)
+    return selection
+
+
+def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
+    shown = {shown_path(file.resolve()) for file in files}
+    subjects = [Subject(after, (), before, comparable=True) for before, after in changes.changed]
+    subjects += (Subject(each.new, (), each.old) for each in changes.skipped if each.new)
+    subjects = [each for each in subjects if shown_path(each.target.path) in shown]
+    # A test is nobody's bottleneck, and has no input to grow.
+    subjects = [each for each in subjects if not _is_test(each.target)]
+    wanted = [each for each in subjects if not silenced(each.target)]
+    return Selection(
+        files=len({each.target.path for each in subjects}),
+        functions=len(subjects),
+        silenced=len(subjects) - len(wanted),
+        subjects=wanted,
+        skipped=[Skipped(e.label, e.reason) for e in changes.skipped if e.label in shown],
+    )
+
+
+def silenced(target: Target) -> bool:
+    definition = find_definition(parse(target.text), target.qualname)
+    return is_silenced(definition, target.text.split("\n"))
+
+
+def _is_test(target: Target) -> bool:
+    return target.qualname.rpartition(".")[2].startswith("test_")

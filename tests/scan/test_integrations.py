@@ -1,0 +1,97 @@
+"""The Action, the example pipelines and the hook, each against the real tool that reads it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.scan.repository import commit_all, git
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "docs" / "examples"
+
+
+def run(project, *command, **variables):
+    environment = project.env | variables
+    return subprocess.run(
+        command, cwd=project.root, env=environment, text=True, capture_output=True
+    )
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(project):
+    (project.root / ".github" / "workflows").mkdir(parents=True)
+    workflow = (EXAMPLES / "github-workflow.yml").read_text()
+    project.write(".github/workflows/published.yml", workflow)
+    project.write(".github/workflows/local.yml", workflow.replace("OWNER/REPOSITORY@main", "./"))
+    shutil.copy(ROOT / "action.yml", project.root)
+    commit_all(project)
+    done = run(project, "actionlint")
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("schema", "file"),
+    [("github-actions", ROOT / "action.yml"), ("gitlab-ci", EXAMPLES / "gitlab-ci.yml")],
+)
+def test_the_file_fits_its_schema(project, schema, file):
+    done = run(project, "check-jsonschema", "--builtin-schema", f"vendor.{schema}", str(file))
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
+    added = project.source.read_text()
+    project.source.unlink()
+    commit_all(project)
+    project.write("slow.py", added)
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    inputs = {name: each["default"] for name, each in action["inputs"].items()}
+    inputs["since"] = git(project, "rev-parse", "HEAD").strip()
+    temporary = tmp_path_factory.mktemp("runner")
+    runner = {
+        "RUNNER_TEMP": str(temporary),
+        "GITHUB_ACTION_PATH": str(ROOT),
+        "GITHUB_OUTPUT": str(temporary / "output"),
+        "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
+        # The tool is built and installed, but its dependencies are borrowed, which saves minutes.
+        "PIP_NO_DEPS": "1",
+    }
+    install, scan = action["runs"]["steps"]
+
+    def step(definition):
+        variables = {
+            name: re.sub(r"\$\{\{ inputs\.([\w-]+) }}", lambda match: inputs[match[1]], value)
+            for name, value in definition.get("env", {}).items()
+        }
+        assert "${{" not in definition["run"]
+        shell = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", definition["run"])
+        return run(project, *shell, **runner, **variables)
+
+    installed = step(install)
+    assert installed.returncode == 0, installed.stderr
+    [packages] = temporary.glob("optimize/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    done = step(scan)
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.startswith("::error file=slow.py,line=7,col=9,")
+    assert "slow.py:7: growth" in (temporary / "summary").read_text()
+    outputs = dict(line.split("=", 1) for line in (temporary / "output").read_text().splitlines())
+    assert outputs["findings"] == "1"
+    assert json.loads(Path(outputs["sarif"]).read_text())["version"] == "2.1.0"
+
+
+def test_pre_commit_runs_the_hook(project, tmp_path_factory):
+    shutil.copy(ROOT / ".pre-commit-hooks.yaml", project.root)
+    commit_all(project)
+    home = os.fspath(tmp_path_factory.mktemp("pre-commit"))
+    command = (sys.executable, "-m", "pre_commit", "try-repo", ".", "--all-files")
+    done = run(project, *command, PRE_COMMIT_HOME=home)
+    assert done.returncode == 1
+    assert "slow.py:7:9: growth" in done.stdout

@@ -1,0 +1,119 @@
+import json
+import signal
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from tests.cli.project import ORIGINAL, TARGET, fenced
+from tests.scan.repository import git
+
+EVENTS = json.loads((Path(__file__).parents[2] / "docs" / "events.schema.json").read_bytes())
+NEEDED = """
+def sums(xs: list[int]) -> list[int]:
+    return [a + b for a in xs for b in xs]
+
+def distance(a: str, b: str) -> int:
+    row = list(range(len(b) + 1))
+    for x in a:
+        new = [row[0] + 1]
+        for j, y in enumerate(b):
+            new.append(min(row[j] + (x != y), row[j + 1] + 1, new[j] + 1))
+        row = new
+    return row[-1]
+
+def chunks(xs: list[int]) -> list[list[int]]:
+    return [xs[i : i + 4] for i in range(0, len(xs), 4)]
+"""
+
+
+def test_a_scan_flags_the_accident_and_goes_on_past_bad_files(project):
+    project.write("needed.py", NEEDED)
+    project.write("broken.py", "def f(:\n")
+    project.write("hangs.py", f"while True: pass\n{ORIGINAL}")
+    project.write("crashes.py", f"import os\nos.abort()\n{ORIGINAL}")
+    project.write("refuses.py", ORIGINAL.replace("unique = []", "raise ValueError('no')"))
+    for name in ("ignored.py", "excluded.py"):
+        project.write(name, ORIGINAL)
+    project.write(".gitignore", "ignored.py\n")
+    project.write("pyproject.toml", '[tool.optimize]\nexclude = ["excluded.py"]\n')
+    done = project.run("scan", "--json", "--import-time", "2", "--jobs", "2")
+    [finding] = done.json["findings"]
+    assert (finding["target"], finding["line"], finding["kind"]) == (TARGET, 7, "growth")
+    assert finding["command"] == f"optimize {TARGET}"
+    assert (done.code, done.json["measured"]) == (1, 4)
+    reasons = {each["target"]: each["reason"] for each in done.json["skipped"]}
+    assert "syntax error" in reasons.pop("broken.py")
+    assert "ValueError" in reasons.pop("refuses.py::dedupe")
+    assert set(reasons) == {"crashes.py::dedupe", "hangs.py::dedupe"}
+    assert all("cannot be imported" in reason for reason in reasons.values())
+
+    again = project.run("scan", "--events", "--fail-on", "regression")
+    for event in again.documents:
+        jsonschema.validate(event, EVENTS)
+    result = again.documents[-1]["result"]
+    assert (again.code, result["cached"], result["findings"]) == (0, 7, [finding])
+
+
+def test_the_cache_follows_the_code_that_a_function_runs(project):
+    project.write("search.py", "def has(items, item):\n    return item in items\n")
+    code = ORIGINAL.replace(
+        "item not in unique", "not search.has(unique, item) and item in items[:1] + [item]"
+    )
+    project.write("slow.py", f"import search\n{code}")
+    assert project.run("scan").stdout.startswith("slow.py:8:9: growth: dedupe takes ")
+
+    project.write("slow.py", f"import search\ndef other(): pass\n{code}")
+    moved = project.run("scan", "--json").json
+    assert (moved["cached"], moved["findings"][0]["line"]) == (1, 9)
+
+    project.write("search.py", "def has(items, item):\n    return item in items[-1:]\n")
+    mended = project.run("scan", "--json")
+    assert (mended.code, mended.json["cached"], mended.json["measured"]) == (0, 0, 1)
+
+
+def test_what_time_did_not_allow_does_not_pass_as_fine(project):
+    done = project.run("scan", "--max-time", "0.01")
+    assert done.code == 3
+    assert f"skipped {TARGET}: --max-time ran out" in done.stdout
+
+
+def test_an_interrupted_scan_still_reports(project):
+    project.write("slow.py", f"while True: pass\n{ORIGINAL}")
+    process = project.start("scan", "--events")
+    assert json.loads(process.stdout.readline())["event"] == "selected"
+    process.send_signal(signal.SIGINT)
+    done = project.finish(process)
+    assert done.code == 130
+    assert done.documents[-1]["event"] in ("result", "error")
+
+
+def test_a_workload_flags_where_its_time_goes(project):
+    project.write(
+        "app.py", "def work():\n    sum(range(30_000_000))\ndef rest(): pass\nwork(), rest()\n"
+    )
+    done = project.run("scan", "app.py", "--workload", "python app.py", "--json")
+    assert [(f["target"], f["kind"]) for f in done.json["findings"]] == [("app.py::work", "hot")]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["nowhere"], ["--shard", "3/2"], ["--fail-on", "slow"], ["--since", "main"], ["--apply"]],
+)
+def test_bad_usage_is_explained(project, arguments):
+    done = project.run("scan", "--format", "json", *arguments)
+    assert done.code == 2
+    assert done.json["error"]["message"]
+
+
+def test_a_file_is_fixed_in_one_patch_under_one_budget(project, model_server):
+    twins = [ORIGINAL.replace("dedupe", name) for name in ("first", "second", "third")]
+    project.write("slow.py", "\n\n".join(twins))
+    rewrite = "def {}(items):\n    return list(dict.fromkeys(items))\n"
+    project.script(model_server, *(fenced(rewrite.format(name)) for name in ("first", "second")))
+    done = project.run("slow.py", "--rounds", "1", "--max-calls", "2", "--json")
+    assert [each["outcome"] for each in done.json["fixes"]] == ["improved", "improved"]
+    assert [each["target"] for each in done.json["not_tried"]] == ["slow.py::third"]
+    assert "fromkeys" not in project.source.read_text()
+    git(project, "apply", done.json["patch"])
+    assert project.source.read_text().count("fromkeys") == 2

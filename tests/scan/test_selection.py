@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+
+from optimizer.scan.selection import in_shard, select_suspects
+
+SEEDED = Path(__file__).parents[2] / "benchmarks" / "seeded" / "slow.py"
+SLOW = "def f(xs):\n    return [xs.count(x) for x in xs]\n"
+
+
+def select(tmp_path, text):
+    (tmp_path / "m.py").write_text(text)
+    return select_suspects([tmp_path / "m.py"])
+
+
+def test_every_seeded_kind_is_a_suspect():
+    assert len(select_suspects([SEEDED]).subjects) == 30
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return sorted(xs)",
+        "return [y for x in xs for y in x]",
+        "seen = set(xs)\n    return [x for x in xs if -x in seen]",
+        "return [x for x in xs if x in (1, 2)]",
+        "return [max(x, 0) + sum(x.parts) for x in xs]",
+    ],
+)
+def test_work_that_is_not_repeated_is_no_suspect(tmp_path, body):
+    selection = select(tmp_path, f"def f(xs):\n    {body}\n")
+    assert (selection.functions, selection.subjects) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "text", [f"# optimize: ignore\n{SLOW}", SLOW.replace(":\n", ":  # optimize: ignore (tiny)\n")]
+)
+def test_a_comment_silences_one_function(tmp_path, text):
+    selection = select(tmp_path, text + SLOW.replace("def f", "def g"))
+    assert selection.silenced == 1
+    assert [each.target.qualname for each in selection.subjects] == ["g"]
+
+
+def test_a_very_long_expression_is_no_obstacle(tmp_path):
+    text = "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 900
+    assert len(select(tmp_path, text).subjects) == 1
+
+
+def test_shards_divide_the_files():
+    files = [Path(f"m{number}.py").absolute() for number in range(40)]
+    shards = [in_shard(files, index, 3) for index in (1, 2, 3)]
+    assert all(shards)
+    assert sorted(file for shard in shards for file in shard) == sorted(files)

@@ -1,0 +1,48 @@
+from tests.cli.project import ORIGINAL, TARGET
+from tests.scan.repository import commit_all
+
+FAST = "def dedupe(items: list[int]) -> list[int]:\n    return list(dict.fromkeys(items))\n"
+
+
+def test_a_scan_flags_only_what_the_branch_made_slow(project):
+    project.write("slow.py", FAST)
+    project.write("touched.py", ORIGINAL)
+    project.write("untouched.py", ORIGINAL)
+    moving = project.write("moving.py", "def f(xs: list[int]):\n    return [*map(xs.count, xs)]\n")
+    commit_all(project)
+    project.write("slow.py", ORIGINAL)
+    project.write("touched.py", ORIGINAL.replace("unique", "kept"))
+    moving.rename(project.root / "moved.py")
+    project.write("new.py", "def f(xs: list[int]):\n    return [*map(xs.index, xs)]\n")
+    done = project.run("scan", "--since", "main", "--json")
+    assert {(each["target"], each["kind"]) for each in done.json["findings"]} == {
+        (TARGET, "regression"),
+        (TARGET, "growth"),
+        ("new.py::f", "growth"),
+    }
+    assert (done.code, done.json["measured"]) == (1, 4)
+
+
+def test_each_version_is_verified_in_its_own_tree(project):
+    project.write("limits.py", "MOST = 3\n")
+    project.write("cap.py", "from limits import MOST\ndef cap(x: int):\n    return min(x, MOST)\n")
+    commit_all(project)
+    project.write("limits.py", "MOST = 4\n")
+    project.write("lists.py", FAST.replace("dedupe", "distinct"))
+    project.write(
+        "slow.py",
+        f"import lists\n{FAST.replace('list(dict.fromkeys(items))', 'lists.distinct(items)')}",
+    )
+    done = project.run("verify", "--since", "main", "--json")
+    capped, deduped, new = done.documents
+    assert (capped["target"], capped["candidates"][0]["verdict"]) == ("cap.py::cap", "different")
+    assert (deduped["path"], deduped["candidates"][0]["verdict"]) == ("slow.py", "faster")
+    assert (new["target"], new["skipped"]) == ("lists.py::distinct", "the function is new")
+    assert done.code == 1
+
+
+def test_a_branch_with_no_change_passes(project):
+    commit_all(project)
+    done = project.run("verify", "--since", "HEAD")
+    assert done.code == 0
+    assert done.stdout.startswith("0 changed functions")
