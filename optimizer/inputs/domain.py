@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from optimizer.inputs.recipes import Node, Recipe
+from optimizer.inputs.recipes import OMITTED, Node, Recipe
 from optimizer.inputs.shapes import ANYTHING, Shape, describe, kind_of, of, union
 
 
@@ -31,6 +31,12 @@ class Domain:
         omitted = Shape("omitted")
         parts = [union([p.shape, omitted]) if p.optional else p.shape for p in self.parameters]
         return of("call", *parts)
+
+    def call_of(self, given: Mapping[str, Recipe]) -> Node:
+        """The call with these arguments, by name. The others are left out."""
+        empty = {"VAR_POSITIONAL": Node("tuple"), "VAR_KEYWORD": Node("dict")}
+        parts = (given.get(p.name, empty.get(p.kind, OMITTED)) for p in self.parameters)
+        return Node("call", "", tuple(parts))
 
     def describe(self) -> str:
         parts = [f"{p.name}: {describe(p.shape)} ({p.source})" for p in self.parameters]

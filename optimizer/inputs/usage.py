@@ -1,6 +1,7 @@
 """Guesses a parameter's shape from what the function's body does with it."""
 
 import ast
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice, product
 
@@ -37,6 +38,20 @@ def guesses(definition: ast.AST, name: str) -> list[Shape]:
     """Shapes that a parameter of this function or class may have, the likeliest first."""
     usage = _Usage(definition)
     return usage.shapes(usage.reads(name), 0)
+
+
+def attributes_used(definition: ast.AST) -> dict[str, list[str]]:
+    """For each name, the attributes read from it, if no builtin type has them all."""
+    used: dict[str, set[str]] = {}
+    for node in ast.walk(definition):
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            used.setdefault(node.value.id, set()).add(node.attr)
+    builtin = (str, bytes, list, dict, set, int, float, deque)
+    return {
+        name: sorted(attributes)
+        for name, attributes in used.items()
+        if not any(attributes.issubset(dir(kind)) for kind in builtin)
+    }
 
 
 class _Usage:

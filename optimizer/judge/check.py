@@ -112,7 +112,7 @@ class Trial:
         while start < len(batch.inputs) and not self._unfinished:
             inputs = batch.inputs[start:]
             total = _PATIENCE_SECONDS + 30 * sum(outcome.seconds for outcome in batch.expected)
-            actual, grown, overran = self._runner.observe(inputs, replace(limits, total=total))
+            actual, grown, overran, _ = self._runner.observe(inputs, replace(limits, total=total))
             calls = [
                 Call(*parts) for parts in zip(inputs, batch.expected[start:], actual, strict=False)
             ]

@@ -83,8 +83,8 @@ class Corpus:
 
     @property
     def returning(self) -> int:
-        """How many distinct inputs returned normally, before any was grown."""
-        return len(self.normal) + sum(o.status is Status.RETURNED for _, o in self._heavy)
+        """How many distinct inputs return normally."""
+        return sum(o.status is Status.RETURNED for batch in self.batches for o in batch.expected)
 
     @property
     def largest(self) -> int:
@@ -107,6 +107,7 @@ class Corpus:
 
     def _small(self) -> Explored:
         original, random = self.original, self._random
+        self._learn_patterns()
         variation = Variation(self._domain, self.literals, random)
         fresh = [variation.fresh() for _ in range(_LIGHT if self._light else _FRESH)]
         original.calibrate([*self._examples[:2], *(each.call for each in self._simplest(fresh))])
@@ -137,6 +138,15 @@ class Corpus:
             original.limits = replace(original.limits, seconds=original.limits.seconds * 10)
             kept += self._keep(calls, original.limits)
         return kept
+
+    def _learn_patterns(self) -> None:
+        """A pattern that is put together at run time shows only once the original has run."""
+        if {"re", "match", "search", "compile"}.isdisjoint(self.original.code.names):
+            return
+        variation = Variation(self._domain, self.literals, Random(self.seed))
+        inputs = self.unseen([*self._examples[:5], *(variation.fresh() for _ in range(60))])
+        patterns = self.original.runner.observe(inputs, self.original.limits).patterns
+        self.literals = with_matches(self.literals | Literals(patterns=tuple(patterns)))
 
     def _keep_examples(self) -> Explored:
         """An example that is slow or long is replayed as it is, and not varied."""
@@ -265,4 +275,4 @@ def with_matches(found: Literals) -> Literals:
     texts = tuple(
         text for pattern in found.patterns[:8] for text in strategies.matching(pattern) if text
     )
-    return found | Literals(texts=texts)
+    return Literals(texts=texts[:: len(texts) // 80 + 1]) | found

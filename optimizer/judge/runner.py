@@ -41,6 +41,7 @@ class Observation(NamedTuple):
     outcomes: list[Outcome]
     grown: dict[str, int]  # how many items each variable of the patch's gained
     overran: bool = False  # it stopped between two calls, for `Limits.total`
+    patterns: Sequence[str] = ()  # the regular expressions that the calls compiled
 
 
 class Runner:
@@ -118,10 +119,11 @@ def _observation(run: Run, count: int) -> Observation:
     if outcomes and outcomes[-1].status is Status.OVERRAN:
         return Observation(outcomes[:-1][:count], {}, overran=len(outcomes) <= count)
     if outcomes and outcomes[-1].status is Status.FINISHED:
-        grown = outcomes.pop().facts.get("grown", {})
+        facts = outcomes.pop().facts
+        grown = facts.get("grown", {})
         if len(outcomes) != count or not isinstance(grown, dict):
             raise Garbled
-        return Observation(outcomes, grown)
+        return Observation(outcomes, grown, patterns=facts.get("patterns", ()))
     if len(outcomes) > count:
         raise Garbled
     # Dying after the last call, say in a finaliser, is that call's doing.

@@ -14,7 +14,7 @@ from optimizer.inputs.literals import Literals
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
 from optimizer.inputs.rendering import for_guest
 from optimizer.inputs.shapes import STR, Shape, contains, of, shape_of, union
-from optimizer.inputs.usage import guesses
+from optimizer.inputs.usage import attributes_used, guesses
 from optimizer.inputs.variation import Variation
 from optimizer.judge.coverage import Code
 from optimizer.judge.outcome import Status
@@ -43,7 +43,12 @@ def survey(
     target: Target, code: Code, runner: Runner, criteria: Criteria, recorded: Recorded
 ) -> Survey:
     conditions = [_condition(text) for text in criteria.assume]
-    answers = runner.ask("describe", Limits(LONGEST_CALL))
+    answers = runner.ask(
+        "describe",
+        Limits(LONGEST_CALL),
+        names=code.names,
+        attributes=attributes_used(code.definition),
+    )
     if not answers:
         raise Unavailable(f"the signature of {target.qualname} could not be read in the sandbox")
     declared = _declared(target, answers[0])
@@ -53,6 +58,8 @@ def survey(
     working = _returning(declared, examples, runner)
     found = literals.from_code([*code.used, *conditions, *_functions_in(conditions, target)])
     found |= literals.from_values(value for call in working for value in recipes.scalars(call))
+    found |= literals.from_values(answers[0]["constants"])
+    found |= Literals(patterns=tuple(answers[0]["patterns"]))
     domain = _Filler(target, code, runner, criteria, found).fill(declared, working)
     return Survey(domain, examples, found)
 
@@ -111,7 +118,6 @@ def _declared(target: Target, answer: dict[str, Any]) -> Domain:
 def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[str]) -> list[Node]:
     texts = [*given, *known_calls(target)]
     answers = runner.ask("capture", Limits(LONGEST_CALL), calls=texts) if texts else []
-    empty = {"VAR_POSITIONAL": Node("tuple"), "VAR_KEYWORD": Node("dict")}
     calls = []
     for place, text in enumerate(texts):
         answer: dict[str, Any] = (
@@ -119,8 +125,7 @@ def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[st
         )
         if "arguments" in answer:
             values = {k: recipes.from_guest(v) for k, v in answer["arguments"].items()}
-            parts = (values.get(p.name, empty.get(p.kind, OMITTED)) for p in domain.parameters)
-            calls.append(Node("call", "", tuple(parts)))
+            calls.append(domain.call_of(values))
         elif place < len(given):
             raise BadInput(
                 f"--example {text!r} cannot be used: {answer['error']}",
@@ -178,6 +183,11 @@ class _Filler:
         is_open = contains(shape, "unknown", "any")
         if not is_open and (parameter.source == "annotation" or not seen):
             return [parameter]
+        written = {
+            node.arg for node in ast.walk(self._definition.args) if isinstance(node, ast.arg)
+        }
+        if parameter.name not in written and parameter.optional and not seen:
+            return [replace(parameter, shape=Shape("omitted"), source="added by a decorator")]
         guessed = guesses(self._definition, parameter.name)
         if "VAR" in parameter.kind:
             guessed = [

@@ -20,6 +20,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+from .hints import classes_with, constants
 from .library_shapes import Shape, form, library_shape, shape
 from .naming import HOLE, name_of
 from .subject import Subject
@@ -44,7 +45,13 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
         del parameters[0]
     elif subject.kind in ("method", "property"):
         parameters[0]["shape"] = describer.instance(subject.owner, keeping=subject.name)
-    emit(json.dumps({"parameters": parameters, "classes": describer.classes}).encode())
+    for parameter in parameters:
+        wanted = job["attributes"].get(parameter["name"])
+        if wanted and parameter["shape"][0] == "unknown":
+            found = [describer.instance(kind) for kind in classes_with(subject, wanted)]
+            parameter["shape"] = shape("union", "", *found) if found else parameter["shape"]
+    answer = {"parameters": parameters, "classes": describer.classes}
+    emit(json.dumps(answer | constants(subject, job["names"])).encode())
 
 
 class _Describer:

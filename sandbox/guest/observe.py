@@ -17,6 +17,7 @@ from typing import Any
 from . import clock
 from .anatomy import is_plain, stored_state, type_name
 from .effects import Effects, generator_states, seed_generators, use_seed, without_addresses
+from .hints import compiled_patterns
 from .results import awaited, lazy_items
 from .snapshot import Snapshot
 from .state import Additions, Globals
@@ -245,7 +246,7 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
     observer = Observer(subject, job)
     assumptions = Assumptions(subject, job["assume"])
     additions = Additions(subject)
-    before = additions.sizes()
+    before, known_patterns = additions.sizes(), compiled_patterns()
     for source in job["inputs"]:
         limit_time(_SNAPSHOT_SECONDS)
         program = prepare(source)
@@ -264,7 +265,14 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
             return
     limit_time(_SNAPSHOT_SECONDS)
     grown = {name: size - before.get(name, 0) for name, size in additions.sizes().items()}
-    emit(outcome({"status": "finished", "grown": grown}, {}, Snapshot()))
+    patterns = sorted(compiled_patterns() - known_patterns)
+    # Many of them means that they are made from the inputs, and say nothing of their own.
+    facts = {
+        "status": "finished",
+        "grown": grown,
+        "patterns": patterns if len(patterns) < 20 else [],
+    }
+    emit(outcome(facts, {}, Snapshot()))
 
 
 def admit(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
