@@ -109,26 +109,24 @@ class Judge:
     def detail(self, patch: Patch, assessment: Assessment) -> Assessment:
         """Add the memory figures to a timed candidate's assessment, and the whole ladder or the
         whole command's time."""
-        if assessment.speedup is None:
+        headline, program = assessment.speedup, self._commands.program
+        if headline is None:
             return assessment
         workloads, original = self.workloads, self._original.runner
-        timed = next(w for w in workloads.all if w.kind == assessment.speedup.workload)
+        if program:
+            [timed] = workloads.all
+            seconds = timed.rungs[-1].seconds
+            headline = replace(headline, workload=timed.kind, original_seconds=seconds)
+        else:
+            timed = next(each for each in workloads.all if each.kind == headline.workload)
+        ladders = [] if program else workloads.all
         with self._loaded(patch) as candidate:
-            if program := self._commands.program:
-                [heaviest] = workloads.all
-                seconds = heaviest.rungs[-1].seconds
-                call = replace(assessment.speedup, workload=heaviest.kind, original_seconds=seconds)
-                memory = scaling.memory(workloads, call, original, candidate)
-                return replace(assessment, memory=memory, command=program.gain(patch))
             return replace(
                 assessment,
-                scaling=tuple(
-                    scaling.scaling(workloads, w, original, candidate) for w in workloads.all
-                ),
-                timed_call=self._original.show(
-                    workloads.input(timed.plan, assessment.speedup.size)
-                ),
-                memory=scaling.memory(workloads, assessment.speedup, original, candidate),
+                scaling=tuple(scaling.scaling(workloads, w, original, candidate) for w in ladders),
+                timed_call=self._original.show(workloads.input(timed.plan, headline.size)),
+                memory=scaling.memory(workloads, headline, original, candidate),
+                command=program.gain(patch) if program else None,
             )
 
     def profile(self, patch: Patch | None = None) -> Profile | None:
