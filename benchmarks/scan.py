@@ -1,6 +1,6 @@
 """What the scan finds and what it costs. Each part replaces its own entry in reports/scan.json.
 
-python -m benchmarks.scan [seeded] [static] [since] [packages]
+python -m benchmarks.scan [seeded] [static] [since] [packages] [labelled]
 """
 
 import ast
@@ -24,12 +24,15 @@ from optimizer.source.syntax import outline
 _HERE = Path(__file__).parent
 _REPORT = _HERE.parent / "reports" / "scan.json"
 _SCRIPTS = Path(sys.executable).parent
+_PACKAGES = _HERE / "scan_packages.toml"
+_ENOUGH_FINDINGS = 10
 _RUNS = 5
 _SIZES = (100_000, 1_000_000)
 
 
 def main() -> None:
     parts = {"seeded": _seeded, "static": _static, "since": _since, "packages": _packages}
+    parts["labelled"] = _labelled
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "pyproject.toml").touch()
@@ -154,26 +157,32 @@ def _since(folder: Path) -> dict[str, Any]:
 
 
 def _packages(folder: Path) -> dict[str, Any]:
-    """Each finding beside its label in scan_packages.toml, where it has one."""
-    listed = tomllib.loads((_HERE / "scan_packages.toml").read_text(encoding="utf-8"))
-    rows = {}
-    for requirement in listed["packages"]:
+    """Takes the listed packages in turn, until there are enough findings."""
+    rows: dict[str, Any] = {}
+    for requirement in tomllib.loads(_PACKAGES.read_text(encoding="utf-8"))["packages"]:
         root = folder / requirement.partition("==")[0]
         install = ("install", "--quiet", "--no-deps", "--target", str(root), requirement)
         subprocess.run([sys.executable, "-m", "pip", *install], check=True)
         (root / "pyproject.toml").touch()
-        result, seconds = _scan(root, "--exclude", "tests/", "--no-cache")
+        result, seconds = _scan(root, "--exclude", "tests/", "--no-cache", "--max-time", "2m")
         rows[requirement] = {
             **{key: result[key] for key in ("functions", "suspects", "measured")},
+            "out_of_time": sum("--max-time" in each["reason"] for each in result["skipped"]),
             "seconds": seconds,
-            "findings": [
-                {key: each[key] for key in ("target", "line", "message")}
-                | listed["labels"].get(each["target"], {"real": None})
-                for each in result["findings"]
-            ],
+            "findings": {each["target"]: each["message"] for each in result["findings"]},
         }
-    labels = Counter(each["real"] for row in rows.values() for each in row["findings"])
-    return {"real": labels[True], "not_real": labels[False], "unread": labels[None], **rows}
+        if sum(len(row["findings"]) for row in rows.values()) >= _ENOUGH_FINDINGS:
+            break
+    return rows
+
+
+def _labelled(folder: Path) -> dict[str, list[str]]:
+    """The findings of the last `packages` run, by their labels."""
+    labels = tomllib.loads(_PACKAGES.read_text(encoding="utf-8"))
+    rows = json.loads(_REPORT.read_bytes())["packages"].values()
+    found = {target for row in rows for target in row["findings"]}
+    known = {label: sorted(found & labels[label].keys()) for label in ("real", "not_real")}
+    return known | {"unread": sorted(found.difference(*known.values()))}
 
 
 if __name__ == "__main__":

@@ -84,9 +84,9 @@ def _verify(
     measured = run.candidate_fields(assessment, relative(after.path))
     candidate = replace(Candidate(**measured), accept_command=None)
     run.emit(Checked(1, candidate, patch.code))
-    accepted = candidate if candidate.verdict in (Verdict.FASTER, Verdict.SAME) else None
-    common = run.result_fields(None, apply=False, interrupted=False)
-    common.update(line=after.first_line, best=accepted)
+    winner = (patch, candidate) if candidate.verdict in (Verdict.FASTER, Verdict.SAME) else None
+    common = run.result_fields(winner, apply=False, interrupted=False)
+    common.update(line=after.first_line, edits=())
     result = Verification(candidates=(candidate,), **common)
     run.emit(Ended(result))
     return result

@@ -150,7 +150,7 @@ def _run(result: Optimization | Verification) -> Iterator[Text]:
             yield labelled(label, str(result.run_dir / name))
     if result.applied:
         yield labelled("applied", f"to {result.path}", "green")
-    elif result.best and result.diff:
+    elif result.edits:
         yield labelled("to apply", shlex.join(["optimize", "apply", str(result.run_dir)]))
 
 

@@ -53,7 +53,8 @@ def steep_growth(workloads: Workloads, workload: Workload, runner: Runner) -> Gr
             or seconds * 2**growth.exponent > _LONGEST_SECONDS
         ):
             break
-        size *= 2
+        hurry = growth.exponent < _FLAT and size < _TELLING_SIZE // 2
+        size *= 4 if hurry else 2
     if found is None or found.exponent < _FLAT:
         return None
     if found.workload.size >= _LARGEST_SIZE and seconds < _NOTICEABLE_SECONDS:

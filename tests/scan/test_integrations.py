@@ -46,6 +46,19 @@ def test_the_file_fits_its_schema(project, schema, file):
     assert done.returncode == 0, done.stdout
 
 
+def lend_dependencies(environment):
+    """The tool is really built and installed there, but pip finds its dependencies in place."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    [packages] = environment.glob("lib/*/site-packages")
+    # Beside the environment, where pip changes nothing, and without the tool's own records.
+    lent = environment.with_name("lent")
+    lent.mkdir()
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if not re.match(r"(pip|optimizer|sandbox)\b|.*grounded", entry.name):
+            (lent / entry.name).symlink_to(entry)
+    (packages / "lent.pth").write_text(str(lent))
+
+
 def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
     added = project.source.read_text()
     project.source.unlink()
@@ -60,8 +73,6 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
         "GITHUB_ACTION_PATH": str(ROOT),
         "GITHUB_OUTPUT": str(temporary / "output"),
         "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
-        # The tool is built and installed, but its dependencies are borrowed, which saves minutes.
-        "PIP_NO_DEPS": "1",
     }
     install, scan = action["runs"]["steps"]
 
@@ -74,10 +85,9 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
         shell = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", definition["run"])
         return run(project, *shell, **runner, **variables)
 
+    lend_dependencies(temporary / "optimize")
     installed = step(install)
     assert installed.returncode == 0, installed.stderr
-    [packages] = temporary.glob("optimize/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     done = step(scan)
     assert done.returncode == 1, done.stderr
     assert done.stdout.startswith("::error file=slow.py,line=7,col=9,")
