@@ -148,6 +148,14 @@ def test_a_difference_fails_unless_the_run_accepted_it(load, before, after, call
         load(before, after, call, BOX)["check"](call)
 
 
+def test_a_project_module_that_only_an_input_imports_reaches_both_versions(load, tmp_path):
+    (tmp_path / "shapes").mkdir()
+    (tmp_path / "shapes" / "__init__.py").touch()
+    (tmp_path / "shapes" / "box.py").write_text(BOX)
+    call = "f(__import__('shapes.box').box.Box(1))"
+    assert load("return x.a + x.a", "return 2 * x.a", call, "import shapes")["check"](call)
+
+
 def test_the_property_finds_a_difference_that_no_stored_input_shows(load):
     names = load("return len(x)", "return min(len(x), 3)", "f([1, 2])")
     names["CALLS"].append("f([])")
