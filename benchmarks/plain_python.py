@@ -3,15 +3,17 @@
 This is not sandboxed. Give it only data that you trust.
 """
 
+import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.pairs import Pair
 
-_CROSSHAIR_SECONDS = 3
+_CROSSHAIR_SECONDS = 2
 
 # Pastes a counterexample into the module, and prints all that a caller could see of it.
 _WITNESS = """
@@ -86,17 +88,22 @@ print(sum(map(best, inputs)))
 """
 
 
-def _run(files: dict[str, str], arguments: list[str], seconds: float) -> tuple[int | None, bytes]:
+def _run(files: dict[str, str], arguments: list[str], seconds: int) -> tuple[int | None, bytes]:
+    """The exit code and the output. The limit is on processor time, and the code None past it."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
         try:
             done = subprocess.run(
-                [sys.executable, *arguments], cwd=folder, capture_output=True, timeout=seconds
+                [sys.executable, *arguments],
+                cwd=folder,
+                capture_output=True,
+                timeout=10 * seconds,
+                preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CPU, (seconds, seconds)),
             )
         except subprocess.TimeoutExpired:
             return None, b""
-    return done.returncode, done.stdout
+    return (None, b"") if done.returncode < 0 else (done.returncode, done.stdout)
 
 
 def reproduces(original: str, patched: str, call: str) -> bool:
@@ -125,13 +132,13 @@ def enamel_gain(pair: Pair, row: dict[str, Any]) -> float | None:
 
 
 def ghostwriter(pair: Pair) -> str:
-    return _verdict(_run(_modules(pair), ["-c", _GHOSTWRITER, pair.target], 8)[0])
+    return _verdict(_run(_modules(pair), ["-c", _GHOSTWRITER, pair.target], 5)[0])
 
 
 def crosshair(pair: Pair) -> str:
     command = ["-m", "crosshair", "diffbehavior", f"--per_condition_timeout={_CROSSHAIR_SECONDS}"]
     command += [f"original.{pair.target}", f"candidate.{pair.target}"]
-    code, output = _run(_modules(pair), command, 4 * _CROSSHAIR_SECONDS)
+    code, output = _run(_modules(pair), command, 3 * _CROSSHAIR_SECONDS)
     return _verdict(2 if code == 1 and b"Given:" not in output else code)
 
 

@@ -12,10 +12,16 @@ from optimizer.inputs.shapes import ANYTHING, Shape, describe, kind_of, of, unio
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    kind: str  # as `inspect` names it
+    # As `inspect` names it; or CLASS, the subclass that a class method is called on; or EARLIER,
+    # calls that change the module's globals first.
+    kind: str
     optional: bool
     shape: Shape
     source: str  # where the shape came from
+
+    @property
+    def is_one_argument(self) -> bool:
+        return self.kind in ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,12 @@ class Domain:
         return Node("call", "", tuple(parts))
 
     def describe(self) -> str:
-        parts = [f"{p.name}: {describe(p.shape)} ({p.source})" for p in self.parameters]
+        parts = [
+            f"also varying {p.name}"
+            if p.kind in ("CLASS", "EARLIER")
+            else f"{p.name}: {describe(p.shape)} ({p.source})"
+            for p in self.parameters
+        ]
         return ", ".join(parts) or "no parameters"
 
     def options(self, shape: Shape) -> tuple[Shape, ...]:

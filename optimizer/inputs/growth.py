@@ -7,9 +7,9 @@ from random import Random
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.literals import Literals
-from optimizer.inputs.recipes import OMITTED, Node, Recipe
-from optimizer.inputs.shapes import Shape, contains
+from optimizer.inputs.literals import AWKWARD_CHARACTERS, Literals
+from optimizer.inputs.recipes import HOLE, INNER, OMITTED, Node, Recipe, extent
+from optimizer.inputs.shapes import Shape, contains, of
 from optimizer.inputs.variation import node_for
 
 # How one argument grows. The first of each kind is the typical one.
@@ -26,6 +26,8 @@ ITEM_STYLES = (
     "repeated",  # the small input, over and over
     "stretched",  # each item of the small input, many times
     "literal",  # from the code's constants
+    "awkward",  # zero, negative, tied, NaN, empty and non-ASCII
+    "huge",  # each fits a machine word, and their sum does not
     "small",  # does not grow
 )
 TEXT_STYLES = (
@@ -38,14 +40,21 @@ TEXT_STYLES = (
     "few",
     "mirrored",
     "digits",
+    "awkward",
     "small",
 )
 NUMBER_STYLES = ("size", "half", "small", "two", "zero", "negative", "prime", "beyond")
 # The last item spoils a pattern that all the others keep.
 LATE_CHANGE = " but the last"
 
-# A chain of objects deeper than this would exhaust the stack of whatever walks it.
+# Nested recipes deeper than this would exhaust the stack of whatever walks them.
 _DEEPEST = 120
+_ORDERED = ("ascending", "descending", "equal")
+_AWKWARD: dict[str, list[Recipe]] = {
+    "int": [0, 1, -1, 2, -2, 3, -3, 2**31, -(2**31) - 1, 2**53 + 1, 2**63, -(2**64)],
+    "float": [0.0, -0.0, 1.5, -1.5, 0.1, 1e16, -1e16, 1e-9, math.inf, math.nan],
+    "str": ["", " ", "a", "A", "a ", "\xdf", "\u0130", "\xb2", "\n", "a\x00", "\U0001f600"],
+}
 _LETTERS = "etaoinshrdlucmfwypvbgkjqxz"
 
 
@@ -55,7 +64,7 @@ class Plan(NamedTuple):
 
 
 def styles_for(domain: Domain, shape: Shape, seed: Recipe) -> tuple[str, ...]:
-    if seed == OMITTED:
+    if seed == OMITTED or any(part.text.startswith("<") for part in shape.parts):
         return ("small",)
     found = _growing(domain, shape, seed)
     if found.kind in ("str", "bytes"):
@@ -94,7 +103,11 @@ def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed:
     parts = []
     for place, (shape, seed) in enumerate(domain.parts(domain.shape, plan.seed)):
         grower = _Grower(
-            domain, literals, plan.styles[place], size, Random(random_seed * 64 + place)
+            domain,
+            literals,
+            plan.styles[place],
+            size,
+            Random(f"{random_seed} {place} {plan.styles} {extent(plan.seed)}"),
         )
         parts.append(grower.argument(shape, seed))
     return plan.seed.holding(parts)
@@ -139,6 +152,9 @@ class _Grower:
         self._style = style.removesuffix(LATE_CHANGE)
         self._size = size
         self._random = random
+        # Not all at once, since the oddest value would decide the outcome alone.
+        end = random.choice([7, None])
+        self._awkward = {k: random.sample(v[:end], 4) for k, v in _AWKWARD.items()}
         self._width = math.isqrt(size) + 1 if self._style == "square" else 3
 
     def argument(self, shape: Shape, seed: Recipe) -> Recipe:
@@ -198,8 +214,40 @@ class _Grower:
             )
         if found.kind == "steps":
             return node_for(found, [self._tree(found.parts[0], size, depth), Node("list")])
+        if not depth and size > _DEEPEST and (chain := self._chain(found, size)):
+            return chain
         share = (size - 1) // sum(map(domain.is_recursive, found.parts))
         return node_for(found, [self._tree(part, max(share, 0), depth + 1) for part in found.parts])
+
+    def _chain(self, shape: Shape, size: int) -> Node | None:
+        """A linked list or, in the ordered styles, a tree that is one long branch."""
+        domain = self._domain
+        places = [place for place, part in enumerate(shape.parts) if domain.is_recursive(part)]
+        if shape.kind != "form" or (len(places) > 1 and self._style not in _ORDERED):
+            return None
+        inner = places[-1]
+        if not any(
+            o == shape or shape in domain.options(of("union", *o.parts[:1]))
+            for o in domain.options(shape.parts[inner])
+        ):
+            return None
+        pieces = shape.text.split(HOLE)
+        text = HOLE.join(pieces[: inner + 1]) + INNER + HOLE.join(pieces[inner + 1 :])
+        others = [part for place, part in enumerate(shape.parts) if place != inner]
+        links = [
+            Node(
+                "tuple",
+                "",
+                tuple(
+                    self._tree(p, 0, 1) if domain.is_recursive(p) else self._item(p, key, 1)
+                    for p in others
+                ),
+            )
+            for key in self._keys(size)
+        ]
+        return Node(
+            "chain", text, (self._tree(shape.parts[inner], 0, 1), Node("list", "", tuple(links)))
+        )
 
     def _keys(self, length: int) -> list[int]:
         random = self._random
@@ -238,7 +286,7 @@ class _Grower:
         keys = self._keys(size)
         if unique and len(set(keys)) < size:
             keys = self._random.sample(range(size), size)
-        if item == Shape("int") and self._style != "literal":
+        if item == Shape("int") and self._style not in ("literal", "awkward", "huge"):
             return node_for(shape, [*keys])
         made = {key: self._item(item, key, 1) for key in dict.fromkeys(keys)}
         return node_for(shape, [made[key] for key in keys])
@@ -256,6 +304,11 @@ class _Grower:
             options = tuple(sorted(options, key=self._domain.is_recursive))
         shape = next((o for o in options if o.kind != "none" or depth > 3), options[0])
         literal = self._style == "literal"
+        if self._style == "awkward" and shape.kind in _AWKWARD:
+            value = random.choice(self._awkward[shape.kind])
+            return shape.clamp(value) if isinstance(value, int) else value
+        if self._style == "huge" and shape.kind in ("int", "float"):
+            return shape.clamp((shape.high or 2**62) - key) if shape.kind == "int" else 1e16 + key
         match shape.kind:
             case "int":
                 return shape.clamp(
@@ -317,6 +370,8 @@ class _Grower:
             alphabet = "0123456789" if style == "digits" else "".join(dict.fromkeys(seed + "ab"))
             alphabet = alphabet[: {"equal": 1, "few": 2}.get(style)]
             text = "".join(random.choices(alphabet, k=size))
+        elif style == "awkward":
+            text = "".join(random.choices("ab " * 8 + AWKWARD_CHARACTERS, k=size))
         elif style in ("letters", "mirrored"):
             text = "".join(random.choices(_LETTERS, k=size))
             if style == "mirrored":

@@ -1,12 +1,14 @@
 """What the code's own text says about the inputs that matter: constants, patterns and methods."""
 
 import ast
+import json
 import math
 import operator
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from random import Random
 from typing import Any
 
@@ -36,6 +38,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 }
 # Smaller sizes are met by chance, and larger ones take too long to build.
 _SWITCH_SIZES = range(24, 2**20 + 1)
+_MOMENTS = (datetime(2024, 2, 29), datetime(1999, 12, 31, 23, 59, 59), datetime(2021, 1, 3, 12, 5))
 _LONGEST_PIECE = 60
 _MOST_OF_A_KIND = 200
 
@@ -96,21 +99,23 @@ def from_code(trees: Iterable[ast.AST]) -> Literals:
     patterns: list[str] = []
     names: set[str] = set()
     pending = list(trees)
+    known = _named_constants(pending)
     for node in pending:
         match node:
             case ast.Expr(value=ast.Constant()) | ast.Raise() | ast.arg():
                 continue
             case ast.Constant() | ast.BinOp() | ast.UnaryOp():
-                values.append(_fold(node))
+                values.append(_fold(node, known))
             case ast.Attribute(attr=name) | ast.Name(id=name):
                 names.add(name)
             case ast.Call(func=ast.Attribute(value=ast.Name(), attr=name) | ast.Name(id=name)):
-                first = _fold(node.args[0]) if node.args and name in _REGEX_CALLS else None
+                first = _fold(node.args[0], known) if node.args and name in _REGEX_CALLS else None
                 if isinstance(first, str | bytes):
                     patterns.append(first.decode("latin-1") if isinstance(first, bytes) else first)
         children = ast.iter_child_nodes(node)
         pending += [node.test] if isinstance(node, ast.Assert) else children
     special = [chars for chars, users in _SPECIAL.items() if names.intersection(users.split())]
+    values += _formatted([value for value in values if isinstance(value, str)], names)
     if patterns:
         special += _SPECIAL
         values += [
@@ -119,16 +124,43 @@ def from_code(trees: Iterable[ast.AST]) -> Literals:
     return from_values(values) | Literals(patterns=_distinct(patterns), characters="".join(special))
 
 
-def _fold(node: ast.expr) -> Scalar:
+def _formatted(texts: list[str], names: set[str]) -> list[str]:
+    """Texts that the parsers which the code calls would take."""
+    found = []
+    if names & {"strptime", "fromisoformat"}:
+        formats = [text for text in texts if "%" in text and text.isprintable()]
+        formats += ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%H:%M"] * ("fromisoformat" in names)
+        found += [moment.strftime(form) for form in formats for moment in _MOMENTS]
+    if "loads" in names:
+        keys = [text for text in texts if text.isidentifier()][:4]
+        found += [json.dumps(dict.fromkeys(keys, value)) for value in (0, 1, 2, True, "a", None)]
+        found += ["[1, 2]", "[]", "1", '"a"']
+    return found
+
+
+def _named_constants(statements: list[ast.AST]) -> dict[str, Scalar]:
+    known: dict[str, Scalar] = {}
+    for statement in sorted(statements, key=lambda node: getattr(node, "lineno", 0)):
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                known[name] = _fold(value, known)
+            case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+                known[name] = _fold(value, known)
+    return known
+
+
+def _fold(node: ast.expr, known: dict[str, Scalar]) -> Scalar:
     """The value of a constant expression such as `1 << 20`, or None."""
     match node:
         case ast.Constant(value=int() | float() | str() | bytes() as value):
             return value
+        case ast.Name(id=name):
+            return known.get(name)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
-            if isinstance(number := _fold(operand), int | float):
+            if isinstance(number := _fold(operand, known), int | float):
                 return -number
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            a, b = _fold(left), _fold(right)
+            a, b = _fold(left, known), _fold(right, known)
             if isinstance(a, int | float) and isinstance(b, int | float):
                 if isinstance(op, ast.Pow | ast.LShift) and (abs(b) > 256 or abs(a) > 1e6):
                     return None

@@ -27,6 +27,7 @@ _ODD_DECIMALS = [
     "1E+1",
     "10",
 ]
+_WORDS = ["a", "b", "ab", "key", "Bob", "com", "x1"]
 _PLAIN_ALPHABETS = ["ab", "abc", "ab ", "aAbB", "aeiouybcY ", "01", "0123456789", "a,b. !?\n"]
 _PLAIN_ALPHABETS += [string.ascii_lowercase + "    ", string.ascii_letters, string.printable]
 
@@ -150,10 +151,29 @@ class Palette:
         if style < 0.15 and self._literals.texts:
             return lambda: random.choice(self._literals.texts)
         gap = random.choice([" ", " ", " ", ",", "\n", *self._literals.texts[:3]])
+        if style > 0.85:
+            return self._fields(gap)
         if style < 0.22:
             whole = self._ints()
             return lambda: str(whole()) + random.choice(["", "", ".5", ".0"])
         return words if style < 0.42 else text
+
+    def _fields(self, gap: str) -> Callable[[], str]:
+        """Numbers and words between separators, as in an address, a version or a row."""
+        random, whole = self._random, self._ints()
+        gaps = [text for text in self._literals.texts if len(text) <= 2 and not text.isalnum()]
+        gaps = random.choices(gaps or [gap], k=random.choice([1, 1, 2]))
+        counts = [int(n) for n in self._literals.numbers if 2 <= n <= 8] + [2, 3]
+        share = random.choice([0.0, 0.5, 1.0, 1.0])
+
+        def text() -> str:
+            fields = [
+                str(abs(whole())) if random.random() < share else random.choice(_WORDS)
+                for _ in range(random.choice(counts))
+            ]
+            return "".join(random.choice(gaps) * bool(n) + field for n, field in enumerate(fields))
+
+        return text
 
     def pieces(self) -> list[str]:
         """What the texts of one input are put together from."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 HOLE = "\0"
+INNER = "\1"
 COLLECTIONS = frozenset({"list", "tuple", "set", "frozenset", "dict"})
 
 
@@ -14,6 +15,8 @@ class Node(NamedTuple):
     pair      a key and its value, in a dict
     form      the expression `text`, with a part in each HOLE
     steps     an object, and a list of forms that are method calls to make on it
+    chain     an object, and a list of tuples: each fills the holes of `text`, which wraps what has
+              been made so far as its INNER. Unlike nested forms, it can be thousands deep.
     function  the lambda `text`
     callback  a function that answers with one of its parts
     shared    one object, wherever an equal node stands in the call

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.recipes import HOLE, OMITTED, Node, Recipe, Scalar
+from optimizer.inputs.recipes import HOLE, INNER, OMITTED, Node, Recipe, Scalar
 
 _MUTABLE = ("list", "dict", "set")
 # From this length, a list is sent as JSON where it can be, and a run is shown as a product.
@@ -20,10 +20,12 @@ class Statements(NamedTuple):
     setup: list[str]
     positional: list[str]
     named: dict[str, str]
+    owner: str = ""  # the subclass that a class method is called on
 
 
 def for_guest(domain: Domain, call: Node) -> str:
-    setup, positional, named = _Writer(hooks=True).arguments(domain, call)
+    setup, positional, named, owner = _Writer(hooks=True).arguments(domain, call)
+    setup += [f"__owner__ = {owner}"] if owner else []
     args = "".join(f"{text}, " for text in positional)
     kwargs = ", ".join(f"{name!r}: {text}" for name, text in named.items())
     return "\n".join([*setup, f"__arguments__ = ({args}), {{{kwargs}}}"])
@@ -31,22 +33,24 @@ def for_guest(domain: Domain, call: Node) -> str:
 
 def for_user(domain: Domain, call: Node) -> str:
     """One call to paste into the module's namespace, after any statements that it needs."""
-    setup, positional, named = _Writer(hooks=False).arguments(domain, call)
-    return "\n".join([*setup, _invocation(domain, positional, named)])
+    setup, positional, named, owner = _Writer(hooks=False).arguments(domain, call)
+    return "\n".join([*setup, _invocation(domain, positional, named, owner)])
 
 
 def with_variables(domain: Domain, call: Node, prefix: str) -> tuple[list[str], str]:
     """Statements that put the arguments in `<prefix>0`, `<prefix>1`..., and the call on those."""
-    setup, positional, named = _Writer(hooks=False, prefix=f"{prefix}_").arguments(domain, call)
+    setup, positional, named, owner = _Writer(hooks=False, prefix=f"{prefix}_").arguments(
+        domain, call
+    )
     texts = [*positional, *named.values()]
     names = [f"{prefix}{place}" for place in range(len(texts))]
     setup += [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
     keywords = dict(zip(named, names[len(positional) :], strict=True))
-    return setup, _invocation(domain, names[: len(positional)], keywords)
+    return setup, _invocation(domain, names[: len(positional)], keywords, owner)
 
 
-def _invocation(domain: Domain, positional: list[str], named: dict[str, str]) -> str:
-    head = domain.qualname
+def _invocation(domain: Domain, positional: list[str], named: dict[str, str], owner: str) -> str:
+    head = f"{owner}.{domain.qualname.rpartition('.')[2]}" if owner else domain.qualname
     if domain.target_kind in ("method", "property"):
         head = f"{positional[0]}.{head.rpartition('.')[2]}"
         positional = positional[1:]
@@ -78,11 +82,16 @@ class _Writer:
     def arguments(self, domain: Domain, call: Node) -> Statements:
         positional: list[str] = []
         named: dict[str, str] = {}
-        by_name = False
+        by_name, owner = False, ""
         for parameter, recipe in zip(domain.parameters, call.parts, strict=True):
             parts = recipe.parts if isinstance(recipe, Node) else ()
             if recipe == OMITTED:
                 by_name = True
+            elif parameter.kind == "CLASS":
+                owner = self.write(recipe)
+            elif parameter.kind == "EARLIER":
+                calls = [self.write(part) for part in parts]
+                self._setup += calls
             elif parameter.kind == "VAR_POSITIONAL":
                 positional += [] if by_name else [self.write(part) for part in parts]
             elif parameter.kind == "VAR_KEYWORD":
@@ -93,7 +102,7 @@ class _Writer:
                     named[parameter.name] = self.write(recipe)
             else:
                 positional.append(self.write(recipe))
-        return Statements(self._setup, positional, named)
+        return Statements(self._setup, positional, named, owner)
 
     def write(self, recipe: Recipe, depth: int = 0) -> str:
         if not isinstance(recipe, Node):
@@ -106,6 +115,8 @@ class _Writer:
                 return long
         if recipe.kind == "steps":
             return self._steps(recipe, depth)
+        if recipe.kind == "chain":
+            return self._chain(recipe, depth)
         if recipe.kind == "shared":
             key = repr(recipe)
             if key not in self._shared:
@@ -157,6 +168,15 @@ class _Writer:
         for step in steps.parts:
             line = name + self.write(step, depth + 1)
             self._setup.append(line)
+        return name
+
+    def _chain(self, node: Node, depth: int) -> str:
+        end, links = node.parts
+        name = self._variable(self.write(end, depth + 1))
+        link = node.text.replace(INNER, name)
+        for place in range(link.count(HOLE)):
+            link = link.replace(HOLE, f"link[{place}]", 1)
+        self._setup.append(f"for link in {self.write(links, depth + 1)}: {name} = {link}")
         return name
 
     def _as_runs(self, node: Node) -> str:

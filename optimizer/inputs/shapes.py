@@ -55,7 +55,8 @@ def union(options: Iterable[Shape]) -> Shape:
 
 
 _HASHABLE = union([INT, STR, FLOAT, BOOL, NONE, of("tuple", INT)])
-ANYTHING = union([_HASHABLE, of("list", INT), of("dict", STR, INT)])
+_ANY = Shape("any")
+ANYTHING = union([_HASHABLE, of("list", INT), of("list", _ANY), of("dict", STR, _ANY)])
 
 
 def hashable(shape: Shape) -> Shape:
@@ -109,6 +110,17 @@ def _common(kind: str, text: str, group: list[Any]) -> Shape:
     if "Decimal(" in text and len(items) == len(group):
         return Shape(kind, text, (Shape("decimal"),))
     return Shape(kind, text, _columns(group))
+
+
+def deepened(shape: Shape) -> Shape:
+    """Where a collection holds both plain values and its own kind, let it nest further."""
+    if not shape.is_collection or shape.parts[-1].kind != "union":
+        return shape._replace(parts=tuple(map(deepened, shape.parts)))
+    inner = shape
+    for _ in range(3):
+        options = (inner if o.kind == shape.kind else o for o in shape.parts[-1].parts)
+        inner = shape._replace(parts=(*shape.parts[:-1], union(options)))
+    return inner
 
 
 def _columns(group: list[Node]) -> tuple[Shape, ...]:

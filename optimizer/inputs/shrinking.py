@@ -35,6 +35,13 @@ def smaller(domain: Domain, shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
     if isinstance(recipe, Node) and recipe.kind == "shared":
         yield recipe.parts[0]
         return
+    if (
+        isinstance(recipe, Node)
+        and recipe.kind == "chain"
+        and isinstance(links := recipe.parts[1], Node)
+    ):
+        fewer = (*_more_alike(links.parts), *_shorter(links.parts))
+        yield from (recipe.replacing(1, links.holding(cut)) for cut in fewer)
     found = domain.resolve(shape, recipe)
     if Shape("omitted") in shape.parts and recipe != OMITTED:
         yield OMITTED

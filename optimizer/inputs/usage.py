@@ -54,6 +54,23 @@ def attributes_used(definition: ast.AST) -> dict[str, list[str]]:
     }
 
 
+def classes_tested(definition: ast.AST) -> dict[str, list[str]]:
+    """For each name, the classes that `isinstance` compares it with."""
+    tested: dict[str, list[str]] = {}
+    for node in ast.walk(definition):
+        match node:
+            case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=name), classes]):
+                names = [each.id for each in ast.walk(classes) if isinstance(each, ast.Name)]
+                tested.setdefault(name, []).extend(names)
+    return tested
+
+
+def uses_sent_values(definition: ast.AST) -> bool:
+    nodes = list(ast.walk(definition))
+    dropped = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    return any(isinstance(node, ast.Yield) and node not in dropped for node in nodes)
+
+
 class _Usage:
     def __init__(self, definition: ast.AST) -> None:
         self._parents = {
@@ -68,6 +85,8 @@ class _Usage:
     def shapes(self, uses: list[ast.expr], depth: int) -> list[Shape]:
         uses = self._with_aliases(uses)
         facts = {fact for use in uses for fact in self._facts(use)}
+        if "tested" in facts and depth:
+            return [Shape("any")]
         if "callback" in facts:
             return [of("callback", INT), of("callback", BOOL)]
         if named := [
@@ -220,7 +239,7 @@ class _Usage:
                 yield "callback"
             case ast.Call(func=ast.Name(id="isinstance"), args=[_, classes]):
                 names = {node.id for node in ast.walk(classes) if isinstance(node, ast.Name)}
-                yield from names & _CLASSES
+                yield from names & _CLASSES | {"tested"}
             case ast.Call():
                 name = _callee(parent)
                 yield from (kind for kind, callees in _CALLS.items() if name in callees)

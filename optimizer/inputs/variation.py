@@ -1,12 +1,13 @@
 """Makes small inputs whose parts are related, and varies inputs that reached something new."""
 
+import re
 from random import Random
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.literals import LOOK_ALIKES, Literals
 from optimizer.inputs.palette import Palette
 from optimizer.inputs.recipes import Node, Recipe, extent, scalars
-from optimizer.inputs.shapes import Shape, kind_of
+from optimizer.inputs.shapes import INT, Shape, kind_of
 
 _SCALARS = frozenset({"none", "bool", "int", "float", "complex", "str", "bytes", "decimal"})
 _SHAREABLE = ("list", "dict", "set", "form", "steps")
@@ -101,7 +102,7 @@ class Variation:
             return call
         source, place = random.sample(range(len(shapes)), 2)
         value = call.parts[source]
-        plain = not any("VAR" in self._domain.parameters[each].kind for each in (source, place))
+        plain = all(self._domain.parameters[each].is_one_argument for each in (source, place))
         if not plain or not self._domain.fits(shapes[place], value):
             return call
         if random.random() < 0.2 and _is_shareable(value):
@@ -149,6 +150,10 @@ class Variation:
     def _vary_length(self, shape: Shape, node: Node, depth: int) -> Node:
         random, parts = self._random, list(node.parts)
         place, roll = random.randint(0, len(parts)), random.random()
+        if roll > 0.9 and len(parts) < 6 and self._nests(shape):
+            last = parts.pop() if parts and shape.kind == "dict" else None
+            parts.insert(place, last.replacing(1, node) if isinstance(last, Node) else node)
+            return node.holding(parts) if self._domain.fits(shape, node.holding(parts)) else node
         if roll < 0.3 or not parts:
             parts.insert(place, self._make(shape.item, depth + 1))
         elif roll < 0.45:
@@ -164,6 +169,10 @@ class Variation:
             return self._arranged(node)
         return node.holding(parts)
 
+    def _nests(self, shape: Shape) -> bool:
+        """Whether the collection can hold one of its own kind."""
+        return any(option.kind == shape.kind for option in self._domain.options(shape.parts[-1]))
+
     def _vary_text(self, text: str) -> str:
         random = self._random
         start = random.randint(0, len(text))
@@ -176,12 +185,16 @@ class Variation:
         elif roll < 0.45:
             piece = ""
         elif roll < 0.55:
+            piece = random.choice([piece, piece, "\n", " "])
             return random.choice([text + piece, piece + text, text[:start], text[start:]])
         elif roll < 0.6:
             return random.choice([text[::-1], text + text[::-1], "".join(sorted(text))])
         elif roll < 0.7:
             return "".join(_like(char, random) if random.random() < 0.4 else char for char in text)
-        elif roll < 0.85 and text:
+        elif roll < 0.77 and (numbers := list(re.finditer(r"[0-9]{1,30}", text))):
+            found = random.choice(numbers)
+            return text[: found.start()] + str(self._palette.scalar(INT)) + text[found.end() :]
+        elif roll < 0.88 and text:
             return _with_look_alike(text, random)
         return text[:start] + piece + text[end:]
 

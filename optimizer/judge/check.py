@@ -1,6 +1,7 @@
 """Checks one candidate against the original: cheapest test first."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -33,7 +34,6 @@ _MOST_SWITCHES = 4
 _MOST_NEAR_MISSES = 3
 # A table that fills up to this many items over a whole batch is no leak.
 _HARMLESS_GROWTH = 16
-_EVICTIONS = frozenset({"pop", "popitem", "popleft", "clear", "maxlen", "maxsize"})
 
 
 def check(
@@ -100,6 +100,7 @@ class Trial:
                 return finding
         if finding := self._histories().difference(self._runner, self.sameness):
             return finding
+        self._arcs |= self._histories().arcs
         for batch in self._directed():
             if (finding := self._replay(batch)) or self._unfinished:
                 return finding
@@ -147,17 +148,16 @@ class Trial:
             if reached := actual.facts.get("reached"):
                 self._broken_rule = f"it tries {reached[0]}, which the original does not"
         for name, count in grown.items():
-            if isinstance(count, int) and count > _HARMLESS_GROWTH and not self._evicts():
+            if isinstance(count, int) and count > _HARMLESS_GROWTH and not self._evicts(name):
                 self._broken_rule = (
                     f"{name} grows from call to call without bound; memoise inside the call, "
                     "or use functools.lru_cache with a maxsize"
                 )
 
-    def _evicts(self) -> bool:
-        deletes = any(
-            isinstance(node, ast.Delete) for used in self._code.used for node in ast.walk(used)
-        )
-        return deletes or not _EVICTIONS.isdisjoint(self._code.names)
+    def _evicts(self, name: str) -> bool:
+        """Whether the code ever measures that variable, or takes anything out of it."""
+        patterns = rf"\b(len\(|del )(\w+\.)*{name}\b|\b{name}\.(pop|clear)|\b{name} *[:=].*maxlen"
+        return any(re.search(patterns, ast.unparse(used)) for used in self._code.used)
 
     def _directed(self) -> Iterator[Batch]:
         """Inputs for what is particular to this candidate: its constants, branches and sizes."""

@@ -20,6 +20,7 @@ _ASPECTS = {
     "callbacks": "the sequence of calls that the callback receives",
     "progress": "the laziness (how much is read or done before each item)",
     "lazy": "the laziness (whether the input is read as items are asked for)",
+    "meanwhile": "the state of the arguments and globals between two items",
     "held": "an object that the caller passed in and may still hold",
     "stdout": "the standard output",
     "stderr": "the standard error",
@@ -32,6 +33,8 @@ _ASPECTS = {
 }
 # The share of a double's 53 bits that a narrower float has.
 _PRECISIONS = {"float16": 11 / 53, "float32": 24 / 53, "complex64": 24 / 53}
+# Marks the way into what a closure holds. Two that hold different things may still behave alike.
+_CAPTURED = "<captured>"
 
 Place = tuple[int, int | str]  # in the original's outcome: a node number, and an item or attribute
 
@@ -134,7 +137,10 @@ class Walk:
                 found = self._parts(pair)
             else:
                 found = self._scalars(pair)
-            if found:
+            if found and _CAPTURED in pair.names:
+                reason = f"{self._subject} holds a closure that cannot be compared"
+                self._doubt = self._doubt or Difference(self._current, reason, incomparable=True)
+            elif found:
                 return found
         return None
 
@@ -186,6 +192,8 @@ class Walk:
 
     def _content(self, number: int, expected: Part, actual: Part, pair: _Pair) -> Difference | None:
         tolerance, names = pair.tolerance, pair.names
+        if expected.kind == "code" or _CAPTURED in names:
+            names = (_CAPTURED,)
         if precision := _PRECISIONS.get(
             str(expected.attributes.get("dtype")).removeprefix("dtype('").removesuffix("')")
         ):

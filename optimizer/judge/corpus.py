@@ -31,10 +31,9 @@ _WANTED_BYTES = 500_000
 _SMALL_SECONDS = 4.0
 # One size of large inputs gets this share of one call's limit, observing them included.
 _SIZE_SHARE = 0.12
-_SECONDS_PER_BYTE = 4e-8
+_SECONDS_PER_INPUT, _SECONDS_PER_BYTE = 0.002, 4e-8
 # Past a byte's range, past the default recursion limit, and past a page-sized buffer.
 _LARGE_SIZES = (40, 300, 1100, 5000)
-_PLANS_PER_SIZE = 14
 _LARGE_CALL = 0.4
 LARGE_DRAIN = 20_000
 # Most wrong candidates fail on the first few inputs.
@@ -57,6 +56,7 @@ class Corpus:
         # Inputs that returned normally, and those that were the first to take some branch.
         self.normal: list[Input] = []
         self.pioneers: list[Input] = []
+        self.by_sort: dict[str, list[Input]] = {}
         self._sources: set[str] = set()
         self._domain, self._examples, found = original.survey
         self.literals = with_matches(found)
@@ -159,6 +159,8 @@ class Corpus:
         heavy = {each.source for each, _ in self._heavy}
         self.normal = [each for each in self.normal if each.source not in heavy]
         self.pioneers = [each for each in self.pioneers if each.source not in heavy]
+        for inputs in self.by_sort.values():
+            inputs[:] = [each for each in inputs if each.source not in heavy]
         self._examples = [each.call for each, _ in explored if each.source not in heavy]
         return [pair for pair in explored if pair[0].source not in heavy]
 
@@ -171,7 +173,9 @@ class Corpus:
     ) -> Iterator[Node]:
         """An endless stream, mostly of changes to inputs that work or reached something new."""
         while True:
-            stock = random.choice([pioneers, pioneers[-3:], self.normal, self.normal, ()])
+            # Each sort of result is varied equally often, however rarely it comes about.
+            alike = random.choice([*self.by_sort.values()] or [[]])
+            stock = random.choice([pioneers, pioneers[-3:], self.normal, alike, alike, ()])
             if self._examples and random.random() < 0.15:
                 yield variation.varied(random.choice(self._examples))
             else:
@@ -180,10 +184,11 @@ class Corpus:
     def _keep(self, calls: Iterable[Node], limits: Limits | None = None) -> Explored:
         inputs = self.unseen(calls)
         self._sources.update(each.source for each in inputs)
-        explored = self.original.explore(inputs, limits)
+        explored = self.original.explore(inputs, limits, fine=not self._light)
         for each, outcome in explored:
             if outcome.status is Status.RETURNED:
                 self.normal.append(each)
+                self.by_sort.setdefault(outcome.facts.get("sort", ""), []).append(each)
             if not self.arcs.issuperset(outcome.arcs):
                 self.arcs.update(outcome.arcs)
                 self.pioneers.append(each)
@@ -226,11 +231,13 @@ class Corpus:
         waiting = list(plans)
         working: list[Plan] = []
         spent = 0.0
-        while waiting and len(working) < _PLANS_PER_SIZE:
+        while waiting:
             if spent > (budget if kept else 2 * limits.seconds):
                 break
             # As many at once as the budget allows, going by those so far.
-            count = int(min(6, max(1, (budget - spent) * len(working) / spent / 2))) if spent else 1
+            count = (
+                int(min(12, max(1, (budget - spent) * len(working) / spent / 2))) if spent else 1
+            )
             inputs = [
                 original.input(growth.grow(self._domain, literals, plan, size, self.seed))
                 for plan in waiting[:count]
@@ -239,7 +246,11 @@ class Corpus:
             for each, outcome in zip(inputs, outcomes, strict=False):
                 plan = waiting.pop(0)
                 spent += limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
-                spent += build_seconds(each.source) + len(outcome.body) * _SECONDS_PER_BYTE
+                spent += (
+                    _SECONDS_PER_INPUT
+                    + build_seconds(each.source)
+                    + len(outcome.body) * _SECONDS_PER_BYTE
+                )
                 if outcome.in_domain and not outcome.facts.get("reached"):
                     kept[each.source] = each, outcome
                     working.append(plan)
@@ -248,21 +259,25 @@ class Corpus:
     def _plans(self, random: Random) -> list[Plan]:
         if not self.seeds:
             return []
-        favourites = ["random", "equal", "ascending" + LATE_CHANGE, "literal", "ascending", "few"]
+        favourites = ["random", "awkward", "equal", "huge", "ascending" + LATE_CHANGE, "literal"]
+        favourites += ["ascending", "few"]
         favourites += ["words", "repeated", "literal", "distinct" + LATE_CHANGE, "stretched"]
         favourites += ["scattered", "square", "descending", "mirrored" + LATE_CHANGE, "literal"]
         plans = []
-        for turn, favourite in enumerate(favourites * 2):
+        for turn, favourite in enumerate(favourites * 3):
             seed = self.seeds[turn % len(self.seeds)]
+            if turn >= len(favourites) and self.normal:
+                seed = random.choice(self.normal).call
+                favourite = random.choice(["awkward", "repeated", "repeated", favourite])
             options = [
                 growth.styles_for(self._domain, *p)
                 for p in self._domain.parts(self._domain.shape, seed)
             ]
             styles = []
             for known in options:
-                wanted = favourite.removesuffix(LATE_CHANGE) in known and turn < len(favourites)
+                wanted = favourite.removesuffix(LATE_CHANGE) in known
                 style = favourite if wanted else random.choice(known) if turn else known[0]
-                if len(options) > 1 and random.random() < 0.25:
+                if len(options) > 1 and random.random() < (0.25 if wanted else 0.6):
                     style = "small"
                 styles.append(style)
             if set(styles) - {"small", "two", "zero"}:

@@ -12,6 +12,7 @@ _PHRASES = {
     "held": "leaves the objects passed in as {}",
     "callbacks": "calls back with (callback, args, kwargs) = {}",
     "progress": "before each item has (items left in each iterator, callbacks, effects) = {}",
+    "meanwhile": "before each item has (arguments, changed globals) = {}",
     "steps": "yields, as they are at that moment, {}",
     "end": "ends with the value {}",
     "stdout": "prints {}",

@@ -21,10 +21,12 @@ Pair = tuple[Input, Input]
 class Histories:
     def __init__(self, corpus: Corpus) -> None:
         self._original = original = corpus.original
-        self._limits = replace(original.limits, seconds=original.limits.seconds * 4, trace=0)
+        self._limits = replace(original.limits, seconds=original.limits.seconds * 4)
         count = max(
             4, min(_PAIRS, int(_SECONDS / HISTORY_STEPS / max(original.usual_seconds, 1e-6)))
         )
+        # What the last candidate ran in them: a cache is hit only here.
+        self.arcs: set[tuple[int, int]] = set()
         self.pairs = self._choose(corpus, count)
         self._expected = self._observe(original.runner, self.pairs)
 
@@ -61,6 +63,7 @@ class Histories:
         self, pairs: list[Pair], expected: list[Outcome], candidate: Runner, sameness: Sameness
     ) -> list[tuple[int, Finding]]:
         actual = self._observe(candidate, pairs)
+        self.arcs = {arc for outcome in actual for arc in outcome.arcs}
         calls = {
             place: Call(pairs[place // HISTORY_STEPS][place % HISTORY_STEPS == 2], *outcomes)
             for place, outcomes in enumerate(zip(expected, actual, strict=False))
@@ -80,6 +83,11 @@ class Histories:
         setup, call = with_variables(domain, pair[0].call, "a")
         if step == 0:
             return self._original.show(pair[0])
+        if step == 4:
+            arguments = ", ".join(line.partition(" = ")[0] for line in setup if line[1].isdigit())
+            return "\n".join(
+                [*setup, f"items = {call}", "next(items, None)", f"items.close(), {arguments}"]
+            )
         if step == 3:
             emptying = [f"{line.partition(' = ')[0]}.clear()" for line in setup if " = [" in line]
             lines = [*setup, f"count = len(list({call}))", f"items = {call}", "next(items)"]
@@ -96,6 +104,7 @@ _WHEN = (
     "on a second call, after the first result was changed, ",
     "on a later call, after the arguments were edited in place, ",
     "",
+    "when the generator is closed after one item, ",
 )
 
 

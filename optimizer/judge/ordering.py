@@ -9,6 +9,8 @@ from optimizer.judge.outcome import Garbled, Part, Tree
 
 _RESULTS = ("result", "items")
 _DEEPEST = 100
+# The one text whose hash no seed changes, so that its place never varies.
+_UNSEEDED = (repr(""),)
 
 # In one collection, an item and the item right after it.
 Neighbours = tuple[str, str, str]
@@ -33,7 +35,9 @@ class Arrangement:
             raise Garbled from error
 
     def _is_free(self, part: Part) -> bool:
-        return part.kind == "mapping" or (part.kind == "sequence" and part.mutable)
+        return part.kind == "mapping" or (
+            part.kind == "sequence" and (part.mutable or (self._nested and part.type == "tuple"))
+        )
 
     def _below(self, aspects: Any, through_free: bool) -> Iterator[int]:
         queue = [self._tree.aspects.get(aspect) for aspect in aspects]
@@ -83,7 +87,7 @@ class Arrangement:
         return {
             (self._key([number], 0), first[0], second[0])
             for number, entries in self._entries.items()
-            for first, second in pairwise(entries)
+            for first, second in pairwise(entry for entry in entries if entry[0] not in _UNSEEDED)
             if first[0] != second[0]
         }
 

@@ -1,5 +1,6 @@
 """The original in the sandbox: which inputs are in its domain, and what it does on them."""
 
+import ast
 import statistics
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from optimizer.errors import BadInput
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import for_guest, for_user
+from optimizer.inputs.shapes import contains
 from optimizer.judge.compare import Walk
 from optimizer.judge.coverage import Code
 from optimizer.judge.frontier import Frontier
@@ -100,6 +102,17 @@ class Original:
             self._varies = any(a.body != b.body for a, b in zip(*runs, strict=False))
         return self._varies
 
+    def may_use_sets(self) -> bool:
+        """Finding out for certain costs a new interpreter."""
+        displays = (ast.Set, ast.SetComp, ast.BitAnd, ast.BitOr, ast.BitXor)
+        shapes = [self.survey.domain.shape, *self.survey.domain.classes.values()]
+        nodes = (node for statement in self.code.used for node in ast.walk(statement))
+        return (
+            not {"set", "frozenset", "hash", "keys"}.isdisjoint(self.code.names)
+            or any(isinstance(node, displays) for node in nodes)
+            or any(contains(shape, "set", "frozenset") for shape in shapes)
+        )
+
     def calibrate(self, calls: Sequence[Node]) -> None:
         """Set the time limit by what the simplest inputs take."""
         inputs = [self.input(call) for call in calls]
@@ -123,10 +136,10 @@ class Original:
                 return
 
     def explore(
-        self, inputs: Iterable[Input], limits: Limits | None = None
+        self, inputs: Iterable[Input], limits: Limits | None = None, fine: bool = False
     ) -> list[tuple[Input, Outcome]]:
         """Run the inputs and keep those in the domain. Without `limits`, learn the frontier."""
-        learning, limits = limits is None, limits or self.limits
+        learning, limits = limits is None, replace(limits or self.limits, fine=fine)
         pending = list(inputs)
         kept = []
         wasted, slow = 0.0, max(_SLOW_CALL, 5 * self.usual_seconds)

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from optimizer.inputs.recipes import Node
+from optimizer.inputs.usage import uses_sent_values
 from optimizer.judge.outcome import Garbled, Outcome, Status
+from optimizer.source.syntax import find_definition, parse
 from optimizer.source.types import Patch, Target
 from sandbox import End, Run, Sandbox
 
@@ -28,6 +30,7 @@ class Limits:
     drain: int = 200  # items taken from a lazy result
     trace: int = 5000  # lines traced in each call
     memory: int = _GIB
+    fine: bool = False  # whether instructions are traced too, to guide a search within lines
     total: float = math.inf  # for all calls of one job together
 
     def roomier(self) -> "Limits":
@@ -64,6 +67,7 @@ class Runner:
             "kind": target.kind,
             "added_names": sorted(patch.added_names) if patch else [],
             "added_code": patch.added_code if patch else "",
+            "sends": uses_sent_values(find_definition(parse(target.text), target.qualname)),
             "watch_import": watch_import,
         }
         self._version = sandbox.load(spec, hash_seed=hash_seed)
@@ -99,7 +103,13 @@ class Runner:
     ) -> Observation:
         sources = [each.source for each in inputs]
         run = self.run(
-            "observe", limits, inputs=sources, assume=assume, watch=self.watch, total=limits.total
+            "observe",
+            limits,
+            inputs=sources,
+            assume=assume,
+            watch=self.watch,
+            total=limits.total,
+            fine=limits.fine,
         )
         return _observation(run, len(inputs))
 
@@ -111,7 +121,7 @@ class Runner:
         return _observation(run, len(pairs) * HISTORY_STEPS)
 
 
-HISTORY_STEPS = 4
+HISTORY_STEPS = 5
 
 
 def _observation(run: Run, count: int) -> Observation:

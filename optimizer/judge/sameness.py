@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from optimizer.inputs.recipes import Node, Scalar, is_finite, map_scalars, scalars
 from optimizer.judge.allowances import KINDS, STATE, Allowances
-from optimizer.judge.compare import Difference, Place, Walk
+from optimizer.judge.compare import Difference, Place, Walk, ending
 from optimizer.judge.ordering import Arrangement
 from optimizer.judge.original import Original
 from optimizer.judge.outcome import Outcome, Status
@@ -49,7 +49,7 @@ class Sameness:
             if found := self._difference(call, limits):
                 if self._only_in_order(call, found, nested=True):
                     reordered[place] = replace(found, reason="the order of the result differs")
-                else:
+                elif not self._is_up_to_the_hash_seed(call, limits):
                     yield place, found
         if reordered and self._original.varies_with_hash_seed():
             kept = self._unexplained({place: calls[place] for place in reordered}, limits)
@@ -92,6 +92,26 @@ class Sameness:
         expected = Arrangement(call.expected.tree(), nested).sorted()
         actual = Arrangement(call.actual.tree(), nested).sorted()
         return self._walk().trees(expected, actual, call.expected.status) is None
+
+    def _is_up_to_the_hash_seed(self, call: Call, limits: Limits) -> bool:
+        """Whether the original has other answers to this input, beyond their order."""
+        original = self._original
+        if ending(call.expected, call.actual) or not original.may_use_sets():
+            return False
+        if not original.varies_with_hash_seed():
+            return False
+        for hash_seed in range(_HASH_SEEDS):
+            [other] = (
+                original.under_hash_seed(hash_seed).observe([call.input], limits.roomier()).outcomes
+            )
+            found = other.in_domain and self._walk().outcomes(call.expected, other)
+            if found and not self._only_in_order(call._replace(actual=other), found, nested=True):
+                self.doubt = self.doubt or (
+                    "the original's answer changes with the hash seed, as on "
+                    f"{original.show(call.input)[:200]}; make it take items in a fixed order"
+                )
+                return True
+        return False
 
     def _unexplained(self, calls: dict[int, Call], limits: Limits) -> list[int]:
         """An order is the original's own if, under some hash seed, each item precedes the next."""

@@ -14,14 +14,14 @@ from optimizer.inputs.literals import Literals
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
 from optimizer.inputs.rendering import for_guest
 from optimizer.inputs.shapes import STR, Shape, contains, of, shape_of, union
-from optimizer.inputs.usage import attributes_used, guesses
+from optimizer.inputs.usage import attributes_used, classes_tested, guesses
 from optimizer.inputs.variation import Variation
 from optimizer.judge.coverage import Code
 from optimizer.judge.outcome import Status
 from optimizer.judge.runner import Input, Limits, Runner
 from optimizer.judge.types import Criteria
 from optimizer.source.calls import known_calls
-from optimizer.source.syntax import outline, parse
+from optimizer.source.syntax import bindings, mutates, outline, parse
 from optimizer.source.types import Target
 
 # The slowest call that is still judged, with room for the tracer and a busy machine.
@@ -48,6 +48,8 @@ def survey(
         Limits(LONGEST_CALL),
         names=code.names,
         attributes=attributes_used(code.definition),
+        tested=classes_tested(code.definition),
+        mutators=_mutators(target, code),
     )
     if not answers:
         raise Unavailable(f"the signature of {target.qualname} could not be read in the sandbox")
@@ -62,6 +64,24 @@ def survey(
     found |= Literals(patterns=tuple(answers[0]["patterns"]))
     domain = _Filler(target, code, runner, criteria, found).fill(declared, working)
     return Survey(domain, examples, found)
+
+
+def _mutators(target: Target, code: Code) -> list[str]:
+    """The module's other functions that change a global which the target reads."""
+    tree = parse(target.text)
+    read = bindings(tree).keys() & set(code.names)
+    found = []
+    for name, function in outline(tree).functions.items():
+        if "." not in name and function not in code.used:
+            nodes = list(ast.walk(function))
+            local = {
+                n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+            }
+            local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+            rebound = {each for n in nodes if isinstance(n, ast.Global) for each in n.names}
+            if read & (rebound | (mutates(nodes) - local)) and name != "main":
+                found.append(name)
+    return found
 
 
 def _condition(text: str) -> ast.expr:
@@ -205,7 +225,7 @@ class _Filler:
         # What the annotation allows stays in the domain. Examples and guesses show the way in it.
         kept = [] if contains(shape, "unknown") else [shape]
         if seen:
-            shown = _completed(shape_of(seen), guessed)
+            shown = shapes.deepened(_completed(shape_of(seen), guessed))
             source = f"{parameter.source} and examples" if kept else "examples"
             return [replace(parameter, shape=union([shown, *kept]), source=source)]
         if shape.kind not in ("unknown", "any", "union"):

@@ -1,5 +1,6 @@
 """Whether the evidence is too thin for a pass, and what would help."""
 
+import ast
 from dataclasses import replace
 from random import Random
 
@@ -24,7 +25,7 @@ def baseline_obstacle(corpus: Corpus) -> str:
     if count and (count >= FEWEST_NORMAL or _is_exhausted(corpus)):
         if not original.code.body_ran(corpus.arcs):
             return "no call reached the function's body; is its name bound to something else?"
-        return ""
+        return _one_answer(corpus)
     why = ""
     if refusal and refusal.status is Status.EXCLUDED:
         why = " (the others fail --assume)"
@@ -34,6 +35,18 @@ def baseline_obstacle(corpus: Corpus) -> str:
         f"only {count} distinct inputs return normally{why}; give real calls of "
         f"{domain.qualname} with --example, or annotate its parameters"
     )
+
+
+def _one_answer(corpus: Corpus) -> str:
+    """A test that never passed, or a search that never found, has not been seen at work."""
+    definition = corpus.original.code.definition
+    returned = [node.value for node in ast.walk(definition) if isinstance(node, ast.Return)]
+    if all(isinstance(value, ast.Constant | None) for value in returned) or _is_exhausted(corpus):
+        return ""
+    sorts = {o.facts.get("sort") for b in corpus.batches for o in b.expected} - {None}
+    if len(sorts) > 1 or not (sort := str(sorts.pop())).startswith("=") or sort == "=None":
+        return ""
+    return f"the original returns {sort[1:]} on every input; give an --example on which it does not"
 
 
 def _is_exhausted(corpus: Corpus) -> bool:
@@ -68,7 +81,7 @@ def _arcs_outside(corpus: Corpus, runner: Runner) -> set[Arc]:
     domain = original.survey.domain
     wider = [
         p
-        if "VAR" in p.kind or contains(p.shape, "ref")
+        if not p.is_one_argument or contains(p.shape, "ref")
         else replace(p, shape=union([p.shape, Shape("any")]))
         for p in domain.parameters
     ]

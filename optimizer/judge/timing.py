@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from optimizer.judge.counterexample import Finding
 from optimizer.judge.interval import LOOKS, Interval, interval
@@ -24,6 +24,7 @@ _PRECISE = 1.3
 # A smaller saving is lost in the cost of a fork.
 _AUDITED_SECONDS = 0.003
 _AUDITS = 6
+_COLD_NOISE_SECONDS = 5e-5
 # No further look is taken once a workload has had this long.
 _PATIENCE_SECONDS = 30.0
 
@@ -33,6 +34,7 @@ class Sample(NamedTuple):
     outside: float  # the fork's whole processor time, by a clock that it cannot reach
     reset: float
     first_call: float
+    cold: float  # the fork's first timed call, which nothing can have remembered
     outcome: Outcome
 
 
@@ -134,6 +136,10 @@ class Race:
                 after.append(samples[other])
                 if first or not after[-1].outcome.in_domain:
                     self._compare(before[-1].outcome, after[-1].outcome)
+            if _gains_only_on_repeats(before, after):
+                before, after = (
+                    [s._replace(seconds=s.cold) for s in side] for side in (before, after)
+                )
             found = interval(_times(before), _times(after))
             spent = sum(sample.seconds for sample in before + after)
             if look >= most or self._is_clear(found) or spent > _PATIENCE_SECONDS:
@@ -173,13 +179,11 @@ class Race:
         if not outcome.in_domain:
             if runner is not self._candidate:
                 raise _Unusable
-            return Sample(self._limits.seconds, run.cpu, 0.0, 0.0, outcome)
-        costs = [outcome.facts.get(name) for name in ("reset", "first_call")]
+            return Sample(self._limits.seconds, run.cpu, 0.0, 0.0, self._limits.seconds, outcome)
+        costs = [outcome.facts.get(name) for name in ("reset", "first_call", "cold")]
         if not 0 < outcome.seconds < math.inf or not all(isinstance(x, float) for x in costs):
             raise Garbled
-        return Sample(
-            outcome.seconds, run.cpu, outcome.facts["reset"], outcome.facts["first_call"], outcome
-        )
+        return Sample(outcome.seconds, run.cpu, *cast(tuple[float, float, float], costs), outcome)
 
     def _compare(self, expected: Outcome, actual: Outcome) -> None:
         call = Call(self._input, expected, actual)
@@ -190,6 +194,13 @@ class Race:
 
 class _Unusable(Exception):
     pass
+
+
+def _gains_only_on_repeats(before: list[Sample], after: list[Sample]) -> bool:
+    """A cache that no reset reaches shows as a large gain that the first calls do not share."""
+    old, new = (min(sample.seconds for sample in side) for side in (before, after))
+    cold_saving = min(s.cold for s in before) - min(s.cold for s in after)
+    return old > 2 * new and old - new > _COLD_NOISE_SECONDS and cold_saving < (old - new) / 5
 
 
 def _times(samples: list[Sample]) -> tuple[float, ...]:

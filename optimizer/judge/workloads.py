@@ -27,6 +27,8 @@ _PROBE_SIZE, _PROBE_SECONDS = 192, 0.0005
 _RANDOM_PLANS = 10
 # Below this, a plan is no harder than the typical one but for noise.
 _HARDER = 1.5
+# These are for finding differences. Nobody's data looks like them.
+_ODD = ("awkward", "huge")
 _SMALLEST = 20
 _TIMED_DRAIN = 1_000_000
 _STILL = ("small", "two", "zero")
@@ -134,7 +136,7 @@ class Workloads:
             Plan(plan.seed, (*plan.styles[:place], style, *plan.styles[place + 1 :]))
             for place, known in enumerate(self._options(plan))
             for style in known
-            if style != plan.styles[place]
+            if style not in (plan.styles[place], *_ODD)
         ]
 
     def _harder_plans(self, typical: Workload) -> list[Plan]:
@@ -150,7 +152,12 @@ class Workloads:
         plans = [typical.plan, *self._neighbours(typical.plan)]
         for seed in self._corpus.seeds[:_RANDOM_PLANS]:
             options = self._options(Plan(seed, ()))
-            plans.append(Plan(seed, tuple(map(random.choice, options))))
+            plans.append(
+                Plan(
+                    seed,
+                    tuple(random.choice([s for s in known if s not in _ODD]) for known in options),
+                )
+            )
             plans.append(
                 Plan(seed, tuple("repeated" if "repeated" in o else o[0] for o in options))
             )
@@ -204,8 +211,10 @@ class Workloads:
             if size <= last.size:
                 break
         # Where the size of a number makes no difference, a huge one is no typical call.
-        if largest == _LARGEST_NUMBER and rungs[-1].seconds < 3 * min(r.seconds for r in rungs):
-            rungs = [rung for rung in rungs if rung.size <= 1024]
+        if largest == _LARGEST_NUMBER:
+            enough = next(rung.size for rung in rungs if rung.seconds > rungs[-1].seconds / 2.5)
+            if enough * 64 < rungs[-1].size:
+                rungs = [rung for rung in rungs if rung.size <= max(enough, 1024)]
         return Workload(kind, plan, tuple(rungs))
 
     def _first_rung_limit(self, kind: Kind) -> float:

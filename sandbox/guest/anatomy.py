@@ -78,6 +78,7 @@ _CONTAINERS: dict[type, tuple[str, bool, Callable[[Any], Iterable[Any]]]] = {
     str: ("sequence", False, lambda value: (str.__str__(value),)),
     slice: ("sequence", False, lambda value: (value.start, value.stop, value.step)),
     BaseException: ("sequence", True, lambda value: value.args),
+    types.CoroutineType: ("sequence", True, lambda value: (value.cr_frame is None,)),
     weakref.ref: ("sequence", False, lambda value: (value(),)),
     types.MethodType: ("sequence", False, lambda value: (value.__self__, value.__func__)),
     int: ("leaf", False, lambda value: (hex(int.__index__(value)),)),
@@ -138,9 +139,18 @@ def _dissector(kind: type) -> Callable[[Any], Parts]:
     if hasattr(kind, "__next__") and not (is_plain(kind) and _is_public(kind)):
         return lambda value: Parts("iterator", name, True, (), {})
     if is_plain(kind):
-        frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+        frozen = _is_frozen(kind)
         return lambda value: Parts("object", name, not frozen, (), state_of(value))
     return _reduced
+
+
+def _is_frozen(kind: type) -> bool:
+    """As dataclasses, attrs and pydantic each mark it."""
+    return bool(
+        getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+        or getattr(kind.__setattr__, "__name__", "") == "_frozen_setattrs"
+        or getattr(kind, "model_config", {}).get("frozen")
+    )
 
 
 def _is_tag(kind: type, library: str) -> bool:

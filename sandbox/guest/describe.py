@@ -10,7 +10,9 @@ import collections
 import collections.abc as abc
 import dataclasses
 import enum
+import importlib
 import inspect
+import itertools
 import json
 import os
 import re
@@ -31,7 +33,8 @@ _MOST_CLASSES = 60
 # A method that assigns to `self`, or calls what looks like a mutator on a part of it.
 _MUTATES = re.compile(
     r"self\.\w+(\[.*\])* *([-+*|&]?=[^=]|(\.\w+\(.*\))?\.(append|add|insert|extend|update|setdef))"
-    r"|heappush\(self\.|insort\(self\.|self\._?(add|insert|push|put|set)\w*\("
+    r"|(heap\w+|insort)\(self\.|self\._?(add|insert|push|put|set|pop|remove)\w*\(|del self"
+    r"|self\.\w+(\[.*\])*\.(pop|remove|discard|clear|sort|reverse|move_to_end)"
 )
 
 
@@ -43,6 +46,7 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
     parameters = describer.parameters(function)
     if subject.kind == "classmethod":
         del parameters[0]
+        parameters += describer.subclasses()
     elif subject.kind in ("method", "property"):
         parameters[0]["shape"] = describer.instance(subject.owner, keeping=subject.name)
     for parameter in parameters:
@@ -50,6 +54,12 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
         if wanted and parameter["shape"][0] == "unknown":
             found = [describer.instance(kind) for kind in classes_with(subject, wanted)]
             parameter["shape"] = shape("union", "", *found) if found else parameter["shape"]
+        if parameter["shape"][0] in ("any", "unknown"):
+            tested = job["tested"].get(parameter["name"], [])
+            if subject.name.startswith("__") and parameter["name"] != "self":
+                tested = [*tested, subject.qualname.rpartition(".")[0]]
+            parameter["shape"] = describer.widened(parameter["shape"], tested)
+    parameters += describer.earlier_calls(job["mutators"])
     answer = {"parameters": parameters, "classes": describer.classes}
     emit(json.dumps(answer | constants(subject, job["names"])).encode())
 
@@ -88,6 +98,37 @@ class _Describer:
                 }
             )
         return described
+
+    def widened(self, found: Shape, tested: list[str]) -> Shape:
+        """Add the project's classes that the body asks about to a parameter that takes anything."""
+        kinds = [self._subject.namespace.get(name) for name in tested]
+        ours = [self.instance(k) for k in kinds if isinstance(k, type) and self._is_ours(k)]
+        return shape("union", "", *ours, shape("any")) if ours else found
+
+    def subclasses(self) -> list[Any]:
+        """A class method may be called on a subclass."""
+        family = self._family(self._subject.owner, self._subject.name)
+        options = [form(self._name(kind)) for kind in family if kind is not self._subject.owner]
+        return self._setting("CLASS", "the class", shape("union", "", *options)) if options else []
+
+    def earlier_calls(self, names: list[str]) -> list[Any]:
+        """The module's functions that change what the target reads may be called before it."""
+        functions = {name: self._subject.namespace.get(name) for name in names}
+        calls = [
+            call
+            for name, function in functions.items()
+            if type(function) is types.FunctionType
+            for call in _calls(name, self.parameters(function))
+        ]
+        some = shape("list", "", shape("union", "", *calls))
+        return self._setting("EARLIER", f"calls of {', '.join(names)}", some) if calls else []
+
+    def _setting(self, kind: str, name: str, options: Shape) -> list[Any]:
+        """A part of the input that is no argument."""
+        key = f"<{kind.lower()}>"
+        self.classes[key] = options
+        entry = {"name": name, "kind": kind, "optional": True, "annotated": True}
+        return [entry | {"shape": shape("ref", key)}]
 
     def shape(self, hint: Any, scope: dict[str, Any]) -> Shape:
         if isinstance(hint, (str, typing.ForwardRef)):
@@ -149,6 +190,9 @@ class _Describer:
     def _container(self, kind: type, hints: tuple[Any, ...], scope: dict[str, Any]) -> Shape | None:
         if kind is abc.Callable:  # type: ignore[comparison-overlap]
             return shape("callback", "", self.shape(hints[-1] if hints else Any, scope))
+        if kind in (abc.Awaitable, abc.Coroutine):
+            sleep = f"{self._name(importlib.import_module('asyncio'))}.sleep(0, {HOLE})"
+            return form(sleep, self.shape(hints[-1] if hints else Any, scope))
         if kind is type:
             return form(self._name(hints[0] if hints and isinstance(hints[0], type) else int))
         if kind.__module__ not in ("builtins", "collections", "collections.abc"):
@@ -190,21 +234,37 @@ class _Describer:
     def instance(self, kind: type, keeping: str = "") -> Shape:
         """An instance of the class, or of one of the project's subclasses that keep a method."""
         if issubclass(kind, enum.Enum):
-            return shape("union", "", *[form(self._literal(member)) for member in kind])
-        family = [kind]
-        for member in family:
-            family += [sub for sub in type.__subclasses__(member) if self._is_ours(sub)]
-        inherited = inspect.getattr_static(kind, keeping, None)
+            names = [self._literal(member) for member in kind]
+            if issubclass(kind, enum.Flag):
+                mixed = [" | ".join(pair) for pair in itertools.combinations(names[:6], 2)]
+                names += [*mixed, " | ".join(names), f"{self._name(kind)}(0)"]
+            return shape("union", "", *[form(f"({n})" if "|" in n else n) for n in names])
         usable = [
             member
-            for member in dict.fromkeys(family)
-            if not inspect.isabstract(member)
-            and not getattr(member, "_is_protocol", False)
-            and inspect.getattr_static(member, keeping, None) is inherited
+            for member in self._family(kind, keeping)
+            if not inspect.isabstract(member) and not getattr(member, "_is_protocol", False)
         ]
+        if getattr(kind, "_is_protocol", False) and (fields := kind.__annotations__):
+            scope = vars(sys.modules[kind.__module__])
+            text = (
+                f"{self._name(types)}.SimpleNamespace({', '.join(f'{k}={HOLE}' for k in fields)})"
+            )
+            stand_in = form(text, *[self.shape(hint, scope) for hint in fields.values()])
+            return shape("union", "", *map(self._class, usable), stand_in)
         if not usable or len(self.classes) > _MOST_CLASSES:
             return shape("unknown", kind.__name__)
         return shape("union", "", *map(self._class, usable[:_MOST_SUBCLASSES]))
+
+    def _family(self, kind: type, keeping: str) -> list[type]:
+        family = [kind]
+        for member in family:
+            family += filter(self._is_ours, type.__subclasses__(member))
+        inherited = inspect.getattr_static(kind, keeping, None)
+        return [
+            member
+            for member in dict.fromkeys(family)
+            if inspect.getattr_static(member, keeping, None) is inherited
+        ]
 
     def _is_ours(self, kind: type) -> bool:
         file = getattr(sys.modules.get(kind.__module__), "__file__", None) or os.devnull
@@ -220,12 +280,12 @@ class _Describer:
     def _construction(self, kind: type, name: str) -> Shape:
         scope = {**vars(sys.modules[kind.__module__]), kind.__name__: kind}
         if hasattr(kind, "__required_keys__"):
-            required = {
-                k: v for k, v in kind.__annotations__.items() if k in kind.__required_keys__
-            }
-            return shape(
-                "union", "", *[self._keyed(f, scope) for f in (kind.__annotations__, required)]
-            )
+            fields = kind.__annotations__
+            optional = [key for key in fields if key not in kind.__required_keys__]
+            left_out = [set(), set(optional), *({key} for key in optional)]
+            left_out += [set(optional) - {key} for key in optional]
+            chosen = [{k: v for k, v in fields.items() if k not in out} for out in left_out]
+            return shape("union", "", *[self._keyed(each, scope) for each in chosen])
         try:
             parameters = self.parameters(kind, scope)
         except (TypeError, ValueError):  # an extension type with no signature
@@ -234,6 +294,13 @@ class _Describer:
         if dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
             return made
         steps = [step for method in self._mutators(kind) for step in self._steps(method)]
+        if dataclasses.is_dataclass(kind) and not hasattr(kind, "__post_init__"):
+            # Nothing derives such a field from the others, so it is there to be assigned.
+            steps += [
+                form(f".{field.name} = {HOLE}", self.shape(field.type, scope))
+                for field in dataclasses.fields(kind)
+                if not field.init and field.name[0] != "_"
+            ]
         return (
             shape("steps", "", made, shape("list", "", shape("union", "", *steps)))
             if steps
@@ -261,12 +328,14 @@ class _Describer:
 
 
 def _calls(head: str, parameters: list[Any]) -> list[Shape]:
-    """A call with every parameter, and one with only those that have no default."""
+    """Calls with every parameter, with only those that have no default, and in between."""
     named = [parameter for parameter in parameters if "VAR" not in parameter["kind"]]
     required = [parameter for parameter in named if not parameter["optional"]]
+    by_place = all(parameter["kind"] != "KEYWORD_ONLY" for parameter in named)
+    some = [named[:count] for count in range(len(required) + 1, len(named)) if by_place]
     return [
         form(f"{head}({', '.join(map(_place, chosen))})", *[p["shape"] for p in chosen])
-        for chosen in ([named, required] if len(required) < len(named) else [named])
+        for chosen in [named, required, *some]
     ]
 
 

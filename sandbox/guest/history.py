@@ -30,7 +30,7 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
 
 
 def _history(observer: Observer, first: str, second: str) -> Iterator[bytes]:
-    """Always four outcomes. `a0`, `a1`... are the first input's arguments, `b0`... the second's."""
+    """Always five outcomes. `a0`, `a1`... are the first input's arguments, `b0`... the second's."""
     arguments = observer.build(prepare(first))
     item, result = observer.call(arguments, {"step": "first"})
     yield item
@@ -49,6 +49,11 @@ def _history(observer: Observer, first: str, second: str) -> Iterator[bytes]:
 
     lazy = _reads_lazily(observer, first) if lazy_items(result) else None
     yield outcome({"status": "returned", "step": "emptied"}, {"lazy": lazy}, Snapshot())
+
+    if lazy_items(result):
+        yield observer.call(observer.build(prepare(first)), {"step": "closed"}, abandon=True)[0]
+    else:
+        yield outcome({"status": "returned", "step": "closed"}, {}, Snapshot())
 
 
 def _named(prefix: str, arguments: Arguments) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import fractions
 import io
 import os
 import pathlib
+import random
 import re
 import sys
 import typing
@@ -52,6 +53,7 @@ def library_shape(kind: type, hints: tuple[Any, ...], name: Namer) -> Shape | No
         datetime.time: time,
         datetime.timedelta: [_between(-4000, 4000), _between(0, 86_399), _between(0, 999_999)],
         range: [_between(-1000, 1000), _between(-1000, 100_000)],
+        random.Random: [_between(0, 9999)],
         io.StringIO: [shape("str")],
         io.BytesIO: [shape("bytes")],
     }
@@ -63,7 +65,24 @@ def library_shape(kind: type, hints: tuple[Any, ...], name: Namer) -> Shape | No
     }
     kind = stand_ins.get(kind, kind)
     if kind in arguments:
-        return form(f"{name(kind)}({holes(len(arguments[kind]))})", *arguments[kind])
+        parts = arguments[kind]
+        # Times are most often whole hours or whole days, which random fields never are.
+        counts = {
+            datetime.datetime: (7, 3, 4, 5),
+            datetime.time: (4, 1, 2),
+            datetime.timedelta: (3, 1, 2),
+        }
+        options = [
+            form(f"{name(kind)}({holes(n)})", *parts[:n]) for n in counts.get(kind, [len(parts)])
+        ]
+        if kind is datetime.datetime:
+            zone = f"{name(datetime.timezone)}({name(datetime.timedelta)}(hours={HOLE}))"
+            options.append(
+                form(f"{name(kind)}({holes(5)}, tzinfo={zone})", *parts[:5], _between(-12, 14))
+            )
+        return shape("union", "", *options)
+    if kind.__name__ == "Generator" and kind.__module__.startswith("numpy"):
+        return form(f"{name(sys.modules['numpy'])}.random.default_rng({HOLE})", _between(0, 9999))
     if issubclass(kind, pathlib.PurePath):
         return form(f"{name(kind)}({HOLE})", shape("str"))
     if kind is uuid.UUID:
@@ -78,7 +97,7 @@ def _array(hints: tuple[Any, ...], name: Namer) -> Shape:
     scalar = (typing.get_args(hints[-1]) or hints[-1:])[0] if hints else None
     scalar = typing.get_origin(scalar) or scalar
     common = [numpy.float64, numpy.int64, numpy.float32, numpy.int32, numpy.uint8, numpy.bool_]
-    kinds = common[:2]
+    kinds = common[:5]
     if isinstance(scalar, type) and issubclass(scalar, numpy.generic):
         kinds = [scalar] if scalar in numpy.sctypeDict.values() else common
         kinds = [kind for kind in kinds if issubclass(kind, scalar)]

@@ -9,6 +9,7 @@ import json
 import signal
 import zlib
 from collections.abc import Callable, Iterator
+from itertools import islice
 from operator import length_hint
 from time import perf_counter, process_time
 from types import CodeType
@@ -32,6 +33,10 @@ _SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 # Taking a snapshot is our work, and must not run into the limit that is meant for the call.
 _SNAPSHOT_SECONDS = 10.0
 BUILD_SECONDS_PER_CHARACTER = 2e-6
+# Before so many items of a lazy result, the arguments and globals are looked at too.
+_WATCHED_STEPS = 3
+# What a generator that uses the value of a `yield` is sent, in turn.
+_SENT = (None, 3, 0, None, -2, 7)
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -82,17 +87,21 @@ class Observer:
         self.seconds: float = job["seconds"]
         self.drain: int = job["drain"]
         self._trace: int = job["trace"]
+        self._fine: bool = job.get("fine", False)
         self._effects = Effects(subject.project, subject.scratch)
         self._globals = Globals(subject, job["watch"], thorough=job["job"] == "history")
         self._known_arcs: set[tuple[int, int]] = set()
         self._held: list[Any] = []
         self._callbacks: list[Any] = []
+        self._meanwhile: list[Any] = []
         self._snapshot = Snapshot()
 
     def build(self, program: CodeType) -> Arguments:
         self._held = []
         seed_generators()
-        return self.subject.build(program, __held__=self._hold, __callback__=self._record)
+        arguments = self.subject.build(program, __held__=self._hold, __callback__=self._record)
+        self._globals.changes()
+        return arguments
 
     def _hold(self, value: Any) -> Any:
         self._held.append(value)
@@ -114,17 +123,19 @@ class Observer:
         self._snapshot.forget()
         return reference
 
-    def call(self, arguments: Arguments, facts: dict[str, Any]) -> tuple[bytes, Any]:
-        """The outcome of one call, and its result."""
+    def call(
+        self, arguments: Arguments, facts: dict[str, Any], abandon: bool = False
+    ) -> tuple[bytes, Any]:
+        """The outcome of one call, and its result. An abandoned one is closed after one item."""
         args, kwargs = arguments
         held = _reachable([*args, *kwargs.values(), *self._held])
         aspects: dict[str, Any] = {}
         self._snapshot = snapshot = Snapshot()
-        self._callbacks = []
+        self._callbacks, self._meanwhile = [], []
         steps: list[Any] = []
         result = None
         self._effects.begin()
-        tracer = Tracer(self.subject.filename, self._trace)
+        tracer = Tracer(self.subject.filename, self._trace, fine=self._fine)
         limit_time(self.seconds)
         began = perf_counter()
         try:
@@ -132,10 +143,14 @@ class Observer:
                 result = awaited(self.subject.function(*args, **kwargs))
                 if (items := lazy_items(result)) is None:
                     aspects["result"] = result
+                elif abandon:
+                    aspects["items"] = list(islice(items, 1))
+                    getattr(items, "close", int)()
                 else:
-                    self._step_through(items, held, aspects, steps)
+                    self._step_through(items, arguments, held, aspects, steps)
                     facts["unfinished"] = "end" not in aspects
             facts["status"] = "returned"
+            facts["sort"] = _sort_of(aspects.get("items", result))
         except BaseException as error:
             facts["status"] = self._classify(error)
             facts["error"] = aspects["exception"] = type_name(type(error))
@@ -156,11 +171,16 @@ class Observer:
         if attempts := self._effects.reach.take_attempts():
             facts["reached"] = attempts
         snapshot.drain = self.drain
-        frozen = {"steps": steps, "callbacks": self._callbacks}
+        frozen = {"steps": steps, "callbacks": self._callbacks, "meanwhile": self._meanwhile}
         return outcome(facts, aspects, snapshot, {k: v for k, v in frozen.items() if v}), result
 
     def _step_through(
-        self, iterator: Iterator[Any], held: list[Any], aspects: dict[str, Any], steps: list[Any]
+        self,
+        iterator: Iterator[Any],
+        arguments: Arguments,
+        held: list[Any],
+        aspects: dict[str, Any],
+        steps: list[Any],
     ) -> None:
         """Take a lazy result item by item, noting how much had happened by each."""
         sources = [value for value in held if hasattr(type(value), "__length_hint__")]
@@ -168,8 +188,13 @@ class Observer:
         progress = aspects["progress"] = []
         while len(items) < self.drain:
             progress += [*map(length_hint, sources), len(self._callbacks), self._effects.progress()]
+            if len(items) < _WATCHED_STEPS:
+                self._meanwhile.append(self._freeze((arguments, self._globals.changes(keep=False))))
             try:
-                items.append(next(iterator))
+                if items and self.subject.sends:
+                    items.append(iterator.send(_SENT[len(items) % len(_SENT)]))  # type: ignore[attr-defined]
+                else:
+                    items.append(next(iterator))
             except StopIteration as stop:
                 aspects["end"] = stop.value
                 return
@@ -198,6 +223,16 @@ class _Callback(functools.partial):  # type: ignore[type-arg]
 
     def __reduce_ex__(self, protocol: object) -> str:
         return "<callback>"
+
+
+def _sort_of(result: Any) -> str:
+    """A rough class of results. One that starts with "=" is a single value."""
+    kind = type(result)
+    if result is None or kind is bool or (kind is int and -1 <= result <= 0):
+        return f"={result}"
+    if kind in (str, bytes, list, tuple, dict, set):
+        return f"{kind.__name__} of {min(len(result), 2)}" if result else f"={result!r}"
+    return kind.__name__
 
 
 def _message(error: BaseException) -> tuple[str, dict[str, Any]]:

@@ -31,6 +31,9 @@ def lazy_items(result: Any) -> Iterator[Any] | None:
     """The result as an iterator, if it is lazy."""
     if type(result) in _EAGER:
         return None
+    if type(result).__module__ == "contextlib" and hasattr(result, "gen"):
+        # Entering and leaving a context manager is stepping through its generator.
+        result = result.gen
     if type(result) is types.AsyncGeneratorType:
         return _each(result)
     if hasattr(type(result), "__next__") and dissect(result).kind == "iterator":

@@ -72,13 +72,15 @@ class Globals:
                 if len(now) < _QUICK_DIGEST or (wanted and thorough):
                     self._digests[name] = now
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, keep: bool = True) -> dict[str, Any]:
+        """The variables that have changed since the last time that changes were kept."""
         changed = {}
         for name, before in list(self._digests.items()):
             value = self._readers[name]()
             if (now := _fingerprint(value)) != before:
-                self._digests[name] = now
                 changed[name] = value
+                if keep:
+                    self._digests[name] = now
         return changed
 
 
@@ -107,12 +109,26 @@ class Additions:
         self._first_attributes = dict(self._attributes)
         members = [*self._namespace.values(), *vars(subject.owner).values()]
         members = [getattr(m, "__func__", m) if hasattr(type(m), "__get__") else m for m in members]
+        self._classes = {
+            value: dict(vars(value))
+            for value in (subject.owner, *self._namespace.values())
+            if isinstance(value, type) and value.__module__ == subject.module.__name__
+        }
+        self._defaults = [
+            default
+            for member in members
+            if type(member) is types.FunctionType
+            for default in (*(member.__defaults__ or ()), *(member.__kwdefaults__ or {}).values())
+            if type(default) in (list, dict, set) and not default
+        ]
         self._caches = [member for member in members if hasattr(type(member), "cache_clear")]
 
     def sizes(self) -> dict[str, int]:
         """How many items each variable of the patch's holds."""
         names = self._subject.added_names | (set(self._namespace) - self._names)
         values = {name: self._namespace.get(name) for name in names} | self._attributes
+        for kind, first in self._classes.items():
+            values.update((name, value) for name, value in vars(kind).items() if name not in first)
         sizes = {}
         for name, value in values.items():
             if _is_data(name, value):
@@ -128,6 +144,12 @@ class Additions:
         if self._attributes:
             self._attributes.clear()
             self._attributes.update(self._first_attributes)
+        for kind, first in self._classes.items():
+            if vars(kind).keys() != first.keys():
+                for name in vars(kind).keys() - first.keys():
+                    delattr(kind, name)
+        for default in self._defaults:
+            default.clear()
         for cache in self._caches:
             cache.cache_clear()
         exec(self._subject.added_code, self._namespace)

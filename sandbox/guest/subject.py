@@ -14,7 +14,7 @@ import random
 import sys
 import traceback
 from collections.abc import Callable
-from types import CodeType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from . import clock
@@ -45,6 +45,8 @@ class Subject:
         self.function: Callable[..., Any] = getattr(self.owner, self.name)
         if self.kind == "property":
             self.function = self.function.__get__
+        _show_through_decorators(self.function, self.name)
+        self.sends: bool = spec.get("sends", False)
         if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):
             importlib.import_module("asyncio")
         # What the patch adds must not change the meaning of an input.
@@ -56,11 +58,26 @@ class Subject:
         self.namespace.update(hooks)
         local: dict[str, Any] = {}
         exec(program, self.namespace, local)
+        if self.kind == "classmethod":
+            self.function = getattr(local.get("__owner__", self.owner), self.name)
         arguments: Arguments = local["__arguments__"]
         return arguments
 
     def owns(self, filename: str) -> bool:
         return filename.startswith(self.project + os.sep) and "site-packages" not in filename
+
+
+def _show_through_decorators(function: Any, name: str) -> None:
+    """Give a wrapper that `functools.wraps` never saw the signature of what it wraps."""
+    wrapper = getattr(function, "__func__", function)
+    if type(wrapper) is not FunctionType or wrapper.__name__ == name:
+        return
+    for cell in wrapper.__closure__ or ():
+        inner = cell.cell_contents if cell != CellType() else None
+        if type(inner) is FunctionType:
+            _show_through_decorators(inner, name)
+            if inspect.unwrap(inner).__name__ == name and not wrapper.__code__.co_argcount:
+                vars(wrapper).setdefault("__wrapped__", inner)
 
 
 def compile_input(source: str) -> CodeType:

@@ -167,6 +167,7 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     facts = {
         "status": "returned",
         "seconds": seconds,
+        "cold": first,
         "first_call": first_call,
         "reset": rounds.reset_seconds,
     }
