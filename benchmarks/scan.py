@@ -15,6 +15,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from optimizer.scan.selection import select_suspects
@@ -27,7 +28,7 @@ _SCRIPTS = Path(sys.executable).parent
 _PACKAGES = _HERE / "scan_packages.toml"
 _ENOUGH_FINDINGS = 10
 _RUNS = 5
-_SIZES = (100_000, 1_000_000)
+_LINES = 100_000
 
 
 def main() -> None:
@@ -97,29 +98,37 @@ def _seeded(folder: Path) -> dict[str, Any]:
 
 
 def _static(folder: Path) -> list[dict[str, Any]]:
-    """On the installed packages' own source, taking every file that a size has room for."""
+    """On an even sample of the installed packages' source, copied as often as a size needs."""
     installed = Path(sysconfig.get_path("purelib"))
     packages = sorted(each for each in installed.iterdir() if (each / "__init__.py").exists())
-    lengths = {file: file.read_bytes().count(b"\n") for file in python_files(packages)}
+    sample, lines = [], 0
+    files = python_files(packages)
+    for file in Random(0).sample(files, len(files)):
+        if lines < _LINES and (count := file.read_bytes().count(b"\n")) < _LINES // 20:
+            sample.append(file)
+            lines += count
     rows = []
-    for size in _SIZES:
-        files = list(lengths)[:: max(1, sum(lengths.values()) // size)]
+    for copies in (1, 10):
+        package = folder / f"project{copies}"
+        package.mkdir()
+        (package / "__init__.py").touch()
         parsing = selecting = 0.0
-        suspects = 0
+        kept = []
         # File by file, so that both sides meet the same machine.
-        for file in files:
+        for place, source in enumerate(sample * copies):
+            file = Path(shutil.copy(source, package / f"module{place}.py"))
             parsing += _processor_time(lambda file=file: ast.parse(file.read_bytes()))[1]
             selection, seconds = _processor_time(lambda file=file: select_suspects([file]))
-            selecting, suspects = selecting + seconds, suspects + len(selection.subjects)
-        lines = sum(lengths[file] for file in files)
+            selecting += seconds
+            kept += selection.subjects
         rows.append(
             {
-                "lines": lines,
-                "suspects": suspects,
+                "lines": lines * copies,
+                "suspects": len(kept),
                 "parse_seconds": round(parsing, 2),
                 "static_pass_seconds": round(selecting, 2),
                 "over_parse": round(selecting / parsing, 2),
-                "microseconds_a_line": round(selecting / lines * 1e6, 2),
+                "microseconds_a_line": round(selecting / lines / copies * 1e6, 2),
             }
         )
     return rows

@@ -24,6 +24,7 @@ class Blame:
     problem: str  # empty where no known pattern is on the line
     helper: str | None
     inherent: bool  # the cost is the method's own, as in dynamic programming, and no accident
+    searches: bool = False  # it seeks or shifts items, which a better structure would save
 
 
 def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
@@ -49,9 +50,22 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
     inherent = any(_holds(loop, line) for loop in _table_loops(function)) or (
         not known and not busy.isdisjoint(_callback_lines(function))
     )
+    searches = bool(known) or not busy.isdisjoint(_search_lines(function))
     if function is not definition:
-        return Blame(_way_to(function, target.qualname, tree), problem, name, inherent)
-    return Blame(line if _holds(definition, line) else definition.lineno, problem, None, inherent)
+        return Blame(_way_to(function, target.qualname, tree), problem, name, inherent, searches)
+    line = line if _holds(definition, line) else definition.lineno
+    return Blame(line, problem, None, inherent, searches)
+
+
+def _search_lines(function: Function) -> Iterator[int]:
+    for node in ast.walk(function):
+        match node:
+            case (
+                ast.Compare(ops=[ast.Eq() | ast.In() | ast.NotIn()])
+                | ast.Attribute(attr="index" | "count" | "remove" | "insert")
+                | ast.Call(func=ast.Name("sum" | "min" | "max" | "sorted"), args=[_])
+            ):
+                yield node.lineno
 
 
 def _way_to(helper: Function, name: str, tree: ast.Module) -> int:

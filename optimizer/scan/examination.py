@@ -18,7 +18,7 @@ from optimizer.judge.types import Criteria
 from optimizer.judge.workloads import Workload, Workloads
 from optimizer.scan.blame import Blame, blame
 from optimizer.scan.findings import growth_finding, regression_finding
-from optimizer.scan.growth import Growth, is_steep_too, steep_growth
+from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
 from optimizer.scan.selection import Subject
 from optimizer.scan.turns import Turns
 from optimizer.scan.types import Examined, Finding
@@ -87,7 +87,10 @@ class _Bench:
             yield regression
         for growth in self._growths(workloads, growing):
             cause = self._blame(growth.workload)
-            if not cause.inherent and not (before and is_steep_too(workloads, growth, before)):
+            needed = cause.inherent or (
+                not cause.searches and is_only_a_product(workloads, growth, self._original.runner)
+            )
+            if not needed and not (before and is_steep_too(workloads, growth, before)):
                 inputs = workloads.describe(growth.workload.plan, growth.workload.size)
                 yield growth_finding(self._target, growth, inputs, cause)
                 return

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optimizer.judge import scaling
 from optimizer.judge.corpus import LARGE_DRAIN
@@ -19,8 +19,6 @@ _TELLING_SIZE = 2**13
 _TELLING_SECONDS = 0.01
 _LARGEST_SIZE = 2**16
 _LONGEST_SECONDS = 0.15
-# Steep growth that costs less than this at the largest size hurts nobody.
-_NOTICEABLE_SECONDS = 0.004
 # Noise only adds time, so the least of a few rounds is close to the truth.
 _ROUNDS, _CLOSE_ROUNDS = 2, 5
 _SMALLEST_SIZE = 4
@@ -57,7 +55,9 @@ def steep_growth(workloads: Workloads, workload: Workload, runner: Runner) -> Gr
         size *= 4 if hurry else 2
     if found is None or found.exponent < _FLAT:
         return None
-    if found.workload.size >= _LARGEST_SIZE and seconds < _NOTICEABLE_SECONDS:
+    # It cannot be given more, as where it recurses once for each item.
+    capped = growth is None or size >= _LARGEST_SIZE
+    if capped and seconds < _TELLING_SECONDS:
         return None
     if _output_accounts_for(found, workloads, runner):
         return None
@@ -65,11 +65,30 @@ def steep_growth(workloads: Workloads, workload: Workload, runner: Runner) -> Gr
     return found if found and found.exponent >= _STEEP else None
 
 
+def is_only_a_product(workloads: Workloads, growth: Growth, runner: Runner) -> bool:
+    """Whether it is steep only as several arguments grow together, like rows and their columns."""
+    workload = growth.workload
+    styles = workload.plan.styles
+    growing = [place for place, style in enumerate(styles) if style not in ("small", "two", "zero")]
+    alone = (
+        workload.plan._replace(
+            styles=tuple(s if i == place else "small" for i, s in enumerate(styles))
+        )
+        for place in growing
+    )
+    return len(growing) > 1 and not any(
+        _is_steep(workloads, replace(workload, plan=plan), runner) for plan in alone
+    )
+
+
 def is_steep_too(workloads: Workloads, growth: Growth, runner: Runner) -> bool:
     """Whether another version grows steeply on the same inputs."""
-    workload = growth.workload
-    other = _measure(workloads, workload, runner, workload.size, _CLOSE_ROUNDS)
-    return other is not None and other.exponent >= _STEEP
+    return _is_steep(workloads, growth.workload, runner)
+
+
+def _is_steep(workloads: Workloads, workload: Workload, runner: Runner) -> bool:
+    found = _measure(workloads, workload, runner, workload.size, _CLOSE_ROUNDS)
+    return found is not None and found.exponent >= _STEEP
 
 
 def _sizes_up_to(size: int) -> tuple[int, int, int]:

@@ -22,6 +22,13 @@ def distance(a: str, b: str) -> int:
         row = new
     return row[-1]
 
+def score(rows: list[int], rules: list[int]) -> int:
+    total = 0
+    for row in rows:
+        for rule in rules:
+            total ^= row * rule >> 3
+    return total
+
 def chunks(xs: list[int]) -> list[list[int]]:
     return [xs[i : i + 4] for i in range(0, len(xs), 4)]
 """
@@ -41,7 +48,7 @@ def test_a_scan_flags_the_accident_and_goes_on_past_bad_files(project):
     [finding] = done.json["findings"]
     assert (finding["target"], finding["line"], finding["kind"]) == (TARGET, 7, "growth")
     assert finding["command"] == f"optimize {TARGET}"
-    assert (done.code, done.json["measured"]) == (1, 4)
+    assert (done.code, done.json["measured"]) == (1, 5)
     reasons = {each["target"]: each["reason"] for each in done.json["skipped"]}
     assert "syntax error" in reasons.pop("broken.py")
     assert "ValueError" in reasons.pop("refuses.py::dedupe")
@@ -52,7 +59,7 @@ def test_a_scan_flags_the_accident_and_goes_on_past_bad_files(project):
     for event in again.documents:
         jsonschema.validate(event, EVENTS)
     result = again.documents[-1]["result"]
-    assert (again.code, result["cached"], result["findings"]) == (0, 7, [finding])
+    assert (again.code, result["cached"], result["findings"]) == (0, 8, [finding])
 
 
 def test_the_cache_follows_the_code_that_a_function_runs(project):
