@@ -142,7 +142,7 @@ class Fixed(Scan):
 
     fixes: tuple[Optimization, ...]
     not_tried: tuple[Skipped, ...]
-    error: Failure | None  # what stopped the fixing
+    error: Failure | None  # the last that kept a function from its turn
     diff: str  # every winner, in one patch
     patch: Path | None  # the file that holds it
     applied: bool

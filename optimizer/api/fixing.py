@@ -13,7 +13,7 @@ from optimizer.api.run import failure_of
 from optimizer.api.scanning import SCAN_DEFAULTS, Scanner, ScanOptions
 from optimizer.api.scoping import narrowed
 from optimizer.api.settings import DEFAULTS, Settings
-from optimizer.errors import OptimizeError
+from optimizer.errors import BadInput, OptimizeError
 from optimizer.events import Ended, Fixed, Listener, Optimization
 from optimizer.refine.types import Budget, Failure
 from optimizer.scan.types import Finding, Skipped
@@ -86,8 +86,12 @@ class _Repair:
                 except KeyboardInterrupt:
                     stop = "interrupted"
                 except OptimizeError as error:
+                    self.error = failure_of(error)
+                    if isinstance(error, BadInput):
+                        self.not_tried.append(Skipped(finding.target, error.message))
+                        continue
                     # A model that is out of reach would be so for the rest too.
-                    self.error, stop = failure_of(error), error.message
+                    stop = error.message
             self.not_tried.append(Skipped(finding.target, stop))
         return stop != "interrupted"
 

@@ -134,7 +134,7 @@ class Scanner:
 
         options, limit = self._options, self._settings.max_time
         sandbox = sandbox_options(self._settings)
-        cache = Cache(options.cache_dir, sandbox) if options.cache_dir else None
+        cache = options.cache_dir and Cache(options.cache_dir, sandbox, options.import_time)
         with Crew(
             sandbox, self._criteria, cache, jobs=options.jobs, import_seconds=options.import_time
         ) as crew:

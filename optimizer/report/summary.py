@@ -11,7 +11,7 @@ from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import Failure, Usage
 from optimizer.report.evidence import COSTS, findings, gain
 from optimizer.report.layout import PAGE, PULL_REQUEST, PYTEST_FILE
-from optimizer.report.text import literal, shortened
+from optimizer.report.text import literal, one_line, shortened
 from optimizer.units import counted, duration, ratio
 
 # The record and the JSON hold each value whole.
@@ -45,7 +45,8 @@ def print_result(console: Console, result: Optimization | Verification) -> None:
 
 
 def print_failure(console: Console, failure: Failure) -> None:
-    console.print(Text.assemble(("error: ", "bold red"), literal(failure.message)))
+    message = "\n".join(map(one_line, failure.message.split("\n")))
+    console.print(Text.assemble(("error: ", "bold red"), literal(message)))
     if failure.hint:
         console.print(Text.assemble(("hint: ", "bold"), literal(failure.hint)))
 

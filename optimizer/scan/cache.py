@@ -22,8 +22,8 @@ from sandbox.interpreter import find_interpreter
 class Cache:
     """One file for each result, so that shards and parallel scans can share a folder."""
 
-    def __init__(self, folder: Path, options: Options) -> None:
-        self._folder, self._options = folder, options
+    def __init__(self, folder: Path, options: Options, import_seconds: float) -> None:
+        self._folder, self._options, self._import_seconds = folder, options, import_seconds
         self._environments: dict[Path, object] = {}
         self._trees: dict[Path, str] = {}
 
@@ -38,7 +38,8 @@ class Cache:
         if root not in self._trees:
             digests = [hashlib.sha256(source).digest() for _, source in sources(root)]
             self._trees[root] = hashlib.sha256(b"".join(digests)).hexdigest()
-        return self._digest(target, target.label.rpartition("::")[0], self._trees[root])
+        file = target.label.rpartition("::")[0]
+        return self._digest(target, file, self._trees[root], self._import_seconds)
 
     def read(self, key: str, target: Target) -> Examined | None:
         # An entry that is missing or damaged is only a measurement to make again.

@@ -22,6 +22,7 @@ from sandbox.startup import Startup
 
 # Room for a project and for its merge base.
 _OPEN_SANDBOXES = 2
+_TOO_DEEP = "its code or its input is nested too deeply"
 
 
 class _Impatient(Sandbox):
@@ -76,7 +77,11 @@ class Crew:
         waiting: deque[tuple[Subject, Criteria, str]] = deque()
         for subject in subjects:
             criteria = self._criteria(subject.target)
-            key = self._cache.key(subject, criteria) if self._cache else ""
+            try:
+                key = self._cache.key(subject, criteria) if self._cache else ""
+            except RecursionError:
+                yield Examined(subject.target.label, obstacle=_TOO_DEEP)
+                continue
             if known := self._recall(subject.target, key):
                 yield known
             else:
@@ -127,7 +132,7 @@ class Crew:
         except Garbled:
             examined = Examined(target.label, obstacle="it writes to the harness's own channel")
         except RecursionError:
-            examined = Examined(target.label, obstacle="its code or its input is nested too deeply")
+            examined = Examined(target.label, obstacle=_TOO_DEEP)
         except OptimizeError as error:
             examined = Examined(target.label, obstacle=error.message)
             if isinstance(error, BadInput) and sandbox.load_failed:

@@ -56,7 +56,8 @@ def _finding(
 ) -> Finding:
     text = target.text.split("\n")[cause.line - 1]
     code = text.strip()[:_CODE_CHARACTERS]
-    why = cause.problem or f"the time goes to `{code}`"
+    is_header = code.startswith(("def ", "async def "))
+    why = cause.problem or ("" if is_header else f"the time goes to `{code}`")
     if cause.helper:
         why = f"the time goes to {cause.helper}" + (cause.problem and f", where {cause.problem}")
     return Finding(
@@ -65,7 +66,7 @@ def _finding(
         line=cause.line,
         column=len(text) - len(text.lstrip()) + 1,
         kind=kind,
-        message=f"{target.qualname} {claim}; {why}",
+        message=f"{target.qualname} {claim}" + (why and f"; {why}"),
         code=code,
         command=shlex.join(["optimize", target.label, *options]),
         helper=cause.helper,

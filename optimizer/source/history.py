@@ -62,7 +62,7 @@ def changes_since(ref: str, cwd: Path) -> Iterator[Changes]:
             for name in sorted(names)
             if name.endswith(".py") and _in_source_folder(top, Path(name))
         ]
-        results = [result for pair in _affected(pairs) for result in _compare(*pair)]
+        results = [result for pair in _affected(pairs) for result in _compared(*pair)]
         yield Changes(
             merge_base=commit,
             changed=tuple(each for each in results if isinstance(each, Changed)),
@@ -104,7 +104,7 @@ def _mentions(path: Path, words: set[bytes]) -> bool:
 
 
 def _constants(path: Path) -> set[tuple[str, str]]:
-    with suppress(BadInput):
+    with suppress(BadInput, RecursionError):
         tree = parse_file(decode(read_source(path), path.name), path.name)
         return {
             (name, ast.dump(statement))
@@ -123,13 +123,22 @@ def _with_moves(skipped: list[Skipped]) -> tuple[Skipped, ...]:
     """Tells a new function of the removed one that had its body."""
 
     def body(target: Target) -> tuple[str, ...]:
-        return tuple(ast.dump(each) for each in _definition(target).body if not is_string(each))
+        with suppress(RecursionError):
+            return tuple(ast.dump(each) for each in _definition(target).body if not is_string(each))
+        return (target.label,)
 
     removed = {body(each.old): each.old for each in skipped if each.old and not each.new}
     return tuple(
         replace(each, old=removed.get(body(each.new))) if each.new and not each.old else each
         for each in skipped
     )
+
+
+def _compared(old: Path, new: Path) -> list[Changed | Skipped]:
+    try:
+        return list(_compare(old, new))
+    except RecursionError:
+        return [Skipped(shown_path(new), "the code is nested too deeply")]
 
 
 def _compare(old: Path, new: Path) -> Iterator[Changed | Skipped]:

@@ -79,6 +79,11 @@ def test_the_cache_follows_the_code_that_a_function_runs(project):
     assert (mended.code, mended.json["cached"], mended.json["measured"]) == (0, 0, 1)
 
 
+def test_code_that_is_nested_too_deeply_is_skipped(project):
+    project.write("slow.py", "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 900)
+    assert "nested too deeply" in project.run("scan").stdout
+
+
 def test_what_time_did_not_allow_does_not_pass_as_fine(project):
     done = project.run("scan", "--max-time", "0.01")
     assert done.code == 3

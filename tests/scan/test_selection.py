@@ -41,11 +41,6 @@ def test_a_comment_silences_one_function(tmp_path, text):
     assert [each.target.qualname for each in selection.subjects] == ["g"]
 
 
-def test_a_very_long_expression_is_no_obstacle(tmp_path):
-    text = "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 900
-    assert len(select(tmp_path, text).subjects) == 1
-
-
 def test_shards_divide_the_files():
     files = [Path(f"m{number}.py").absolute() for number in range(40)]
     shards = [in_shard(files, index, 3) for index in (1, 2, 3)]
