@@ -7,7 +7,7 @@ from typing import Any
 
 from optimizer.inputs import recipes
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.recipes import OMITTED, Node, Recipe
+from optimizer.inputs.recipes import Node, Recipe
 from optimizer.inputs.rendering import for_guest
 from optimizer.judge.execution import Execution, execute
 from optimizer.judge.runner import Limits, Runner
@@ -168,7 +168,5 @@ def _call(domain: Domain, arguments: dict[str, Any], pickled: str) -> Node:
                 return recipe.holding(map(filled, recipe.parts))
         return recipe
 
-    absent = {"VAR_POSITIONAL": Node("tuple"), "VAR_KEYWORD": Node("dict")}
     given = {name: filled(recipes.from_guest(recipe)) for name, recipe in arguments.items()}
-    parts = (given.get(p.name, absent.get(p.kind, OMITTED)) for p in domain.parameters)
-    return Node("call", "", tuple(parts))
+    return domain.call_of(given)
