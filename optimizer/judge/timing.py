@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple, cast
@@ -21,6 +22,10 @@ _FREE_IMPORT_SECONDS = 0.001
 _BEYOND_NOISE = 1.5
 # An interval this tight is good enough to report.
 _PRECISE = 1.3
+# From here up, one call is a measurement. A repeated call runs warmer than a single one, so both
+# versions are timed in the same way unless the candidate is so many times quicker.
+_ONE_CALL_SECONDS = 0.002
+_REPEATED_GAIN = 16
 # A smaller saving is lost in the cost of a fork.
 _AUDITED_SECONDS = 0.003
 _AUDITS = 6
@@ -82,9 +87,10 @@ class Race:
         if workload.rungs[0].seconds > 0.001:
             self._warm = self._input._replace(source="")
         self._limits = Limits(1 + 20 * seconds, drain=self._workloads.drain, trace=0)
+        self._repeat_below = math.inf if seconds < _ONE_CALL_SECONDS else seconds / _REPEATED_GAIN
         try:
-            before, after, found = self._sequence(self._candidate)
-            noise = self._control() if self._needs_control(found) else ""
+            before, after, found = self._sequence(self._candidate, self._is_clear)
+            noise = self._control(found) if self._needs_control(found) else ""
         except _Unusable:
             return None
         times = _times(before), _times(after)
@@ -120,7 +126,7 @@ class Race:
         return False
 
     def _sequence(
-        self, other: Runner, most: int = max(LOOKS)
+        self, other: Runner, is_clear: Callable[[Interval], bool]
     ) -> tuple[list[Sample], list[Sample], Interval]:
         before: list[Sample] = []
         after: list[Sample] = []
@@ -142,7 +148,7 @@ class Race:
                 )
             found = interval(_times(before), _times(after))
             spent = sum(sample.seconds for sample in before + after)
-            if look >= most or self._is_clear(found) or spent > _PATIENCE_SECONDS:
+            if is_clear(found) or spent > _PATIENCE_SECONDS:
                 break
         return before, after, found
 
@@ -156,10 +162,15 @@ class Race:
             return found.low < self._threshold * _BEYOND_NOISE
         return found.estimate > self._threshold
 
-    def _control(self) -> str:
-        """The original against a second import of itself should be a draw."""
-        *_, found = self._sequence(self._twin, most=20)
-        if found.high < self._threshold * 1.05 and found.low > 1 / (self._threshold * 1.05):
+    def _control(self, gain: Interval) -> str:
+        """The original against a second import of itself must be closer than the gain."""
+        bound = max(gain.low, self._threshold)
+
+        def is_draw(found: Interval) -> bool:
+            return 1 / bound < found.low and found.high < bound
+
+        *_, found = self._sequence(self._twin, is_draw)
+        if is_draw(found):
             return ""
         read = f"{found.low:.2f}x to {found.high:.2f}x"
         return f"the machine is too noisy: the original against itself read {read}"
@@ -172,7 +183,13 @@ class Race:
             "warm": self._warm.source,
             "lazy": self._workloads.lazy,
         }
-        run = runner.run("time", self._limits, check=check, once=once, **details)
+        run = runner.run(
+            "time",
+            self._limits,
+            check=check,
+            repeat_below=0 if once else self._repeat_below,
+            **details,
+        )
         if len(run.items) > 1:
             raise Garbled
         outcome = Outcome.parse(run.items[0]) if run.items else cut_short(run)

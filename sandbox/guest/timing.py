@@ -28,7 +28,7 @@ Emit = Callable[[bytes], None]
 # The interpreter specialises a function's bytecode over its first calls.
 _WARM_CALLS = 12
 _WARM_SECONDS = 0.001
-# From here up the processor clock is fine enough, and one call is a measurement.
+# From here up the processor clock is fine enough.
 _LONG_CALL = 0.001
 # A short call gets as many rounds as its first, cold one would fit into this, set-up included.
 _ROUNDS_SECONDS = 0.008
@@ -152,7 +152,7 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     limit_time(job["seconds"] + len(job["input"]) * BUILD_SECONDS_PER_CHARACTER)
     first_began = thread_time()
     seconds = first = rounds.take(program, 1)[0]
-    if first < _LONG_CALL and not job["once"]:
+    if first < job["repeat_below"]:
         count = int(_ROUNDS_SECONDS / (thread_time() - first_began))
         count = max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, count))
         limit_time(job["seconds"] + _SPARE_SECONDS)
