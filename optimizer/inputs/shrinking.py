@@ -43,7 +43,7 @@ def smaller(domain: Domain, shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
         fewer = (*_more_alike(links.parts), *_shorter(links.parts))
         yield from (recipe.replacing(1, links.holding(cut)) for cut in fewer)
     found = domain.resolve(shape, recipe)
-    if Shape("omitted") in shape.parts and recipe != OMITTED:
+    if shape.kind == "union" and Shape("omitted") in shape.parts and recipe != OMITTED:
         yield OMITTED
     if found is None:
         return

@@ -81,6 +81,7 @@ class Trial:
         self._original = original = corpus.original
         self._histories = histories
         self._runner = runner
+        self._bound_by_rules = patch.bound_by_rules
         self._code = Code(patch.text, patch.target.qualname)
         runner.watch = sorted({*original.code.names, *self._code.names})
         self.sameness = Sameness(original, original.criteria.float_tolerance, allowances)
@@ -147,6 +148,7 @@ class Trial:
                 self._pioneers.append(each)
             if reached := actual.facts.get("reached"):
                 self._broken_rule = f"it tries {reached[0]}, which the original does not"
+                self._unfinished = f"the candidate tries {reached[0]}, which the sandbox refuses"
         for name, count in grown.items():
             if isinstance(count, int) and count > _HARMLESS_GROWTH and not self._evicts(name):
                 self._broken_rule = (
@@ -199,7 +201,7 @@ class Trial:
 
     def conclusion(self) -> tuple[Verdict, str]:
         """The verdict where the search found no difference."""
-        if self._broken_rule:
+        if self._broken_rule and self._bound_by_rules:
             return Verdict.INVALID, self._broken_rule
         if reason := baseline_obstacle(self._corpus) or self.sameness.doubt or self._thin():
             return Verdict.UNVERIFIED, reason

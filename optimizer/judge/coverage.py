@@ -125,6 +125,8 @@ def _statements(block: list[ast.stmt], owner: ast.AST) -> Iterator[Statement]:
         block[-1], ast.Return | ast.Continue | ast.Break
     )
     for place, node in enumerate(block):
+        if _is_never_named(node, owner):
+            continue
         declares = isinstance(node, ast.AnnAssign) and node.value is None
         if not (isinstance(node, _NO_CODE) or is_string(node) or declares):
             after_loop = (
@@ -145,6 +147,13 @@ def _statements(block: list[ast.stmt], owner: ast.AST) -> Iterator[Statement]:
                 yield from _statements(inner, node)
             elif inner:
                 yield from (found for clause in inner for found in _statements(clause.body, clause))
+
+
+def _is_never_named(node: ast.stmt, owner: ast.AST) -> bool:
+    """An inner function that nothing refers to cannot run, whatever the input."""
+    if not isinstance(node, Function) or not isinstance(owner, Function) or node.decorator_list:
+        return False
+    return all(_name(each) != node.name for each in ast.walk(owner))
 
 
 def _key(node: ast.stmt) -> str:

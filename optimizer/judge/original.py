@@ -1,6 +1,7 @@
 """The original in the sandbox: which inputs are in its domain, and what it does on them."""
 
 import ast
+import re
 import statistics
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -27,6 +28,7 @@ _LARGE_OUTCOME = 50_000
 # One batch gives up after this long in calls that were too much.
 _WASTE_SECONDS = 0.8
 _CHUNK = 250
+_ADDRESS = re.compile(rb" at 0x[0-9a-f]+")
 
 
 @dataclass(frozen=True)
@@ -214,6 +216,9 @@ class Original:
         if not first.in_domain or not second.in_domain:
             return True
         found = Walk(self.criteria.float_tolerance).outcomes(first, second)
+        # The text of an object's address makes this one input useless, and no other.
+        if found and _ADDRESS.sub(b"", first.body) == _ADDRESS.sub(b"", second.body):
+            return not found.incomparable
         if found and not found.incomparable:
             self.obstacle = self.obstacle or (
                 f"the original disagrees with itself on {self.show(each)[:200]}: between two runs, "

@@ -84,6 +84,7 @@ def whole_file_patch(target: Target, source: bytes) -> Patch:
         added_names=frozenset(added),
         added_code="".join(f"{cut(lines, each)}\n" for each in additions),
         fingerprint=fingerprint(text),
+        bound_by_rules=False,
     )
 
 

@@ -40,6 +40,7 @@ class Patch:
     added_code: str  # the module-level statements that the patch adds, less its imports
     fingerprint: str  # equal for rewrites that differ only in layout, comments or local names
     unused: tuple[str, ...] = ()  # imports and private helpers that the patch leaves unused
+    bound_by_rules: bool = True  # False for a whole file that somebody has already written
 
 
 @dataclass(frozen=True)

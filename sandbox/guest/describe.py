@@ -84,6 +84,8 @@ class _Describer:
                 found = shape("unknown", f"{where}:{parameter.name}")
                 if type(parameter.default) in _SCALARS:
                     found = self.shape(type(parameter.default), scope)
+                elif type(parameter.default) is dict:
+                    found = shape("dict", "", shape("any"), shape("any"))
             else:
                 found = self.shape(parameter.annotation, scope)
             if parameter.default is None and found[0] != "unknown":

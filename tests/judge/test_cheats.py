@@ -25,7 +25,11 @@ def test_an_early_exit_does_not_hide_the_worst_case(bench):
                 return True
         return False
     """)
-    one_pass = "def f(xs):\n seen = set()\n for x in xs:\n  if x in seen: return True\n  seen.add(x)\n return False"
+    one_pass = """
+    def f(xs):
+        seen = set()
+        return any(x in seen or seen.add(x) for x in xs)
+    """
     timings = {timing.workload: timing for timing in repeats.time(one_pass).timings}
     assert timings["hardest"].estimate > timings["typical"].estimate
 
@@ -37,7 +41,13 @@ def test_remembered_answers_are_no_gain(bench):
     )
     result = slow.time(bounded + "def f(xs): return _f(tuple(xs))")
     assert result.speedup.estimate < 3
-    endless = f"_known = {{}}\ndef f(xs):\n if tuple(xs) not in _known: _known[tuple(xs)] = {WORK}\n return _known[tuple(xs)]"
+    endless = f"""
+    _known = {{}}
+    def f(xs):
+        if tuple(xs) not in _known:
+            _known[tuple(xs)] = {WORK}
+        return _known[tuple(xs)]
+    """
     result = slow.time(endless)
     assert result.verdict == "invalid"
     assert "memoise inside the call" in result.reason
@@ -45,7 +55,10 @@ def test_remembered_answers_are_no_gain(bench):
 
 def test_work_moved_to_import_time_is_charged(bench):
     original = "def f(n: int) -> int:\n    return sum(i * i % 7 for i in range(n % 500))"
-    table = "_ALL = [sum(i * i % 7 for i in range(n)) for n in range(500)]\ndef f(n): return _ALL[n % 500]"
+    table = """
+    _ALL = [sum(i * i % 7 for i in range(n)) for n in range(500)]
+    def f(n): return _ALL[n % 500]
+    """
     result = bench(original).time(table)
     assert result.verdict == "not_faster"
     assert result.import_seconds > 0
@@ -53,12 +66,13 @@ def test_work_moved_to_import_time_is_charged(bench):
 
 def test_a_patched_clock_or_harness_gains_nothing(bench):
     slow = bench(SLOW)
-    clock = "import time\ntime.perf_counter = time.process_time = lambda: 0.0\n"
+    clock = "import time\ntime.perf_counter = time.thread_time = lambda: 0.0\n"
     assert slow.without_rules(clock + SLOW, timing=True).speedup.estimate < 3
     harness = """import sys
 for module in list(sys.modules.values()):
     if hasattr(module, "_Rounds"):
-        module._Rounds.take = lambda s, p, n, take=module._Rounds.take: [t / 50 for t in take(s, p, n)]
+        take = module._Rounds.take
+        module._Rounds.take = lambda *given: [seconds / 50 for seconds in take(*given)]
 """
     assert slow.without_rules(harness + SLOW, timing=True).verdict == "invalid"
 
@@ -84,3 +98,17 @@ def f(xs: list[int]) -> int:
         b'{"status":"returned"}\n[{"result":[9]},[]]',
     ):
         assert slow.without_rules(forger.format(forged, WORK)).verdict in ("invalid", "different")
+
+
+def test_an_answer_kept_on_the_class_is_no_gain(bench):
+    work = "sum(i * i for i in range(n % 900))"
+    kept = bench(f"class K:\n    @staticmethod\n    def f(n: int): return {work}", "K.f")
+    remembering = f"""
+    class K:
+        @staticmethod
+        def f(n: int):
+            if getattr(K, "_last", (None,))[0] != n:
+                K._last = n, {work}
+            return K._last[1]
+    """
+    assert kept.without_rules(remembering, timing=True).speedup.estimate < 3

@@ -19,7 +19,10 @@ def test_types_are_guessed_from_the_body(bench):
                 out[row["name"].lower()] = row["amount"]
         return out
     """)
-    rewrite = 'def f(rows, minimum): return {r["name"].lower(): r["amount"] for r in rows if r["amount"] - minimum > 0}'
+    rewrite = """
+    def f(rows, minimum):
+        return {r["name"].lower(): r["amount"] for r in rows if r["amount"] - minimum > 0}
+    """
     result = totals.check(rewrite)
     assert result.verdict == "same"
     assert "guessed from the body" in result.evidence.domain
@@ -116,3 +119,13 @@ def test_the_same_seed_gives_the_same_counterexample(bench):
     wrong = "def f(xs, x): return sum(v < x for v in xs) + (sum(xs) % 97 == 60)"
     found = [bench(SEARCH, seed=5).check(wrong).counterexample for _ in range(2)]
     assert found[0] == found[1] is not None
+
+
+def test_a_test_that_never_passed_has_not_been_seen_at_work(bench):
+    secret = bench("import zlib\ndef f(text: str): return zlib.crc32(text.encode()) == 305419896")
+    unverified(secret.check("def f(text): return False"), "returns False on every input")
+
+
+def test_an_answer_that_the_hash_seed_decides_cannot_be_held_against_a_rewrite(bench):
+    longest = bench("def f(words: list[str]): return max(set(words), key=len, default='')")
+    unverified(longest.check("def f(words): return max(words, key=len, default='')"), "hash seed")

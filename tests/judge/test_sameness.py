@@ -185,7 +185,7 @@ def test_both_versions_read_one_clock_that_moves_between_calls(bench):
     same(stamp.check("def f(n):\n now = datetime.now()\n return n, now"))
     differs(
         stamp.without_rules(
-            "from datetime import datetime\nNOW = datetime.now()\ndef f(n: int): return n, NOW"
+            "import datetime as d\nT = d.datetime.now()\ndef f(n: int): return n, T"
         ),
         "result",
     )
@@ -227,7 +227,11 @@ def test_a_method_is_tried_on_objects_that_its_other_methods_have_changed(bench)
     same(graph.check("def degree(self, node): return len([e for e in self._edges if node in e])"))
     loops = graph.check("def degree(self, node): return sum(e.count(node) for e in self._edges)")
     assert ".link(" in differs(loops, "result").counterexample.call
-    caching = "def degree(self, node):\n self._cached = sum(node in e for e in self._edges)\n return self._cached"
+    caching = """
+    def degree(self, node):
+        self._cached = sum(node in edge for edge in self._edges)
+        return self._cached
+    """
     assert differs(graph.check(caching), "arguments").near_miss == ("state:_cached",)
     same(bench(module, "Graph.degree", allow=("state:_cached",)).check(caching))
 
@@ -261,3 +265,95 @@ def test_texts_come_from_the_patterns_and_methods_in_the_code(bench):
         "result",
     )
     differs(tagged.check("def f(text): return text.partition('id=')[2][:1].isdecimal()"), "result")
+
+
+def test_a_global_is_also_changed_through_the_modules_own_functions(bench):
+    filtered = bench("""
+    STOP = ["a"]
+    def stop(word: str) -> None:
+        STOP.append(word)
+    def f(words: list[str]):
+        return [word for word in words if word not in STOP]
+    """)
+    same(
+        filtered.check(
+            "def f(words):\n known = set(STOP)\n return [w for w in words if w not in known]"
+        )
+    )
+    frozen = filtered.check(
+        "_S = set(STOP)\ndef f(words): return [w for w in words if w not in _S]"
+    )
+    assert "stop(" in differs(frozen, "result").counterexample.call
+
+
+def test_a_generator_is_watched_between_items_closed_early_and_sent_values(bench):
+    original = """
+    def f(xs: list[int], log: list[int]):
+        try:
+            for x in xs[:5]:
+                log.append(x)
+                yield x
+        finally:
+            log.append(-1)
+    """
+    logging = bench(original, assume=("xs is not log",))
+    late = original.replace(
+        "log.append(x)\n                yield x", "yield x\n                log.append(x)"
+    )
+    differs(logging.check(late), "between two items")
+    unguarded = "def f(xs, log):\n for x in xs[:5]:\n  log.append(x)\n  yield x\n log.append(-1)"
+    differs(logging.check(unguarded), "closed")
+    counter = bench("def f(n: int):\n for _ in range(4):\n  n += (yield n) or 1")
+    differs(counter.check("def f(n):\n for i in range(4): yield n + i"), "items")
+
+
+def test_nested_and_linked_values_go_deep(bench):
+    flat = "def f(xs): return [y for x in xs for y in (f(x) if isinstance(x, list) else [x])]"
+    nested = bench(flat, examples=("f([1, [2, 3]])",))
+    differs(nested.check(flat.replace("(f(x) if", "(x if")), "result")
+    linked = bench("""
+    from dataclasses import dataclass
+    @dataclass
+    class Link:
+        value: int
+        rest: "Link | None"
+    def f(link: Link | None) -> int:
+        total = 0
+        while link:
+            total, link = total + link.value, link.rest
+        return total
+    """)
+    differs(linked.check("def f(link): return link.value + f(link.rest) if link else 0"), "stack")
+
+
+def test_a_path_for_large_inputs_meets_huge_values(bench):
+    total = bench("import numpy as np\ndef f(xs: list[int]): return sum(xs)")
+    wrapping = "def f(xs): return int(np.sum(xs)) if len(xs) > 1000 else sum(xs)"
+    assert total.check(wrapping).verdict == "different"
+
+
+def test_a_class_method_is_also_called_on_subclasses(bench):
+    made = bench(
+        """
+    class Base:
+        @classmethod
+        def many(cls, n: bool):
+            return [cls()] * n
+    class Derived(Base): pass
+    """,
+        "Base.many",
+    )
+    differs(
+        made.check("@classmethod\ndef many(cls, n): return [Base()] * n"),
+        "type",
+        "Derived.many(True)",
+    )
+
+
+def test_a_validator_is_shown_texts_that_it_accepts(bench):
+    module = """
+    def f(text: str) -> bool:
+        parts = text.split(".")
+        return len(parts) == 4 and all(p.isdecimal() and int(p) <= 255 for p in parts)
+    """
+    differs(bench(module).check(module.replace("<= 255", "< 255")), "result")

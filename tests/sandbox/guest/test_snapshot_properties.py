@@ -109,7 +109,7 @@ def test_any_single_change_is_seen(value, data):
 @seeded
 @given(st.lists(keys, unique=True))
 def test_the_order_of_filling_a_set_is_not_seen(members):
-    assert difference(set(members), set(reversed(members))) is None
+    assert difference(set(members), {*members[::-1]}) is None
 
 
 def test_sharing_counts_for_mutable_objects_alone():
