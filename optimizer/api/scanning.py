@@ -134,7 +134,8 @@ class Scanner:
 
         options, limit = self._options, self._settings.max_time
         sandbox = sandbox_options(self._settings)
-        cache = options.cache_dir and Cache(options.cache_dir, sandbox, options.import_time)
+        folder = options.cache_dir
+        cache = Cache(folder, sandbox, options.import_time) if folder else None
         with Crew(
             sandbox, self._criteria, cache, jobs=options.jobs, import_seconds=options.import_time
         ) as crew:
