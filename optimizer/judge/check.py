@@ -14,10 +14,11 @@ from optimizer.judge.allowances import Allowances
 from optimizer.judge.corpus import Corpus, with_matches
 from optimizer.judge.counterexample import Finding, Investigation
 from optimizer.judge.coverage import Arc, Code, changed
+from optimizer.judge.frontier import measures
 from optimizer.judge.histories import Histories
 from optimizer.judge.original import Batch
 from optimizer.judge.outcome import Status
-from optimizer.judge.runner import Input, Runner
+from optimizer.judge.runner import Input, Limits, Runner
 from optimizer.judge.sameness import Call, Sameness
 from optimizer.judge.thinness import baseline_obstacle, unrun_changes
 from optimizer.judge.types import Assessment, Evidence, Verdict
@@ -28,8 +29,9 @@ _DIRECTED_INPUTS = 300
 _DIRECTED_ROUNDS = 8
 # A size that the candidate names is worth more of the original's time than the usual ones.
 _SWITCH_CALL = 3.0
-# What a candidate may take on one batch, beyond 30 times the original's time.
-_PATIENCE_SECONDS = 15.0
+# A check is given up once the candidate has taken so many times the original's time, and this.
+_SLOWER_BY, _PATIENCE_SECONDS = 30, 15.0
+_LARGEST_TRIED = 200
 _MOST_SWITCHES = 4
 _MOST_NEAR_MISSES = 3
 # A table that fills up to this many items over a whole batch is no leak.
@@ -93,6 +95,8 @@ class Trial:
         self._tried: set[str] = set()
         self._count = self._largest = 0
         self._unfinished = ""
+        self._patience = _PATIENCE_SECONDS
+        self._tried_largest = False
         self._broken_rule = ""
 
     def search(self) -> Finding | None:
@@ -108,36 +112,53 @@ class Trial:
         return None
 
     def _replay(self, batch: Batch) -> Finding | None:
-        longest = max((outcome.seconds for outcome in batch.expected), default=0.0)
-        limits = replace(batch.limits, seconds=0.1 + 5 * longest)
+        seconds = [outcome.seconds for outcome in batch.expected]
+        limits = replace(batch.limits, seconds=0.1 + 5 * max(seconds, default=0.0))
+        self._patience += _SLOWER_BY * sum(seconds)
         start = 0
         while start < len(batch.inputs) and not self._unfinished:
             inputs = batch.inputs[start:]
-            total = _PATIENCE_SECONDS + 30 * sum(outcome.seconds for outcome in batch.expected)
-            actual, grown, overran, _ = self._runner.observe(inputs, replace(limits, total=total))
+            actual, grown, overran, _ = self._runner.observe(
+                inputs, replace(limits, total=self._patience)
+            )
             calls = [
                 Call(*parts) for parts in zip(inputs, batch.expected[start:], actual, strict=False)
             ]
             self._note(calls, grown)
-            for place, _ in self.sameness.differences(calls, limits):
-                if finding := self._investigation.confirm(inputs[: place + 1], limits):
-                    return finding
-                # More room explains a call that ran out, and a stateful original a changed order.
-                if actual[place].in_domain and self._original.repeats(
-                    inputs[: place + 1], calls[place].expected, limits
-                ):
-                    self._unfinished = (
-                        "the candidate differed once, and not on the same calls again"
-                    )
-                if self._unfinished or self._original.obstacle:
-                    return None
-            if overran:
+            if finding := self._first_confirmed(calls, limits):
+                return finding
+            timed_out = actual[-1].status is Status.TIMED_OUT
+            if (timed_out or overran) and (finding := self._far_too_slow(batch, limits)):
+                return finding
+            self._patience -= sum(o.seconds for o in actual) + timed_out * limits.roomier().seconds
+            if overran or self._patience <= 0:
                 self._unfinished = "the candidate is so much slower that its check was given up"
-                return None
-            if actual[-1].status is Status.TIMED_OUT:
-                limits = replace(limits, seconds=limits.roomier().seconds)
             start += len(actual)
         return None
+
+    def _first_confirmed(self, calls: list[Call], limits: Limits) -> Finding | None:
+        for place, _ in self.sameness.differences(calls, limits):
+            each, expected, actual = calls[place]
+            # More room explains a call that ran out, and a stateful original a changed order.
+            ran_out = actual.status in (Status.TIMED_OUT, Status.EXHAUSTED)
+            inputs = [each] if ran_out else [call.input for call in calls[: place + 1]]
+            if finding := self._investigation.confirm(inputs, limits):
+                return finding
+            if not ran_out and self._original.repeats(inputs, expected, limits):
+                self._unfinished = "the candidate differed once, and not on the same calls again"
+            if self._unfinished or self._original.obstacle:
+                break
+        return None
+
+    def _far_too_slow(self, batch: Batch, limits: Limits) -> Finding | None:
+        """A candidate that only just finished one input may well not finish the largest."""
+        if self._tried_largest:
+            return None
+        self._tried_largest = True
+        largest = sorted(batch.inputs, key=lambda each: max(measures(each.call), default=0))
+        outcomes = self._runner.observe(largest[::-1][:_LARGEST_TRIED], limits).outcomes
+        suspect = largest[-len(outcomes)]
+        return self._investigation.confirm([suspect], limits)
 
     def _note(self, calls: list[Call], grown: dict[str, int]) -> None:
         self._count += len(calls)

@@ -100,7 +100,6 @@ _BY_TEXT = (
     range,
     fractions.Fraction,
     datetime.date,
-    datetime.time,
     datetime.timedelta,
     datetime.timezone,
     pathlib.PurePath,
@@ -129,6 +128,8 @@ def _dissector(kind: type) -> Callable[[Any], Parts]:
         return lambda v: Parts("leaf", name, False, (getattr(v, "__name__", None) or v.name,), {})
     if library == "pandas" and hasattr(kind, "tolist") + hasattr(kind, "iloc"):
         return _frame
+    if issubclass(kind, (datetime.datetime, datetime.time)):
+        return functools.partial(_moment, name)
     if issubclass(kind, _BY_TEXT) or library in ("typing", "zoneinfo") or _is_tag(kind, library):
         return lambda value: Parts("leaf", name, False, (repr(value),), {})
     if (numpy := sys.modules.get("numpy")) and issubclass(kind, (numpy.ndarray, numpy.generic)):
@@ -241,6 +242,13 @@ def _container(
         if issubclass(type(value), base):
             attributes[extra] = getattr(value, extra)
     return Parts(kind, name, mutable, read(value), attributes)
+
+
+def _moment(name: str, value: Any) -> Parts:
+    """A zone of the project's own may have no text but its address."""
+    if " at 0x" not in repr(value):
+        return Parts("leaf", name, False, (repr(value),), {})
+    return Parts("sequence", name, False, (value.replace(tzinfo=None), value.tzinfo), {})
 
 
 def _definition(value: Any) -> Parts:

@@ -194,7 +194,7 @@ def test_both_versions_read_one_clock_that_moves_between_calls(bench):
 def test_a_history_shows_a_shared_or_stale_cache_and_can_be_pasted(bench):
     original = "def f(xs: list[int]) -> list[int]:\n return sorted(xs)"
     ordered = bench(original)
-    cache = "from functools import lru_cache\n@lru_cache(maxsize=9)\ndef _sorted(xs): return sorted(xs)\n"
+    cache = "from functools import lru_cache\n@lru_cache(9)\ndef _sorted(xs): return sorted(xs)\n"
     same(ordered.check(cache + "def f(xs): return list(_sorted(tuple(xs)))"))
     stale = """
 _last = [None, None]
