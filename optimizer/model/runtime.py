@@ -136,6 +136,6 @@ class _Generation:
             cut_off=not self._ended,
             input_tokens=len(self._prompt),
             output_tokens=len(self.tokens),
-            cost_usd=None,
+            cost_usd=0.0,
             seconds=self._seconds,
         )
