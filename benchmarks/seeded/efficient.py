@@ -1,4 +1,4 @@
-"""A hundred efficient functions. Many have nested loops, or look slow in some other way."""
+"""Efficient functions. Many have nested loops, or look slow in some other way."""
 
 import bisect
 import heapq
