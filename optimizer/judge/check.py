@@ -53,13 +53,10 @@ def check(
             return _different(finding, evidence)
         kinds.append(kind)
         trial = Trial(corpus, histories, patch, runner, trial.sameness.allowances.and_also(kind))
-        finding = trial.search()
-    verdict, reason = trial.conclusion()
+        finding = trial.glance()
     if first:
-        return replace(
-            _different(first, evidence), near_miss=tuple(kinds) if verdict is Verdict.SAME else ()
-        )
-    return Assessment(verdict, reason, evidence=trial.evidence())
+        return replace(_different(first, evidence), near_miss=tuple(kinds))
+    return Assessment(*trial.conclusion(), evidence=trial.evidence())
 
 
 def _different(finding: Finding, evidence: Evidence) -> Assessment:
@@ -98,6 +95,10 @@ class Trial:
         self._patience = _PATIENCE_SECONDS
         self._tried_largest = False
         self._broken_rule = ""
+
+    def glance(self) -> Finding | None:
+        """Enough to tell a near miss, which takes the whole search once the user allows it."""
+        return next(filter(None, map(self._replay, self._corpus.batches[:2])), None)
 
     def search(self) -> Finding | None:
         for batch in self._corpus.batches:

@@ -1,5 +1,6 @@
 """The corpus: inputs generated once for a target, and replayed for each candidate."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -36,7 +37,7 @@ _SECONDS_PER_INPUT, _SECONDS_PER_BYTE = 0.002, 4e-8
 _LARGE_SIZES = (40, 300, 1100, 5000)
 _LARGE_CALL = 0.4
 LARGE_DRAIN = 20_000
-# Most wrong candidates fail on the first few inputs.
+# Most wrong candidates fail on the smallest few inputs, and most others on a third of the rest.
 _FIRST_BATCH = 60
 _LONGEST_VARIED = 30_000
 FEWEST_NORMAL = 20
@@ -65,7 +66,8 @@ class Corpus:
         explored = sorted(self._small(), key=lambda pair: len(pair[0].source))
         self.normal.sort(key=lambda each: len(each.source))
         original.sample = self.normal[-400:]
-        parts = explored[:_FIRST_BATCH], [] if light else explored[_FIRST_BATCH:]
+        rest = [] if light else explored[_FIRST_BATCH:]
+        parts = explored[:_FIRST_BATCH], rest[::3], [p for n, p in enumerate(rest) if n % 3]
         self.batches = [original.settle(part) for part in parts if part]
         if self._heavy:
             inputs, expected = zip(*self._heavy, strict=True)
@@ -214,8 +216,10 @@ class Corpus:
         """Inputs of each size in many styles, as far as the original keeps up."""
         plans = self._plans(Random(self.seed))
         limits = Limits(max(seconds, self.original.limits.seconds), drain=LARGE_DRAIN)
-        for size in sizes:
-            explored, plans = self._of_size(size, plans, literals, limits, seconds * _SIZE_SHARE)
+        for size, following in zip(sizes, [*sizes[1:], 0], strict=False):
+            # A plan that is slow already is likely quadratic, and not worth a time-out.
+            too_slow = limits.seconds * (size / following) ** 2 if following else math.inf
+            explored, plans = self._of_size(size, plans, literals, limits, max(too_slow, 0.005))
             if not explored:
                 return
             yield Batch(
@@ -223,14 +227,15 @@ class Corpus:
             )
 
     def _of_size(
-        self, size: int, plans: list[Plan], literals: Literals, limits: Limits, budget: float
+        self, size: int, plans: list[Plan], literals: Literals, limits: Limits, too_slow: float
     ) -> tuple[Explored, list[Plan]]:
         """Also returns the plans that are worth trying on a larger size."""
         original = self.original
         kept: dict[str, tuple[Input, Outcome]] = {}
         waiting = list(plans)
         working: list[Plan] = []
-        spent = 0.0
+        slow: list[Plan] = []
+        spent, budget = 0.0, limits.seconds * _SIZE_SHARE
         while waiting:
             if spent > (budget if kept else 2 * limits.seconds):
                 break
@@ -254,7 +259,10 @@ class Corpus:
                 if outcome.in_domain and not outcome.facts.get("reached"):
                     kept[each.source] = each, outcome
                     working.append(plan)
-        return list(kept.values()), working + waiting
+                    if outcome.seconds > too_slow:
+                        slow.append(plan)
+        quick = [plan for plan in working if plan not in slow]
+        return list(kept.values()), quick + ([] if slow else waiting)
 
     def _plans(self, random: Random) -> list[Plan]:
         if not self.seeds:

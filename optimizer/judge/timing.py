@@ -79,6 +79,7 @@ class Race:
         self._candidate = candidate
         self._sameness = sameness
         self._threshold = threshold
+        self._audited = False
 
     def run(self, workload: Workload, size: int, seconds: float) -> Timing | None:
         """`seconds` is about what the original takes. None where it no longer returns normally."""
@@ -111,7 +112,7 @@ class Race:
 
     def _seen_from_outside(self, saved: float) -> bool:
         """Whether whole forks, of one call each, bear out the saving that they report."""
-        if saved < _AUDITED_SECONDS or not self._warm.source:
+        if self._audited or saved < _AUDITED_SECONDS or not self._warm.source:
             return True
         least = [math.inf] * 4
         runs = list(product((self._original, self._candidate), (self._input, self._warm)))
@@ -122,6 +123,7 @@ class Race:
                 return True
             least = [min(old, new.outside) for old, new in zip(least, taken, strict=True)]
             if (least[0] - least[1]) - (least[2] - least[3]) > saved / 4:
+                self._audited = True
                 return True
         return False
 

@@ -54,7 +54,7 @@ class Workloads:
         self._original = corpus.original
         self._domain = corpus.original.survey.domain
         self._inputs: dict[tuple[str, int], Input] = {}
-        outcomes = [outcome for batch in corpus.batches[:2] for outcome in batch.expected]
+        outcomes = [outcome for batch in corpus.batches[:3] for outcome in batch.expected]
         is_async = isinstance(self._original.code.definition, ast.AsyncFunctionDef)
         self.lazy = is_async or any(outcome.is_lazy for outcome in outcomes)
         # An endless iterator is timed for as many items as it was checked for.
