@@ -107,10 +107,10 @@ def _run(files: dict[str, str], arguments: list[str], seconds: int) -> tuple[int
 
 
 def reproduces(original: str, patched: str, call: str) -> bool:
-    """The original finishes, and the rewrite does something else or is still going after 3 s."""
+    """The original finishes, and the rewrite does something else or is still going after 2 s."""
     runs = [
         _run({"subject.py": text, "call.txt": call}, ["-c", _WITNESS], seconds)
-        for text, seconds in ((original, 20), (patched, 3))
+        for text, seconds in ((original, 20), (patched, 2))
     ]
     return runs[0][0] == 0 and runs[0] != runs[1]
 

@@ -31,7 +31,7 @@ _DIRECTED_ROUNDS = 8
 _SWITCH_CALL = 3.0
 # A check is given up once the candidate has taken so many times the original's time, and this.
 _SLOWER_BY, _PATIENCE_SECONDS = 30, 15.0
-_LARGEST_TRIED = 200
+_LARGEST_TRIED, _LARGE_MEASURE = 200, 1000
 _MOST_SWITCHES = 4
 _MOST_NEAR_MISSES = 3
 # A table that fills up to this many items over a whole batch is no leak.
@@ -126,10 +126,11 @@ class Trial:
                 Call(*parts) for parts in zip(inputs, batch.expected[start:], actual, strict=False)
             ]
             self._note(calls, grown)
-            if finding := self._first_confirmed(calls, limits):
-                return finding
             timed_out = actual[-1].status is Status.TIMED_OUT
-            if (timed_out or overran) and (finding := self._far_too_slow(batch, limits)):
+            finding = self._first_confirmed(calls[: len(calls) - timed_out], limits)
+            if not finding and (timed_out or overran):
+                finding = self._far_too_slow(batch, calls[-1].input, limits)
+            if finding or (timed_out and (finding := self._first_confirmed(calls[-1:], limits))):
                 return finding
             self._patience -= sum(o.seconds for o in actual) + timed_out * limits.roomier().seconds
             if overran or self._patience <= 0:
@@ -151,9 +152,9 @@ class Trial:
                 break
         return None
 
-    def _far_too_slow(self, batch: Batch, limits: Limits) -> Finding | None:
-        """A candidate that only just finished one input may well not finish the largest."""
-        if self._tried_largest:
+    def _far_too_slow(self, batch: Batch, slow: Input, limits: Limits) -> Finding | None:
+        """A candidate that is slow on one large input may well never finish the largest."""
+        if self._tried_largest or max(measures(slow.call), default=0) < _LARGE_MEASURE:
             return None
         self._tried_largest = True
         largest = sorted(batch.inputs, key=lambda each: max(measures(each.call), default=0))

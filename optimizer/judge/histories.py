@@ -3,16 +3,18 @@
 from dataclasses import replace
 from random import Random
 
-from optimizer.inputs.recipes import Node, extent
+from optimizer.inputs.recipes import Node, Recipe
 from optimizer.inputs.rendering import with_variables
 from optimizer.inputs.variation import Variation
 from optimizer.judge.corpus import Corpus
 from optimizer.judge.counterexample import Finding
+from optimizer.judge.display import display
 from optimizer.judge.outcome import Outcome
 from optimizer.judge.runner import HISTORY_STEPS, Input, Runner
 from optimizer.judge.sameness import Call, Sameness
 
 _PAIRS = 80
+_RELATIVES = 4
 _SECONDS = 0.5
 
 Pair = tuple[Input, Input]
@@ -38,9 +40,17 @@ class Histories:
         firsts = [each for each in corpus.pioneers if each.source in known][: count // 2]
         firsts += random.sample(normal, min(len(normal), count - len(firsts)))
         variation = Variation(original.survey.domain, corpus.literals, random)
-        seconds = [original.input(_same_lengths(each.call, variation, random)) for each in firsts]
-        usable = {each.source for each, _ in original.explore(seconds)}
-        pairs = [(a, b if b.source in usable else a) for a, b in zip(firsts, seconds, strict=True)]
+        families = [
+            [each, *map(original.input, _relatives(each.call, variation))] for each in firsts
+        ]
+        explored = original.explore(each for family in families for each in family)
+        results = {each.source: display(outcome, "result") for each, outcome in explored}
+        pairs = []
+        for first, *others in families:
+            usable = [other for other in others if other.source in results]
+            # A stale answer shows only where the right one has changed.
+            telling = [o for o in usable if results[o.source] != results.get(first.source)]
+            pairs.append((first, [*telling, *usable, first][0]))
         return sorted(pairs, key=lambda pair: len(pair[0].source))
 
     def _observe(self, runner: Runner, pairs: list[Pair]) -> list[Outcome]:
@@ -108,12 +118,15 @@ _WHEN = (
 )
 
 
-def _same_lengths(call: Node, variation: Variation, random: Random) -> Node:
-    """A cache that checks lengths is fooled only by an edit that keeps them."""
-    for _ in range(random.choice([1, 20, 20])):
-        other = variation.varied(call)
-        pairs = list(zip(call.parts, other.parts, strict=True))
-        kept = [new if isinstance(old, Node) else old for old, new in pairs]
-        if kept != list(call.parts) and all(extent(old) == extent(new) for old, new in pairs):
-            return call.holding(kept)
-    return other
+def _relatives(call: Node, variation: Variation) -> list[Node]:
+    """Calls that differ only inside their objects. Those that keep every length come first."""
+    found = []
+    for _ in range(_RELATIVES * 3):
+        pairs = zip(call.parts, variation.varied(call).parts, strict=True)
+        found.append(call.holding(new if isinstance(old, Node) else old for old, new in pairs))
+    changed = [other for other in found if other != call]
+    return sorted(changed, key=lambda other: _lengths(other) != _lengths(call))[:_RELATIVES]
+
+
+def _lengths(recipe: Recipe) -> object:
+    return [*map(_lengths, recipe.parts)] if isinstance(recipe, Node) else None

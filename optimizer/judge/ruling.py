@@ -42,10 +42,11 @@ def rule_on(same: Assessment, timings: Sequence[Timing], threshold: float) -> As
         speedup=headline,
         timings=tuple(timing.speedup for timing in timings),
         import_seconds=min(timing.import_seconds for timing in timings),
+        first_call_seconds=min(timing.first_call_seconds for timing in timings),
     )
     if not gains:
         noise = next((timing.noise for timing in timings if timing.noise), "")
-        reason = noise or f"no significant gain: {_figure(headline)}"
+        reason = noise or f"no gain clearly above {threshold:.2f}x: {_figure(headline)}"
         return replace(timed, verdict=Verdict.NOT_FASTER, reason=reason)
     return replace(timed, verdict=Verdict.FASTER, reason=_figure(headline))
 

@@ -134,6 +134,7 @@ class Assessment:
     speedup: Speedup | None = None  # the headline, one of `timings`
     timings: tuple[Speedup, ...] = ()
     import_seconds: float = 0.0  # what the patch's own definitions cost at import
+    first_call_seconds: float = 0.0  # what its first call costs beyond the original's
     # Only Judge.confirm and Judge.detail fill these three.
     scaling: tuple[Scaling, ...] = ()
     memory: Memory | None = None

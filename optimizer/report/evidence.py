@@ -11,7 +11,7 @@ NOTICEABLE_BYTES = 64_000
 # Less than this is lost in the noise of starting an interpreter.
 NOTICEABLE_IMPORT_SECONDS = 1e-3
 
-COSTS = frozenset({"slower", "memory rise", "import"})
+COSTS = frozenset({"slower", "memory rise", "import", "first call"})
 
 
 def gain(speedup: Speedup) -> str:
@@ -31,6 +31,8 @@ def findings(assessment: Assessment) -> Iterator[tuple[str, str]]:
         yield _memory(assessment.memory)
     if assessment.import_seconds >= NOTICEABLE_IMPORT_SECONDS:
         yield "import", f"takes {duration(assessment.import_seconds)} longer, once"
+    if assessment.first_call_seconds >= NOTICEABLE_IMPORT_SECONDS:
+        yield "first call", f"takes {duration(assessment.first_call_seconds)} longer, once"
     yield from _tested(assessment.evidence)
 
 

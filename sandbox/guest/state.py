@@ -131,7 +131,10 @@ class Additions:
             values.update((name, value) for name, value in vars(kind).items() if name not in first)
         sizes = {}
         for name, value in values.items():
-            if _is_data(name, value):
+            if isinstance(value, (dict, list, set, tuple)):
+                # Only its own length: one that holds just the last input is no leak.
+                sizes[name] = len(value)
+            elif _is_data(name, value):
                 snapshot = Snapshot()
                 snapshot.add(value)
                 sizes[name] = sum(len(node[3]) for node in snapshot.nodes)
