@@ -55,7 +55,7 @@ def test_a_scan_flags_the_accident_and_goes_on_past_bad_files(project):
     assert set(reasons) == {"crashes.py::dedupe", "hangs.py::dedupe"}
     assert all("cannot be imported" in reason for reason in reasons.values())
 
-    again = project.run("scan", "--events", "--fail-on", "regression")
+    again = project.run("scan", "--events", "--import-time", "2", "--fail-on", "regression")
     for event in again.documents:
         jsonschema.validate(event, EVENTS)
     result = again.documents[-1]["result"]
@@ -80,7 +80,7 @@ def test_the_cache_follows_the_code_that_a_function_runs(project):
 
 
 def test_code_that_is_nested_too_deeply_is_skipped(project):
-    project.write("slow.py", "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 900)
+    project.write("slow.py", "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 2500)
     assert "nested too deeply" in project.run("scan").stdout
 
 
