@@ -660,3 +660,13 @@ class Ledger:
 
     def answers(self, spans: list[tuple[int, int]]) -> list[int]:
         return [self.between(start, end) for start, end in spans]
+
+
+def longest_gaps(days_by_user: dict[str, list[int]]) -> dict[str, int]:
+    gaps = {}
+    for user, days in days_by_user.items():
+        longest = 0
+        for earlier, later in itertools.pairwise(sorted(days)):
+            longest = max(longest, later - earlier)
+        gaps[user] = longest
+    return gaps

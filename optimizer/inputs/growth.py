@@ -2,50 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from random import Random
-from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.literals import AWKWARD_CHARACTERS, Literals
-from optimizer.inputs.recipes import HOLE, INNER, OMITTED, Node, Recipe, extent
+from optimizer.inputs.plans import (
+    LATE_CHANGE,
+    Plan,
+    can_grow,
+    growing_option,
+    holds_collection,
+    number_for,
+)
+from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent
 from optimizer.inputs.shapes import Shape, contains, of
 from optimizer.inputs.variation import node_for
-
-# How one argument grows. The first of each kind is the typical one.
-ITEM_STYLES = (
-    "random",  # drawn from as many values as there are items, so some repeat
-    "distinct",
-    "ascending",
-    "descending",
-    "equal",
-    "few",
-    "scattered",  # from a wide range, negative too: shares nothing with other arguments
-    "mirrored",
-    "square",  # where items are collections themselves: as many, as long
-    "repeated",  # the small input, over and over
-    "stretched",  # each item of the small input, many times
-    "literal",  # from the code's constants
-    "awkward",  # zero, negative, tied, NaN, empty and non-ASCII
-    "huge",  # each fits a machine word, and their sum does not
-    "small",  # does not grow
-)
-TEXT_STYLES = (
-    "words",
-    "letters",
-    "literal",
-    "repeated",
-    "stretched",
-    "equal",
-    "few",
-    "mirrored",
-    "digits",
-    "awkward",
-    "small",
-)
-NUMBER_STYLES = ("size", "half", "small", "two", "zero", "negative", "prime", "beyond")
-# The last item spoils a pattern that all the others keep.
-LATE_CHANGE = " but the last"
 
 # Nested recipes deeper than this would exhaust the stack of whatever walks them.
 _DEEPEST = 120
@@ -56,47 +28,6 @@ _AWKWARD: dict[str, list[Recipe]] = {
     "str": ["", " ", "a", "A", "a ", "\xdf", "\u0130", "\xb2", "\n", "a\x00", "\U0001f600"],
 }
 _LETTERS = "etaoinshrdlucmfwypvbgkjqxz"
-
-
-class Plan(NamedTuple):
-    seed: Node  # a small call that returns normally
-    styles: tuple[str, ...]  # one for each parameter
-
-
-def styles_for(domain: Domain, shape: Shape, seed: Recipe) -> tuple[str, ...]:
-    if seed == OMITTED or any(part.text.startswith("<") for part in shape.parts):
-        return ("small",)
-    found = _growing(domain, shape, seed)
-    if found.kind in ("str", "bytes"):
-        return TEXT_STYLES
-    if found.kind in ("int", "float"):
-        return NUMBER_STYLES
-    return ITEM_STYLES if _can_grow(found) else ("small",)
-
-
-def _holds_collection(shape: Shape) -> bool:
-    if shape.kind == "callback":
-        return False
-    return shape.is_collection or shape.kind == "ref" or any(map(_holds_collection, shape.parts))
-
-
-def _can_grow(shape: Shape) -> bool:
-    """A number with narrow bounds, such as a month, cannot."""
-    if shape.kind == "int":
-        return shape.high is None or shape.high > 10**4
-    if shape.kind == "callback":
-        return False
-    own = shape.kind in ("str", "bytes") or _holds_collection(shape)
-    return own or any(map(_can_grow, shape.parts))
-
-
-def _growing(domain: Domain, shape: Shape, seed: Recipe) -> Shape:
-    """The option that the seed has, unless it is an empty one such as None."""
-    found = domain.resolve(shape, seed)
-    if found and found.kind != "none":
-        return found
-    options = domain.options(shape)
-    return next((option for option in options if option.kind != "none"), options[0])
 
 
 def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed: int) -> Node:
@@ -111,28 +42,6 @@ def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed:
         )
         parts.append(grower.argument(shape, seed))
     return plan.seed.holding(parts)
-
-
-def describe(domain: Domain, plan: Plan, size: int) -> str:
-    words = []
-    pairs = domain.parts(domain.shape, plan.seed)
-    for parameter, style, (shape, seed) in zip(domain.parameters, plan.styles, pairs, strict=True):
-        kinds = styles_for(domain, shape, seed)
-        if kinds is NUMBER_STYLES and style != "small":
-            words.append(f"{parameter.name} = {_number(style, size):,}")
-        elif style != "small":
-            unit = "characters" if kinds is TEXT_STYLES else "items"
-            words.append(f"{parameter.name}: {size:,} {unit} ({style})")
-    return ", ".join(words) or "a small input"
-
-
-def _number(style: str, size: int) -> int:
-    if style == "prime":
-        return next(
-            n for n in count(size | 1) if n < 4 or pow(2, n - 1, n) == pow(3, n - 1, n) == 1
-        )
-    numbers = {"half": size // 2, "two": 2, "zero": 0, "negative": -size, "beyond": 3 * size + 1}
-    return numbers.get(style, size)
 
 
 def _word(key: int) -> str:
@@ -160,9 +69,9 @@ class _Grower:
     def argument(self, shape: Shape, seed: Recipe) -> Recipe:
         if self._style == "small":
             return seed
-        found = _growing(self._domain, shape, seed)
+        found = growing_option(self._domain, shape, seed)
         if found.kind in ("int", "float"):
-            number = _number(self._style, self._size)
+            number = number_for(self._style, self._size)
             return float(number) if found.kind == "float" else found.clamp(number)
         return self._grow(shape, seed, self._size, 0)
 
@@ -170,7 +79,7 @@ class _Grower:
         domain = self._domain
         if isinstance(seed, Node) and seed.kind == "shared":
             seed = seed.parts[0]
-        found = _growing(domain, shape, seed)
+        found = growing_option(domain, shape, seed)
         if domain.is_recursive(shape) and not found.is_collection:
             return self._tree(shape, size, depth)
         if found.kind in ("str", "bytes"):
@@ -187,10 +96,10 @@ class _Grower:
         pairs = list(domain.parts(found, seed))
         if found.kind == "steps":
             # Grow what the constructor takes or, if that is nothing, the calls made afterwards.
-            places = [0] if _holds_collection(found.parts[0]) else [1]
+            places = [0] if holds_collection(found.parts[0]) else [1]
         else:
-            places = [place for place, (part, _) in enumerate(pairs) if _holds_collection(part)]
-            places = places or [place for place, (part, _) in enumerate(pairs) if _can_grow(part)]
+            places = [place for place, (part, _) in enumerate(pairs) if holds_collection(part)]
+            places = places or [place for place, (part, _) in enumerate(pairs) if can_grow(part)]
         return seed.holding(
             self._grow(part, old, size, depth + 1) if place in places else old
             for place, (part, old) in enumerate(pairs)

@@ -193,7 +193,9 @@ class Trial:
             yield self._varied(own | corpus.literals.thinned(random), random)
         for size in own.sizes[-_MOST_SWITCHES:]:
             sizes = [size, size + 1, 2 * size + 3][: 3 if size < 2**17 else 2]
-            yield from map(self._traced, corpus.large(sizes, own | corpus.literals, _SWITCH_CALL))
+            yield from map(
+                self._traced, corpus.large.batches(sizes, own | corpus.literals, _SWITCH_CALL)
+            )
         for _ in range(_DIRECTED_ROUNDS):
             if not self._has_unrun_changes():
                 return

@@ -6,7 +6,8 @@ from itertools import islice
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import for_guest
-from optimizer.judge.corpus import LARGE_DRAIN, Corpus
+from optimizer.judge.corpus import Corpus
+from optimizer.judge.large import LARGE_DRAIN
 from optimizer.judge.original import Batch
 from optimizer.judge.program import Program
 from optimizer.judge.recording import RealCall

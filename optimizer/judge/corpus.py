@@ -1,21 +1,19 @@
 """The corpus: inputs generated once for a target, and replayed for each candidate."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random
 
-from optimizer.inputs import growth, strategies
-from optimizer.inputs.growth import LATE_CHANGE, Plan
+from optimizer.inputs import strategies
 from optimizer.inputs.literals import Literals
 from optimizer.inputs.recipes import Node, extent
-from optimizer.inputs.rendering import build_seconds
 from optimizer.inputs.shrinking import complexity
 from optimizer.inputs.variation import Variation
 from optimizer.judge.coverage import Arc
-from optimizer.judge.original import Batch, Original
-from optimizer.judge.outcome import Outcome, Status
+from optimizer.judge.large import LARGE_DRAIN, LargeInputs
+from optimizer.judge.original import Batch, Explored, Original
+from optimizer.judge.outcome import Status
 from optimizer.judge.runner import Input, Limits
 from optimizer.judge.survey import LONGEST_CALL
 
@@ -30,21 +28,15 @@ _WANTED = 1100
 _WANTED_BYTES = 500_000
 # The original's time on all small inputs.
 _SMALL_SECONDS = 4.0
-# One size of large inputs gets this share of one call's limit, observing them included.
-_SIZE_SHARE = 0.12
-_SECONDS_PER_INPUT, _SECONDS_PER_BYTE = 0.002, 4e-8
 # Past a byte's range, past the default recursion limit, and past a page-sized buffer.
 _LARGE_SIZES = (40, 300, 1100, 5000)
 _LARGE_CALL = 0.4
-LARGE_DRAIN = 20_000
 # Most wrong candidates fail on the smallest few inputs, and most others on a third of the rest.
 _FIRST_BATCH = 60
 _LONGEST_VARIED = 30_000
 FEWEST_NORMAL = 20
 _EXCERPT_PER_BATCH = 80
 _EXCERPT_CHARACTERS = 10_000
-
-Explored = list[tuple[Input, Outcome]]
 
 
 class Corpus:
@@ -73,9 +65,10 @@ class Corpus:
             inputs, expected = zip(*self._heavy, strict=True)
             self.batches.append(Batch(inputs, expected, Limits(LONGEST_CALL)))
         self.seeds = self._seeds()
+        self.large = LargeInputs(original, self.seeds, self.normal, seed)
         unrun = bool(original.code.unrun(self.arcs))
         sizes = sorted({*_LARGE_SIZES, *(size + 1 for size in found.sizes[-3:] if unrun)})
-        for batch in self.large([] if light else sizes, self.literals, _LARGE_CALL):
+        for batch in self.large.batches([] if light else sizes, self.literals, _LARGE_CALL):
             self.batches.append(batch)
             self.arcs.update(arc for outcome in batch.expected for arc in outcome.arcs)
 
@@ -211,86 +204,6 @@ class Corpus:
             *sorted(examples, key=complexity, reverse=True)[:3],
             *(each.call for each, _ in ranked[:6]),
         ]
-
-    def large(self, sizes: Sequence[int], literals: Literals, seconds: float) -> Iterator[Batch]:
-        """Inputs of each size in many styles, as far as the original keeps up."""
-        plans = self._plans(Random(self.seed))
-        limits = Limits(max(seconds, self.original.limits.seconds), drain=LARGE_DRAIN)
-        for size, following in zip(sizes, [*sizes[1:], 0], strict=False):
-            # A plan that is slow already is likely quadratic, and not worth a time-out.
-            too_slow = limits.seconds * (size / following) ** 2 if following else math.inf
-            explored, plans = self._of_size(size, plans, literals, limits, max(too_slow, 0.005))
-            if not explored:
-                return
-            yield Batch(
-                [each for each, _ in explored], [outcome for _, outcome in explored], limits
-            )
-
-    def _of_size(
-        self, size: int, plans: list[Plan], literals: Literals, limits: Limits, too_slow: float
-    ) -> tuple[Explored, list[Plan]]:
-        """Also returns the plans that are worth trying on a larger size."""
-        original = self.original
-        kept: dict[str, tuple[Input, Outcome]] = {}
-        waiting = list(plans)
-        working: list[Plan] = []
-        slow: list[Plan] = []
-        spent, budget = 0.0, limits.seconds * _SIZE_SHARE
-        while waiting:
-            if spent > (budget if kept else 2 * limits.seconds):
-                break
-            # As many at once as the budget allows, going by those so far.
-            count = (
-                int(min(12, max(1, (budget - spent) * len(working) / spent / 2))) if spent else 1
-            )
-            inputs = [
-                original.input(growth.grow(self._domain, literals, plan, size, self.seed))
-                for plan in waiting[:count]
-            ]
-            outcomes = original.runner.observe(inputs, limits, original.criteria.assume).outcomes
-            for each, outcome in zip(inputs, outcomes, strict=False):
-                plan = waiting.pop(0)
-                spent += limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
-                spent += (
-                    _SECONDS_PER_INPUT
-                    + build_seconds(each.source)
-                    + len(outcome.body) * _SECONDS_PER_BYTE
-                )
-                if outcome.in_domain and not outcome.facts.get("reached"):
-                    kept[each.source] = each, outcome
-                    working.append(plan)
-                    if outcome.seconds > too_slow:
-                        slow.append(plan)
-        quick = [plan for plan in working if plan not in slow]
-        return list(kept.values()), quick + ([] if slow else waiting)
-
-    def _plans(self, random: Random) -> list[Plan]:
-        if not self.seeds:
-            return []
-        favourites = ["random", "awkward", "equal", "huge", "ascending" + LATE_CHANGE, "literal"]
-        favourites += ["ascending", "few"]
-        favourites += ["words", "repeated", "literal", "distinct" + LATE_CHANGE, "stretched"]
-        favourites += ["scattered", "square", "descending", "mirrored" + LATE_CHANGE, "literal"]
-        plans = []
-        for turn, favourite in enumerate(favourites * 3):
-            seed = self.seeds[turn % len(self.seeds)]
-            if turn >= len(favourites) and self.normal:
-                seed = random.choice(self.normal).call
-                favourite = random.choice(["awkward", "repeated", "repeated", favourite])
-            options = [
-                growth.styles_for(self._domain, *p)
-                for p in self._domain.parts(self._domain.shape, seed)
-            ]
-            styles = []
-            for known in options:
-                wanted = favourite.removesuffix(LATE_CHANGE) in known
-                style = favourite if wanted else random.choice(known) if turn else known[0]
-                if len(options) > 1 and random.random() < (0.25 if wanted else 0.6):
-                    style = "small"
-                styles.append(style)
-            if set(styles) - {"small", "two", "zero"}:
-                plans.append(Plan(seed, tuple(styles)))
-        return plans
 
 
 def with_matches(found: Literals) -> Literals:

@@ -30,6 +30,8 @@ _WASTE_SECONDS = 0.8
 _CHUNK = 250
 _ADDRESS = re.compile(rb" at 0x[0-9a-f]+")
 
+Explored = list[tuple[Input, Outcome]]
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -139,7 +141,7 @@ class Original:
 
     def explore(
         self, inputs: Iterable[Input], limits: Limits | None = None, fine: bool = False
-    ) -> list[tuple[Input, Outcome]]:
+    ) -> Explored:
         """Run the inputs and keep those in the domain. Without `limits`, learn the frontier."""
         learning, limits = limits is None, replace(limits or self.limits, fine=fine)
         pending = list(inputs)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from optimizer.inputs.growth import Plan
+from optimizer.inputs.plans import Plan
 from optimizer.judge.corpus import Corpus
 from optimizer.judge.recording import RealCall, Recording
 from optimizer.judge.runner import Input

@@ -8,7 +8,7 @@ from random import Random
 from typing import Literal
 
 from optimizer.inputs import growth
-from optimizer.inputs.growth import NUMBER_STYLES, Plan
+from optimizer.inputs.plans import NUMBER_STYLES, Plan, describe, styles_for
 from optimizer.inputs.rendering import build_seconds
 from optimizer.judge.corpus import Corpus
 from optimizer.judge.runner import Input, Limits, Runner
@@ -75,7 +75,7 @@ class Workloads:
         )
 
     def describe(self, plan: Plan, size: int) -> str:
-        return growth.describe(self._domain, plan, size)
+        return describe(self._domain, plan, size)
 
     def costs(self, runner: Runner, inputs: Sequence[Input], seconds: float) -> list[float | None]:
         """A rough time for each input: None where it is unusable, `seconds` where it ran out."""
@@ -102,7 +102,7 @@ class Workloads:
 
     def _options(self, plan: Plan) -> list[tuple[str, ...]]:
         pairs = self._domain.parts(self._domain.shape, plan.seed)
-        return [growth.styles_for(self._domain, *pair) for pair in pairs]
+        return [styles_for(self._domain, *pair) for pair in pairs]
 
     def _typical_plans(self) -> list[Plan]:
         """The most ordinary plans under which the original returns normally."""

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from optimizer.judge import scaling
-from optimizer.judge.corpus import LARGE_DRAIN
+from optimizer.judge.large import LARGE_DRAIN
 from optimizer.judge.runner import Limits, Runner
 from optimizer.judge.types import Curve, Rung
 from optimizer.judge.workloads import Workload, Workloads

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import functools
-import inspect
 import json
 import signal
 import zlib
@@ -17,6 +16,7 @@ from typing import Any
 
 from . import clock
 from .anatomy import is_plain, stored_state, type_name
+from .assumptions import Assumptions
 from .effects import Effects, generator_states, seed_generators, use_seed, without_addresses
 from .hints import compiled_patterns
 from .results import awaited, lazy_items
@@ -56,29 +56,6 @@ def outcome(
     for name, references in (frozen or {}).items():
         roots[name] = snapshot.join(references)
     return f"{_encode(facts)}\n{_encode([roots, snapshot.nodes])}".encode()
-
-
-class Assumptions:
-    """The user's preconditions, as a test of one set of arguments."""
-
-    def __init__(self, subject: Subject, expressions: list[str]) -> None:
-        self._subject = subject
-        self._tests = [compile(text, "<assume>", "eval") for text in expressions]
-        self._signature = inspect.signature(subject.function) if expressions else None
-
-    def hold(self, program: CodeType) -> bool:
-        if self._signature is None:
-            return True
-        try:
-            args, kwargs = self._subject.build(program)
-            bound = self._signature.bind(*args, **kwargs)
-            bound.apply_defaults()
-            names = {**self._subject.namespace, **bound.arguments}
-            if self._subject.kind == "property":
-                names["self"] = args[0]
-            return all(eval(test, names) for test in self._tests)
-        except Exception:
-            return False
 
 
 class Observer:

@@ -15,8 +15,9 @@ from typing import Any
 
 from pytest_benchmark.fixture import BenchmarkFixture
 
+from .assumptions import Assumptions
 from .effects import seed_generators
-from .observe import BUILD_SECONDS_PER_CHARACTER, Assumptions, limit_time, outcome, prepare
+from .observe import BUILD_SECONDS_PER_CHARACTER, limit_time, outcome, prepare
 from .results import awaited, lazy_items
 from .snapshot import Snapshot
 from .state import Additions

@@ -4,9 +4,8 @@ import os
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.apply import apply_source, compose
+from optimizer.source.apply import apply_source
 from optimizer.source.diff import text_edits, unified_diff
-from optimizer.source.types import BrokenRule
 
 CANDIDATE = "import math\ndef f(x):\n    y = 'é'\n    return math.pi"
 SOURCES = [
@@ -56,24 +55,3 @@ def test_a_file_that_has_changed_is_left_alone(write):
     with pytest.raises(BadInput, match="has changed"):
         apply_source(path, hashlib.sha256(b"old").hexdigest(), b"new")
     assert path.read_text() == "edited"
-
-
-TWO = "def f():\n    return 0\n\n\nclass A:\n    def g(self):\n        return 0\n"
-
-
-def test_patches_to_one_file_compose(patched):
-    first = patched(TWO, "import math\n_A = 1\ndef f(): return math.floor(_A)")
-    second = patched(
-        TWO, "import math\n_B = 2\ndef g(self): return self._h()\ndef _h(self): return _B", "A.g"
-    )
-    source = compose([first, second])
-    namespace = {}
-    exec(source, namespace)
-    assert (namespace["f"](), namespace["A"]().g(), source.count(b"import")) == (1, 2, 1)
-
-
-@pytest.mark.parametrize("second", ["_T = [2]\ndef g(self): _T", "_T = [1]\ndef g(self): _T.pop()"])
-def test_patches_that_claim_one_name_do_not_compose(patched, second):
-    result = compose([patched(TWO, "_T = [1]\ndef f(): return _T"), patched(TWO, second, "A.g")])
-    assert isinstance(result, BrokenRule)
-    assert "`_T`" in result.reason

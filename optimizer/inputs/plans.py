@@ -1,0 +1,106 @@
+"""A plan says in which style each argument of a small call grows."""
+
+from itertools import count
+from typing import NamedTuple
+
+from optimizer.inputs.domain import Domain
+from optimizer.inputs.recipes import OMITTED, Node, Recipe
+from optimizer.inputs.shapes import Shape
+
+# How one argument grows. The first of each kind is the typical one.
+ITEM_STYLES = (
+    "random",  # drawn from as many values as there are items, so some repeat
+    "distinct",
+    "ascending",
+    "descending",
+    "equal",
+    "few",
+    "scattered",  # from a wide range, negative too: shares nothing with other arguments
+    "mirrored",
+    "square",  # where items are collections themselves: as many, as long
+    "repeated",  # the small input, over and over
+    "stretched",  # each item of the small input, many times
+    "literal",  # from the code's constants
+    "awkward",  # zero, negative, tied, NaN, empty and non-ASCII
+    "huge",  # each fits a machine word, and their sum does not
+    "small",  # does not grow
+)
+TEXT_STYLES = (
+    "words",
+    "letters",
+    "literal",
+    "repeated",
+    "stretched",
+    "equal",
+    "few",
+    "mirrored",
+    "digits",
+    "awkward",
+    "small",
+)
+NUMBER_STYLES = ("size", "half", "small", "two", "zero", "negative", "prime", "beyond")
+# The last item spoils a pattern that all the others keep.
+LATE_CHANGE = " but the last"
+
+
+class Plan(NamedTuple):
+    seed: Node  # a small call that returns normally
+    styles: tuple[str, ...]  # one for each parameter
+
+
+def styles_for(domain: Domain, shape: Shape, seed: Recipe) -> tuple[str, ...]:
+    if seed == OMITTED or any(part.text.startswith("<") for part in shape.parts):
+        return ("small",)
+    found = growing_option(domain, shape, seed)
+    if found.kind in ("str", "bytes"):
+        return TEXT_STYLES
+    if found.kind in ("int", "float"):
+        return NUMBER_STYLES
+    return ITEM_STYLES if can_grow(found) else ("small",)
+
+
+def holds_collection(shape: Shape) -> bool:
+    if shape.kind == "callback":
+        return False
+    return shape.is_collection or shape.kind == "ref" or any(map(holds_collection, shape.parts))
+
+
+def can_grow(shape: Shape) -> bool:
+    """A number with narrow bounds, such as a month, cannot."""
+    if shape.kind == "int":
+        return shape.high is None or shape.high > 10**4
+    if shape.kind == "callback":
+        return False
+    own = shape.kind in ("str", "bytes") or holds_collection(shape)
+    return own or any(map(can_grow, shape.parts))
+
+
+def growing_option(domain: Domain, shape: Shape, seed: Recipe) -> Shape:
+    """The option that the seed has, unless it is an empty one such as None."""
+    found = domain.resolve(shape, seed)
+    if found and found.kind != "none":
+        return found
+    options = domain.options(shape)
+    return next((option for option in options if option.kind != "none"), options[0])
+
+
+def describe(domain: Domain, plan: Plan, size: int) -> str:
+    words = []
+    pairs = domain.parts(domain.shape, plan.seed)
+    for parameter, style, (shape, seed) in zip(domain.parameters, plan.styles, pairs, strict=True):
+        kinds = styles_for(domain, shape, seed)
+        if kinds is NUMBER_STYLES and style != "small":
+            words.append(f"{parameter.name} = {number_for(style, size):,}")
+        elif style != "small":
+            unit = "characters" if kinds is TEXT_STYLES else "items"
+            words.append(f"{parameter.name}: {size:,} {unit} ({style})")
+    return ", ".join(words) or "a small input"
+
+
+def number_for(style: str, size: int) -> int:
+    if style == "prime":
+        return next(
+            n for n in count(size | 1) if n < 4 or pow(2, n - 1, n) == pow(3, n - 1, n) == 1
+        )
+    numbers = {"half": size // 2, "two": 2, "zero": 0, "negative": -size, "beyond": 3 * size + 1}
+    return numbers.get(style, size)
