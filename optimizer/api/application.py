@@ -14,37 +14,62 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Applied:
-    target: str
+    target: str  # the last, where the patch combines several
     path: Path
     run_dir: Path
     diff: str
     applied: bool  # False where the file already held the patch
+    paths: tuple[Path, ...]  # every file of the patch
 
 
 def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
     """Apply the patch of a run, named by its id or its folder. By default, the latest."""
     from optimizer.report.encoding import relative
-    from optimizer.report.layout import BEST, PATCHED
+    from optimizer.report.history import find_combined
+    from optimizer.report.layout import DIFF
     from optimizer.report.record import read_diff
-    from optimizer.source.apply import apply_source
+    from optimizer.source.apply import apply_sources
 
-    recorded = _choose(run, report_dir)
-    folder, path = recorded.folder, relative(recorded.path)
+    combined = find_combined(report_dir, run)
+    runs = combined[1] if combined else [_choose(run, report_dir)]
+    folder = combined[0] if combined else runs[0].folder
+    paths = tuple(dict.fromkeys(each.path for each in runs))
     try:
-        patched = (folder / PATCHED).read_bytes()
-        diff = read_diff(folder)
-        current = path.read_bytes()
+        diff = (
+            (folder / DIFF).read_bytes().decode(errors="backslashreplace")
+            if combined
+            else read_diff(folder)
+        )
+        changes = {
+            path: change
+            for path in paths
+            if (change := _change([each for each in runs if each.path == path]))
+        }
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from error
-    if current != patched:
-        if not recorded.saw(current):
-            again = ["optimize", "verify", recorded.target, "--candidate", str(folder / BEST)]
-            raise BadInput(
-                f"{path} has changed since the run in {folder}, so nothing was applied.",
-                f"Judge the rewrite against the file as it is now: {shlex.join(again)} --apply",
-            )
-        apply_source(recorded.path, recorded.sha256, patched)
-    return Applied(recorded.target, path, folder, diff, applied=current != patched)
+    apply_sources(changes)
+    last, shown = runs[-1], tuple(map(relative, paths))
+    return Applied(last.target, relative(last.path), folder, diff, bool(changes), shown)
+
+
+def _change(runs: list["RecordedRun"]) -> tuple[str, bytes] | None:
+    """Of one file, whose last run holds the earlier winners. None where it is already made."""
+    from optimizer.report.encoding import relative
+    from optimizer.report.layout import BEST, PATCHED
+
+    last = runs[-1]
+    folder, path = last.folder, relative(last.path)
+    patched, current = (folder / PATCHED).read_bytes(), path.read_bytes()
+    if current == patched:
+        return None
+    for each in runs:
+        if each.saw(current):
+            return each.sha256, patched
+    again = ["optimize", "verify", last.target, "--candidate", str(folder / BEST)]
+    raise BadInput(
+        f"{path} has changed since the run in {folder}, so nothing was applied.",
+        f"Judge the rewrite against the file as it is now: {shlex.join(again)} --apply",
+    )
 
 
 def _choose(run: str | Path | None, report_dir: Path) -> "RecordedRun":

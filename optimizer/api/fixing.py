@@ -1,5 +1,6 @@
 """Hands a scan's findings to the main job, under one budget, and gives one patch."""
 
+import json
 import secrets
 import time
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from optimizer.api.scanning import SCAN_DEFAULTS, Scanner, ScanOptions
 from optimizer.api.scoping import narrowed
 from optimizer.api.settings import DEFAULTS, Settings
 from optimizer.errors import BadInput, OptimizeError
-from optimizer.events import Ended, Fixed, Listener, Optimization
+from optimizer.events import SCHEMA, Ended, Fixed, Listener, Optimization
 from optimizer.refine.types import Budget, Failure
 from optimizer.scan.types import Finding, Skipped
 from optimizer.source.diff import file_diff
@@ -36,9 +37,8 @@ def fix(
     repair = _Repair(settings, seconds, emit)
     interrupted = scan.interrupted or not repair.attempt(scan.findings)
     diff = "".join(file_diff(shown_path(path), *both) for path, both in repair.files.items())
-    patch = _save(diff, settings.report_dir) if diff else None
-    if applied := bool(apply and diff and not interrupted):
-        repair.apply()
+    patch = _save(diff, repair.results, settings.report_dir) if diff else None
+    applied = bool(apply and diff and not interrupted) and repair.apply()
     scanned = {field.name: getattr(scan, field.name) for field in fields(scan)}
     scanned.update(interrupted=interrupted)
     result = Fixed(
@@ -95,11 +95,16 @@ class _Repair:
             self.not_tried.append(Skipped(finding.target, stop))
         return stop != "interrupted"
 
-    def apply(self) -> None:
-        from optimizer.source.apply import apply_source
+    def apply(self) -> bool:
+        from optimizer.source.apply import apply_sources
 
-        for path, (before, after) in self.files.items():
-            apply_source(path, sha256(before).hexdigest(), after)
+        files = {path: (sha256(old).hexdigest(), new) for path, (old, new) in self.files.items()}
+        try:
+            apply_sources(files)
+        except BadInput as error:
+            self.error = Failure(error.message, "The patch is kept, unapplied.", error.exit_code)
+            return False
+        return True
 
     def _optimize(self, finding: Finding) -> Optimization:
         from optimizer.report.layout import PATCHED
@@ -135,12 +140,14 @@ class _Repair:
         return next((f"--max-{name} ran out before its turn" for name in spent), "")
 
 
-def _save(diff: str, runs: Path) -> Path:
-    from optimizer.report.layout import DIFF
+def _save(diff: str, results: Sequence[Optimization], runs: Path) -> Path:
+    from optimizer.report.layout import COMBINED, DIFF
 
     # The runs that made the patch have just written beside it.
     folder = runs / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-fix{secrets.token_hex(2)}"
     folder.mkdir()
     (folder / ".gitignore").write_text("*\n")
     (folder / DIFF).write_bytes(diff.encode(errors="surrogateescape"))
+    winners = [result.run_dir.name for result in results if result.best]
+    (folder / COMBINED).write_text(json.dumps({"format": SCHEMA, "runs": winners}))
     return folder / DIFF

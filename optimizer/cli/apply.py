@@ -32,13 +32,15 @@ def apply(run: str | None, as_json: bool, **chosen: Any) -> int:
 
     def job() -> int:
         result = api.apply(run, **options.given(chosen))
+        files = ", ".join(map(str, result.paths))
         if as_json:
             output.print_json(result)
         elif result.applied:
-            done = literal(f"\nApplied to {result.path}.", "green")
+            done = literal(f"\nApplied to {files}.", "green")
             output.console.print(*diff_lines(result.diff), done, sep="\n")
         else:
-            output.console.print(literal(f"{result.path} already holds this patch."))
+            verb = "holds" if len(result.paths) == 1 else "hold"
+            output.console.print(literal(f"{files} already {verb} this patch."))
         return 0
 
     output.attempt(job)

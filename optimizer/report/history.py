@@ -11,7 +11,7 @@ from optimizer.errors import BadInput
 from optimizer.events import NAMES, SCHEMA, Event, Started
 from optimizer.refine.types import Attempt, Critiqued, Judged
 from optimizer.report.encoding import relative
-from optimizer.report.layout import EVENTS, MANIFEST, PATCHED
+from optimizer.report.layout import COMBINED, EVENTS, MANIFEST, PATCHED
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,27 @@ def newest_first(runs: Path) -> Iterator[RecordedRun]:
     """Reads only as far as it is asked, so that an old, damaged record stops nothing."""
     manifests = sorted(runs.glob(f"*/{MANIFEST}"), key=_age, reverse=True)
     return (_read(manifest.parent) for manifest in manifests)
+
+
+def find_combined(runs: Path, name: str | Path | None) -> tuple[Path, list[RecordedRun]] | None:
+    """A combined patch's folder, and its runs in order. With no name, only if it is the latest."""
+    if name:
+        found = [folder / COMBINED for folder in (Path(name), runs / name)]
+    else:
+        every = (*runs.glob(f"*/{MANIFEST}"), *runs.glob(f"*/{COMBINED}"))
+        found = sorted(every, key=lambda each: (_age(each), each.name == COMBINED))[-1:]
+    listing = next((each for each in found if each.name == COMBINED and each.is_file()), None)
+    if listing is None:
+        return None
+    folder = listing.parent
+    try:
+        names = json.loads(listing.read_bytes())["runs"]
+        parts = [_read(folder.resolve().parent / each) for each in names]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(listing) from error
+    if not parts:
+        raise _damaged(listing)
+    return relative(folder), parts
 
 
 def _age(manifest: Path) -> tuple[str, int]:

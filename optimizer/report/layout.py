@@ -1,6 +1,7 @@
 """The names of the files in a run's folder."""
 
 MANIFEST = "run.json"
+COMBINED = "fix.json"  # in place of the manifest, where a folder joins the patches of several runs
 EVENTS = "events.jsonl"
 ORIGINAL = "original.py"
 PATCHED = "patched.py"

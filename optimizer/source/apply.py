@@ -4,6 +4,8 @@ import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from optimizer.errors import BadInput
@@ -12,7 +14,26 @@ from optimizer.source.target import read_source, shown_path
 
 def apply_source(path: Path, expected_sha256: str, source: bytes) -> None:
     """A symbolic link is followed. A file with hard links is written in place, to keep them."""
-    real = path.resolve()
+    apply_sources({path: (expected_sha256, source)})
+
+
+def apply_sources(files: Mapping[Path, tuple[str, bytes]]) -> None:
+    """All or none. Each file has the hash that it must have now, and its new content."""
+    originals = {path: _checked(path.resolve(), *change) for path, change in files.items()}
+    written: list[Path] = []
+    for path, (_, source) in files.items():
+        real = path.resolve()
+        try:
+            _write(real, source)
+        except OSError as error:
+            for each in written:
+                with suppress(OSError):
+                    _write(each.resolve(), originals[each])
+            raise BadInput(f"{shown_path(real)} cannot be written: {error.strerror}.") from error
+        written.append(path)
+
+
+def _checked(real: Path, expected_sha256: str, source: bytes) -> bytes:
     current = read_source(real)
     if hashlib.sha256(current).hexdigest() != expected_sha256:
         if current == source:
@@ -23,10 +44,7 @@ def apply_source(path: Path, expected_sha256: str, source: bytes) -> None:
         )
     if not os.access(real, os.W_OK):
         raise BadInput(f"{shown_path(real)} is read-only.")
-    try:
-        _write(real, source)
-    except OSError as error:
-        raise BadInput(f"{shown_path(real)} cannot be written: {error.strerror}.") from error
+    return current
 
 
 def _write(path: Path, source: bytes) -> None:
