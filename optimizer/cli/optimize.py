@@ -1,6 +1,5 @@
 """`optimize TARGET...`, which is also the way in to the other commands."""
 
-import sys
 from functools import partial
 from typing import Any
 
@@ -113,7 +112,7 @@ def optimize(
     def job(target: str | None) -> int:
         if target in files:
             return fix(files, settings, apply=write, on_event=output.show).exit_code
-        buffer = sys.stdin.buffer.read() if stdin else None
+        buffer = options.read_stdin() if stdin else None
         if target is None or resume:
             return optimizer.resume(target, apply=write, buffer=buffer).exit_code
         if hot:

@@ -2,11 +2,14 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from optimizer.errors import BadInput
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -46,6 +49,16 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def read_stdin() -> bytes:
+    hint = "Pipe the file's text to the command, or leave out --stdin."
+    if sys.stdin is None:
+        raise BadInput("Standard input is closed.", hint)
+    try:
+        return sys.stdin.buffer.read()
+    except OSError as error:
+        raise BadInput(f"Standard input cannot be read: {error.strerror}.", hint) from error
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

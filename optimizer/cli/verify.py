@@ -1,6 +1,5 @@
 """`optimize verify`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +75,7 @@ def verify(
             settings,
             timing=not no_timing,
             apply=write,
-            buffer=sys.stdin.buffer.read() if stdin else None,
+            buffer=options.read_stdin() if stdin else None,
             on_event=output.show,
         ).exit_code
 

@@ -164,7 +164,11 @@ def _lasting(event: Event) -> Text | None:
 def _row(event: Event) -> Text | None:
     match event:
         case Judged(attempt):
-            return verdict_row(f"round {attempt.round}", attempt.assessment)
+            name = f"round {attempt.round}"
+            if attempt.repeat_of is not None:
+                earlier = f"round {attempt.repeat_of}" if attempt.repeat_of else "the original"
+                name += f" (repeats {earlier})"
+            return verdict_row(name, attempt.assessment)
         case Confirmed(number, assessment):
             return verdict_row(f"round {number} again", assessment)
         case Checked(candidate=candidate):

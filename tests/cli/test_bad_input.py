@@ -1,5 +1,6 @@
 """`Project.finish` also checks each of these for a traceback and for anything left behind."""
 
+import os
 import socket
 
 import pytest
@@ -91,3 +92,11 @@ def test_a_record_that_cannot_be_written_names_the_option(project):
     finished = project.run(*VERIFY, "--report-dir", "slow.py/runs")
     assert finished.code == 3
     assert "--report-dir" in finished.stderr
+
+
+@pytest.mark.parametrize("arguments", [[], ["verify", "--candidate", "right.py"]])
+def test_a_closed_standard_input_is_explained(project, arguments):
+    process = project.start(*arguments, TARGET, "--stdin", preexec_fn=lambda: os.close(0))
+    done = project.finish(process)
+    assert done.code == 2
+    assert "Standard input" in done.stderr

@@ -14,7 +14,7 @@ from optimizer.judge.types import (
     Verdict,
 )
 from optimizer.model.types import Progress
-from optimizer.refine.types import Failure, StageChanged
+from optimizer.refine.types import Attempt, Claim, Failure, Judged, Move, StageChanged
 from optimizer.report.encoding import event_line
 from optimizer.report.evidence import findings
 from optimizer.report.progress import PlainProgress
@@ -85,3 +85,12 @@ def test_the_published_schema_is_that_of_the_types():
     published = Path(__file__).parents[2] / "docs" / "events.schema.json"
     how = "python -m optimizer.report.schema > docs/events.schema.json"
     assert json.loads(published.read_text()) == event_schema(), f"Run: {how}"
+
+
+def test_a_repeated_candidate_is_marked():
+    stream = io.StringIO()
+    told = {"round": 3, "move": Move.FRESH, "claim": Claim(0.9, 10.0), "summary": "", "code": ""}
+    PlainProgress(open_console(stream)).show(
+        Judged(Attempt(assessment=FASTER, repeat_of=1, **told))
+    )
+    assert stream.getvalue().startswith("round 3 (repeats round 1)")
