@@ -128,12 +128,13 @@ class Review:
     results: tuple[Verification, ...]
     skipped: tuple[Skipped, ...]
     interrupted: bool
+    broken: tuple[str, ...] = ()  # the skipped files that the branch left unreadable as Python
 
     @property
     def exit_code(self) -> int:
         if self.interrupted:
             return INTERRUPTED.exit_code
-        return overall(result.exit_code for result in self.results)
+        return 2 if self.broken else overall(result.exit_code for result in self.results)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +143,9 @@ class Fixed(Scan):
 
     fixes: tuple[Optimization, ...]
     not_tried: tuple[Skipped, ...]
-    error: Failure | None  # the last that kept a function from its turn
+    error: (
+        Failure | None
+    )  # the last that kept a function from its turn, or the patch from its files
     diff: str  # every winner, in one patch
     patch: Path | None  # the file that holds it
     applied: bool

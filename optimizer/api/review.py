@@ -7,13 +7,14 @@ from pathlib import Path
 
 from optimizer.api.run import Run, sandbox_errors, sandbox_options
 from optimizer.api.scoping import narrowed, with_interpreter_of
-from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.api.settings import DEFAULTS, Settings, check_early
 from optimizer.errors import BadInput, OptimizeError
 from optimizer.events import Candidate, Checked, Ended, Listener, Review, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import Baselined, StageChanged
 from optimizer.report.encoding import relative
 from optimizer.scan.types import Skipped
+from optimizer.source.project import project_of
 from optimizer.source.types import Target
 from sandbox import Sandbox, open_sandbox
 
@@ -32,6 +33,7 @@ def verify_since(
         raise BadInput(
             "--since cannot be used with --tests or --workload.", "Give --example calls."
         )
+    check_early(settings, project_of(Path.cwd()).root)
     emit = on_event or (lambda event: None)
     results: list[Verification] = []
     interrupted = False
@@ -55,7 +57,8 @@ def verify_since(
         except KeyboardInterrupt:
             interrupted = True
     skipped = tuple(Skipped(each.label, each.reason) for each in changes.skipped)
-    review = Review(ref, changes.merge_base, tuple(results), skipped, interrupted)
+    broken = tuple(each.label for each in changes.skipped if each.broken)
+    review = Review(ref, changes.merge_base, tuple(results), skipped, interrupted, broken)
     emit(Ended(review))
     return review
 

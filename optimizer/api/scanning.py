@@ -1,7 +1,7 @@
 """The scan: flags slow functions by measuring them, with no model."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.scoping import narrowed, with_interpreter_of
-from optimizer.api.settings import DEFAULTS, Settings, resolve, scan_table, workload_of
+from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve, scan_table, workload_of
 from optimizer.errors import BadInput
 from optimizer.events import Ended, Listener, Selected
 from optimizer.judge.types import Criteria
@@ -69,12 +69,14 @@ class Scanner:
         options, paths = self._options, paths or ["."]
         project = project_of(Path(paths[0]))
         table = scan_table(project.root)
+        self._notes |= dict.fromkeys(check_early(self._settings, project.root))
         fail_on = _kinds(options.fail_on or self._take(table, "fail-on"))
         chosen = self._files(paths, project, table)
         workload = workload_of(self._settings, project.root)
         if workload and self._settings.workload is None:
             self._from_project["workload"] = (workload,)
         hot: list[Finding] = []
+        already_hot: list[Finding] = []
         interrupted = False
         with ExitStack() as stack:
             changes = None
@@ -87,7 +89,8 @@ class Scanner:
                     if changes:
                         self._settings = with_interpreter_of(self._settings, project.root)
                     if workload:
-                        hot += self._hot(project, workload, chosen, selection if changes else None)
+                        found = self._hot(project, workload, chosen, selection if changes else None)
+                        hot, already_hot = found
                     self._measure(selection)
             except KeyboardInterrupt:
                 interrupted = True
@@ -95,6 +98,10 @@ class Scanner:
         labels = (subject.target.label for subject in selection.subjects)
         results = [self._examined.get(label) or Examined(label, obstacle=late) for label in labels]
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
+        measured = [finding for each in results for finding in each.findings]
+        regressed = {each.target for each in measured if each.kind == "regression"}
+        hot += (each for each in already_hot if each.target in regressed)
+        suspected = [r for r, s in zip(results, selection.subjects, strict=True) if s.suspected]
         return Scan(
             files=selection.files,
             functions=selection.functions,
@@ -102,7 +109,7 @@ class Scanner:
             silenced=selection.silenced,
             measured=len(results) - len(unmeasured),
             cached=sum(each.cached for each in results),
-            findings=without_echoes([*hot, *(f for each in results for f in each.findings)]),
+            findings=without_echoes([*hot, *measured]),
             skipped=(*selection.skipped, *unmeasured),
             fail_on=fail_on,
             merge_base=changes.merge_base if changes else None,
@@ -110,6 +117,7 @@ class Scanner:
             notes=tuple(self._notes),
             interrupted=interrupted,
             seconds=time.monotonic() - self._began,
+            inconclusive=bool(suspected) and all(each.obstacle for each in suspected),
         )
 
     def _files(
@@ -135,7 +143,7 @@ class Scanner:
         options, limit = self._options, self._settings.max_time
         sandbox = sandbox_options(self._settings)
         folder = options.cache_dir
-        cache = Cache(folder, sandbox, options.import_time) if folder else None
+        cache = Cache(folder, sandbox) if folder else None
         with Crew(
             sandbox, self._criteria, cache, jobs=options.jobs, import_seconds=options.import_time
         ) as crew:
@@ -156,13 +164,29 @@ class Scanner:
 
     def _hot(
         self, project: Project, workload: str, files: Sequence[Path], changed: "Selection | None"
-    ) -> Iterator[Finding]:
-        from optimizer.scan.heat import hot_findings
+    ) -> tuple[list[Finding], list[Finding]]:
+        """Those that are news, and those that are news only if they have regressed."""
+        from optimizer.scan.heat import EarlierProfile, hot_findings
 
-        labels = {subject.target.label for subject in changed.subjects} if changed else None
-        for finding in hot_findings(project, sandbox_options(self._settings), workload, files):
-            if labels is None or finding.target in labels:
-                yield finding
+        options = sandbox_options(self._settings)
+        found = list(hot_findings(project, options, workload, files))
+        if changed is None:
+            return found, []
+        befores = {subject.target.label: subject.before for subject in changed.subjects}
+        found = [each for each in found if each.target in befores]
+        old = [(each, before) for each in found if (before := befores[each.target])]
+        if old:
+            try:
+                earlier = EarlierProfile(old[0][1].project, project, options, workload)
+            except BadInput:
+                note = (
+                    "The workload fails at the merge base, so `hot` keeps to what is new or slower."
+                )
+                self._notes[note] = None
+            else:
+                old = [pair for pair in old if earlier.explains(*pair)]
+        known = [each for each, _ in old]
+        return [each for each in found if each not in known], known
 
 
 def _kinds(written: Sequence[str]) -> tuple[Kind, ...]:

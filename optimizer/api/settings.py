@@ -1,5 +1,6 @@
 """What the caller chose, and the few things that a project's pyproject.toml may add to it."""
 
+import ast
 import math
 import os
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from optimizer.errors import BadInput
+from optimizer.judge.allowances import Allowances
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Target
 
@@ -18,6 +20,7 @@ RUNS = Path(".optimize", "runs")
 # A project's file is somebody else's text: nothing here says where code goes or what confines it.
 _SCAN_KEYS = ("exclude", "fail-on")
 PROJECT_KEYS = ("min-speedup", "example", "assume", "allow", "tests", "workload")
+_LISTS_HINT = "Give a list of strings, or a table of such lists by function name."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,13 +82,38 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         tests=_command(settings.tests, taken.get("tests", ()), path),
         workload=_command(settings.workload, taken.get("workload", ()), path),
     )
+    return Resolved(criteria, taken, _unknown_keys(table))
+
+
+def check_early(settings: Settings, root: Path) -> tuple[str, ...]:
+    """For a job of many functions, or none: refuses what could suit no function. Gives notes."""
+    path = root / "pyproject.toml"
+    table = _read_table(path)
+
+    def values(key: str) -> tuple[str, ...]:
+        written = table.get(key, [])
+        lists = written.values() if isinstance(written, dict) else [written]
+        return getattr(settings, key) or tuple(
+            item for each in lists for item in _strings(key, each, path, _LISTS_HINT)
+        )
+
+    Allowances.parse(values("allow"))
+    for key, mode in (("example", "exec"), ("assume", "eval")):
+        for text in values(key):
+            try:
+                ast.parse(text.strip(), f"<{key}>", mode)
+            except (SyntaxError, ValueError, RecursionError) as error:
+                raise BadInput(f"--{key} {text!r} cannot be parsed: {error}") from error
+    return _unknown_keys(table)
+
+
+def _unknown_keys(table: dict[str, object]) -> tuple[str, ...]:
     known = (*PROJECT_KEYS, *_SCAN_KEYS)
-    notes = tuple(
+    return tuple(
         f"Ignored `{key}` in pyproject.toml, which may set only {', '.join(known)}."
         for key in table
         if key not in known
     )
-    return Resolved(criteria, taken, notes)
 
 
 def workload_of(settings: Settings, root: Path) -> str:
@@ -151,6 +179,5 @@ def _value_for(target: Target, key: str, value: object, path: Path) -> float | t
     by_function = isinstance(value, dict)
     if isinstance(value, dict):
         value = value.get(target.qualname, [])
-    hint = "Give a list of strings, or a table of such lists by function name."
-    items = _strings(key, value, path, hint)
+    items = _strings(key, value, path, _LISTS_HINT)
     return calls_of(target, items) if key == "example" and not by_function else items

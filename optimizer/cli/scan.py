@@ -1,6 +1,7 @@
 """`optimize scan`."""
 
 import re
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -117,11 +118,15 @@ def scan(
     for _, file in reports:
         if not file.parent.is_dir():
             raise click.UsageError(f"There is no folder {file.parent} to write {file.name} in.")
+        if any(name.lower().endswith((".py", ".pyi")) for name in (file.name, realpath(file))):
+            raise click.UsageError(f"{file} names Python source. Write the report elsewhere.")
 
     from dataclasses import fields
 
     from optimizer import api
     from optimizer.cli.output import Output
+    from optimizer.events import Ended, Event
+    from optimizer.scan.types import Scan
 
     own = options.given({each.name: chosen.pop(each.name) for each in fields(api.ScanOptions)})
     if no_cache:
@@ -130,15 +135,17 @@ def scan(
     settings = api.Settings(**options.given(chosen))
     streams = Output(as_json=form == "json", events=events, scan_format=form)
 
+    def show(event: Event) -> None:
+        # The stream ends in a result or an error, never both, so what can fail goes first.
+        if isinstance(event, Ended) and isinstance(event.result, Scan):
+            for each in reports:
+                _write(event.result, *each)
+        streams.show(event)
+
     def job() -> int:
-        result: Scan
         if fix:
-            result = api.fix(paths, settings, scope, apply=write, on_event=streams.show)
-        else:
-            result = api.scan(paths, settings, scope, on_event=streams.show)
-        for each in reports:
-            _write(result, *each)
-        return result.exit_code
+            return api.fix(paths, settings, scope, apply=write, on_event=show).exit_code
+        return api.scan(paths, settings, scope, on_event=show).exit_code
 
     streams.attempt(job)
     return streams.exit_code
@@ -146,9 +153,13 @@ def scan(
 
 def _write(result: "Scan", form: str, file: Path) -> None:
     from optimizer.errors import BadInput
+    from optimizer.events import Fixed
     from optimizer.report.formats import RENDERERS
 
     try:
         file.write_text(RENDERERS[form](result), encoding="utf-8")
     except OSError as error:
-        raise BadInput(f"{file} cannot be written: {error.strerror}.") from error
+        hint = ""
+        if isinstance(result, Fixed) and result.patch:
+            hint = f"The patch is in {result.patch}{', and was applied' if result.applied else ''}."
+        raise BadInput(f"{file} cannot be written: {error.strerror}.", hint) from error

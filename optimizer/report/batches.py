@@ -15,7 +15,8 @@ from optimizer.units import counted
 
 def review_lines(review: Review) -> Iterator[Text]:
     for each in review.skipped:
-        yield literal(one_line(f"skipped {each.target}: {each.reason}"), "yellow")
+        word, style = ("error:", "red") if each.target in review.broken else ("skipped", "yellow")
+        yield literal(one_line(f"{word} {each.target}: {each.reason}"), style)
     verdicts = Counter(result.candidates[0].verdict for result in review.results)
     counts = "".join(f", {count:,} {verdict}" for verdict, count in verdicts.items())
     yield literal(
@@ -34,6 +35,8 @@ def fixed_lines(fixed: Fixed) -> Iterator[Text]:
         yield labelled(result.outcome, one_line(f"{result.target}: {result.reason}"))
     for each in fixed.not_tried:
         yield labelled("not tried", one_line(f"{each.target}: {each.reason}"), "yellow")
+    if fixed.error and all(each.reason != fixed.error.message for each in fixed.not_tried):
+        yield labelled("error", one_line(fixed.error.message), "red")
     if fixed.error and fixed.error.hint:
         yield labelled("hint", fixed.error.hint)
     if fixed.applied:

@@ -171,6 +171,9 @@ def conclusion(result: Optimization | Verification) -> tuple[str, str]:
     elif result.best:
         word, speedup = result.best.verdict, result.best.speedup
         reason = f"{result.best.path}: {gain(speedup) if speedup else result.best.reason}"
+    elif [each.path for each in result.candidates] == [result.path]:
+        # The rewrite is already in the file, as with --since, so "unchanged" would be untrue.
+        word, reason = result.candidates[0].verdict, one_line(result.candidates[0].reason)
     else:
         word = "unverified" if result.exit_code == 3 else "unchanged"
         reason = "no candidate was accepted"

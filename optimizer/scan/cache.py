@@ -13,7 +13,6 @@ from optimizer.judge.types import Criteria
 from optimizer.scan.selection import Subject
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.footprint import footprint
-from optimizer.source.project import sources
 from optimizer.source.types import Target
 from sandbox import Options
 from sandbox.interpreter import find_interpreter
@@ -22,24 +21,14 @@ from sandbox.interpreter import find_interpreter
 class Cache:
     """One file for each result, so that shards and parallel scans can share a folder."""
 
-    def __init__(self, folder: Path, options: Options, import_seconds: float) -> None:
-        self._folder, self._options, self._import_seconds = folder, options, import_seconds
+    def __init__(self, folder: Path, options: Options) -> None:
+        self._folder, self._options = folder, options
         self._environments: dict[Path, object] = {}
-        self._trees: dict[Path, str] = {}
 
     def key(self, subject: Subject, criteria: Criteria) -> str:
         target, before = subject.target, subject.before
         code = _code(target), before and _code(before), subject.comparable, bool(subject.lines)
-        return self._digest(target, target.label, code, criteria)
-
-    def import_key(self, target: Target) -> str:
-        """For a module that cannot be imported. An edit to any file might mend that."""
-        root = target.project.root
-        if root not in self._trees:
-            digests = [hashlib.sha256(source).digest() for _, source in sources(root)]
-            self._trees[root] = hashlib.sha256(b"".join(digests)).hexdigest()
-        file = target.label.rpartition("::")[0]
-        return self._digest(target, file, self._trees[root], self._import_seconds)
+        return self._digest(target, target.label, code, subject.suspected, criteria)
 
     def read(self, key: str, target: Target) -> Examined | None:
         # An entry that is missing or damaged is only a measurement to make again.

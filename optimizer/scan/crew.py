@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from optimizer.errors import BadInput, OptimizeError
+from optimizer.errors import BadInput, OptimizeError, Unavailable
 from optimizer.judge.outcome import Garbled
 from optimizer.judge.types import Criteria
 from optimizer.scan.cache import Cache
@@ -82,7 +82,7 @@ class Crew:
             except RecursionError:
                 yield Examined(subject.target.label, obstacle=_TOO_DEEP)
                 continue
-            if known := self._recall(subject.target, key):
+            if self._cache and (known := self._cache.read(key, subject.target)):
                 yield known
             else:
                 waiting.append((subject, criteria, key))
@@ -96,11 +96,6 @@ class Crew:
                 if isinstance(result, BaseException):
                     raise result
                 yield result
-
-    def _recall(self, target: Target, key: str) -> Examined | None:
-        if not (cache := self._cache):
-            return None
-        return cache.read(key, target) or cache.read(cache.import_key(target), target)
 
     def _work(
         self,
@@ -122,8 +117,10 @@ class Crew:
         target = subject.target
         if target.path in self._unimportable:
             return Examined(target.label, obstacle=self._unimportable[target.path])
-        sandbox = self._sandbox(target.project.root)
-        sandbox.load_failed = False
+        trees = [self._sandbox(each.project.root) for each in (target, subject.before) if each]
+        for each in trees:
+            each.load_failed = False
+        sandbox = trees[0]
         # Hypothesis is slow to import, and a scan that the cache answers has no use for it.
         from optimizer.scan.examination import examine
 
@@ -134,12 +131,15 @@ class Crew:
         except RecursionError:
             examined = Examined(target.label, obstacle=_TOO_DEEP)
         except OptimizeError as error:
-            examined = Examined(target.label, obstacle=error.message)
+            examined = Examined(
+                target.label, obstacle=error.message, noisy=isinstance(error, Unavailable)
+            )
             if isinstance(error, BadInput) and sandbox.load_failed:
                 self._unimportable[target.path] = error.message
-                key = self._cache.import_key(target) if self._cache else ""
         self.notes |= dict.fromkeys(sandbox.notes)
-        if self._cache and not self._closed and not examined.noisy:
+        # What mends an import, such as a data file or more time, is in no key.
+        lasting = not (examined.noisy or any(each.load_failed for each in trees))
+        if self._cache and not self._closed and lasting:
             self._cache.write(key, target, examined)
         return examined
 

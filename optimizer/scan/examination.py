@@ -49,7 +49,7 @@ def examine(subject: Subject, criteria: Criteria, sandboxes: Sandboxes, turns: T
                 earlier = subject.before if subject.comparable else None
                 before = bench.load(earlier) if earlier else None
             with turns.alone():
-                findings = list(bench.findings(subject.lines, before))
+                findings = list(bench.findings(subject, before))
     except _Unmeasurable as error:
         return Examined(subject.target.label, obstacle=str(error), noisy=isinstance(error, _Noisy))
     if findings and subject.before and not subject.comparable:
@@ -76,10 +76,12 @@ class _Bench:
         except LoadFailed:
             return None
 
-    def findings(self, suspect_lines: Sequence[int], before: Runner | None) -> Iterator[Finding]:
+    def findings(self, subject: Subject, before: Runner | None) -> Iterator[Finding]:
         workloads = Workloads(self._corpus)
         growing = [each for each in workloads.all if len(each.rungs) > 1]
         if not (workloads.all if before else growing):
+            if not subject.suspected:
+                return
             raise _Unmeasurable("no input could be grown; give a larger call with --example")
         if before:
             if not (regression := self._regression(workloads, before)):
@@ -94,7 +96,7 @@ class _Bench:
                 inputs = workloads.describe(growth.workload.plan, growth.workload.size)
                 yield growth_finding(self._target, growth, inputs, cause)
                 return
-        self._require_reached(suspect_lines)
+        self._require_reached(subject.lines)
 
     def _growths(self, workloads: Workloads, growing: list[Workload]) -> Iterator[Growth]:
         runner = self._original.runner

@@ -1,15 +1,14 @@
 """Chooses the functions to measure: the suspects in some files, or all that a branch changed."""
 
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from optimizer.errors import BadInput
 from optimizer.scan.suspects import is_silenced, suspects
 from optimizer.scan.types import Skipped
+from optimizer.source.files import exclusions
 from optimizer.source.history import Changes
 from optimizer.source.syntax import find_definition, outline, parse
 from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
@@ -22,6 +21,7 @@ class Subject:
     lines: tuple[int, ...] = ()  # those that the static pass suspects
     before: Target | None = None  # at the merge base
     comparable: bool = False  # whether `before` takes the same calls
+    suspected: bool = True  # False where it is measured only because it changed
 
 
 @dataclass
@@ -33,9 +33,9 @@ class Selection:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def not_excluded(files: Iterable[Path], patterns: Iterable[str], root: Path) -> list[Path]:
+def not_excluded(files: Iterable[Path], patterns: Sequence[str], root: Path) -> list[Path]:
     """A project's patterns start from its root, wherever the command is run."""
-    excluded = GitIgnoreSpec.from_lines(patterns)
+    excluded = exclusions(patterns, "`exclude` in pyproject.toml")
     return [
         file
         for file in files
@@ -79,7 +79,13 @@ def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
     subjects = [each for each in subjects if shown_path(each.target.path) in shown]
     # A test is nobody's bottleneck, and has no input to grow.
     subjects = [each for each in subjects if not _is_test(each.target)]
-    wanted = [each for each in subjects if not silenced(each.target)]
+    texts = {each.target.path: each.target.text for each in subjects}
+    found = {path: suspects(parse(text), text.split("\n")) for path, text in texts.items()}
+    wanted = [
+        replace(each, suspected=each.target.qualname in found[each.target.path])
+        for each in subjects
+        if not silenced(each.target)
+    ]
     return Selection(
         files=len({each.target.path for each in subjects}),
         functions=len(subjects),

@@ -59,6 +59,7 @@ class Scan:
     notes: tuple[str, ...]
     interrupted: bool
     seconds: float
+    inconclusive: bool = False  # the static pass had suspects, and none could be measured
 
     @property
     def exit_code(self) -> int:
@@ -66,4 +67,4 @@ class Scan:
             return 130
         if any(finding.kind in self.fail_on for finding in self.findings):
             return 1
-        return 3 if self.suspects and not self.measured else 0
+        return 3 if self.inconclusive else 0

@@ -1,6 +1,7 @@
 """The Python files under some paths, as git would see them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def python_files(paths: Iterable[str | Path], exclude: Sequence[str] = ()) -> li
     `exclude` holds patterns in the syntax of .gitignore, relative to the working directory or,
     for a path outside it, to that path.
     """
-    excluded = GitIgnoreSpec.from_lines(exclude)
+    excluded = exclusions(exclude, "--exclude")
     cwd = Path.cwd()
     found: list[Path] = []
     for given in paths:
@@ -32,6 +33,24 @@ def python_files(paths: Iterable[str | Path], exclude: Sequence[str] = ()) -> li
         files = walk(path) if path.is_dir() else [path]
         found += (file for file in files if not excluded.match_file(file.relative_to(base)))
     return list(dict.fromkeys(found))
+
+
+def exclusions(patterns: Sequence[str], origin: str) -> GitIgnoreSpec:
+    for pattern in patterns:
+        if not _is_valid(pattern):
+            raise BadInput(
+                f"{origin} has {pattern!r}, which is not a pattern.",
+                "Use the syntax of .gitignore, with / between folders.",
+            )
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def _is_valid(pattern: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -82,4 +101,5 @@ def _read_rules(folder: Path, name: str) -> _Rules:
     if not os.path.isfile(folder / name):
         return ()
     lines = (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines()
-    return ((folder, GitIgnoreSpec.from_lines(lines)),)
+    # To git, a malformed line matches nothing.
+    return ((folder, GitIgnoreSpec.from_lines(filter(_is_valid, lines))),)

@@ -31,6 +31,7 @@ class Skipped:
     reason: str
     new: Target | None = None  # the function as it is now, where there is one
     old: Target | None = None  # as it was, perhaps with other parameters or in another place
+    broken: bool = False  # the file cannot be read as Python, and the branch made it so
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,14 @@ def _with_moves(skipped: list[Skipped]) -> tuple[Skipped, ...]:
     )
 
 
+def _parses(path: Path) -> bool:
+    try:
+        parse_file(decode(read_source(path), path.name), path.name)
+    except BadInput:
+        return False
+    return True
+
+
 def _compared(old: Path, new: Path) -> list[Changed | Skipped]:
     try:
         return list(_compare(old, new))
@@ -147,7 +156,7 @@ def _compare(old: Path, new: Path) -> Iterator[Changed | Skipped]:
     try:
         afters = {each.qualname: each for each in (targets_in(new) if exists[1] else ())}
     except BadInput as error:
-        yield Skipped(shown, error.message)
+        yield Skipped(shown, error.message, broken=not exists[0] or _parses(old))
         return
     try:
         befores = {each.qualname: each for each in (targets_in(old) if exists[0] else ())}

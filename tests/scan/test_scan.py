@@ -5,7 +5,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from tests.cli.project import ORIGINAL, TARGET, fenced
+from tests.cli.project import ORIGINAL, RIGHT, TARGET, fenced
 from tests.scan.repository import git
 
 EVENTS = json.loads((Path(__file__).parents[2] / "docs" / "events.schema.json").read_bytes())
@@ -59,7 +59,7 @@ def test_a_scan_flags_the_accident_and_goes_on_past_bad_files(project):
     for event in again.documents:
         jsonschema.validate(event, EVENTS)
     result = again.documents[-1]["result"]
-    assert (again.code, result["cached"], result["findings"]) == (0, 8, [finding])
+    assert (again.code, result["cached"], result["findings"]) == (0, 6, [finding])
 
 
 def test_the_cache_follows_the_code_that_a_function_runs(project):
@@ -110,7 +110,17 @@ def test_a_workload_flags_where_its_time_goes(project):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["nowhere"], ["--shard", "3/2"], ["--fail-on", "slow"], ["--since", "main"], ["--apply"]],
+    [
+        ["nowhere"],
+        ["--shard", "3/2"],
+        ["--fail-on", "slow"],
+        ["--since", "main"],
+        ["--apply"],
+        ["--exclude", "!"],
+        ["right.py", "--example", "dedupe(["],
+        ["right.py", "--allow", "bogus"],
+        ["right.py", "--also", "text=slow.py"],
+    ],
 )
 def test_bad_usage_is_explained(project, arguments):
     done = project.run("scan", "--format", "json", *arguments)
@@ -127,5 +137,51 @@ def test_a_file_is_fixed_in_one_patch_under_one_budget(project, model_server):
     assert [each["outcome"] for each in done.json["fixes"]] == ["improved", "improved"]
     assert [each["target"] for each in done.json["not_tried"]] == ["slow.py::third"]
     assert "fromkeys" not in project.source.read_text()
-    git(project, "apply", done.json["patch"])
+    git(project, "apply", "--check", done.json["patch"])
+    assert project.run("apply").code == 0
     assert project.source.read_text().count("fromkeys") == 2
+
+
+def test_an_import_that_was_mended_is_tried_again(project):
+    project.write("slow.py", f"open(__file__.replace('.py', '.txt')).close()\n{ORIGINAL}")
+    assert project.run("scan", "slow.py").code == 3
+    project.write("slow.txt", "data")
+    assert project.run("scan", "slow.py").code == 1
+
+
+def test_a_malformed_pattern_is_passed_over_only_in_an_ignore_file(project):
+    project.write(".gitignore", "build\\\n!\n[z-a]\nslow.py\n")
+    done = project.run("scan", "--json")
+    assert (done.code, done.json["files"]) == (0, 3)
+    project.write("pyproject.toml", '[tool.optimize]\nexclude = ["!"]\n')
+    assert project.run("scan").code == 2
+
+
+def test_an_unknown_setting_is_noted_with_no_suspect(project):
+    project.write("pyproject.toml", "[tool.optimize]\nexclud = []\n")
+    assert "Ignored `exclud`" in project.run("scan", "right.py").stdout
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+def test_a_report_that_cannot_be_written_ends_the_events_in_one_error(project):
+    done = project.run("scan", "right.py", "--events", "--output", "/dev/full")
+    assert (done.code, [each["event"] for each in done.documents]) == (2, ["selected", "error"])
+
+
+def test_no_file_is_written_if_another_changed_during_the_fix(project, model_server):
+    other = project.write("twin.py", ORIGINAL)
+
+    def edit_and_reply(request):
+        if len(model_server.requests) > 1:
+            other.write_text(f"{ORIGINAL}# edited\n")
+        return fenced(RIGHT)
+
+    project.script(model_server, fenced(RIGHT))
+    model_server.replies = edit_and_reply
+    done = project.run("slow.py", "twin.py", "--rounds", "1", "--apply", "--json")
+    assert (done.code, done.json["applied"], project.source.read_text()) == (2, False, ORIGINAL)
+    assert "twin.py has changed" in done.json["error"]["message"]
+    other.write_text(ORIGINAL)
+    applied = project.run("apply", str(Path(done.json["patch"]).parent), "--json")
+    assert applied.json["paths"] == ["slow.py", "twin.py"]
+    assert all("fromkeys" in each.read_text() for each in (project.source, other))

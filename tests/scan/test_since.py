@@ -46,3 +46,36 @@ def test_a_branch_with_no_change_passes(project):
     done = project.run("verify", "--since", "HEAD")
     assert done.code == 0
     assert done.stdout.startswith("0 changed functions")
+
+
+def test_a_harmless_new_function_passes(project):
+    commit_all(project)
+    project.write("about.py", 'def version() -> str:\n    return "1"\n')
+    done = project.run("scan", "--since", "main", "--json")
+    assert (done.code, done.json["skipped"]) == (0, [])
+
+
+def test_a_function_that_was_already_hot_stays_quiet(project):
+    work = "def {}():\n    return sum(range(15_000_000)){}\n"
+    project.write("app.py", work.format("old", "") + "old()\n")
+    commit_all(project)
+    project.write(
+        "app.py", work.format("old", " + 0") + work.format("new", " + 1") + "old(), new()\n"
+    )
+    done = project.run("scan", "--since", "main", "--workload", "python app.py", "--json")
+    assert [(f["target"], f["kind"]) for f in done.json["findings"]] == [("app.py::new", "hot")]
+    assert not any("merge base" in note for note in done.json["notes"])
+
+
+def test_a_file_that_no_longer_parses_fails_the_branch(project):
+    commit_all(project)
+    project.write("slow.py", "def dedupe(:\n")
+    done = project.run("verify", "--since", "main")
+    assert done.code == 2
+    assert done.stdout.startswith("error: slow.py: ")
+
+
+def test_a_broken_function_ends_with_its_verdict(project):
+    commit_all(project)
+    project.write("slow.py", ORIGINAL.replace("return unique", "return items"))
+    assert "slow.py:4:1: different: dedupe: " in project.run("verify", "--since", "main").stdout
