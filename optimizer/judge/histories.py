@@ -54,9 +54,12 @@ class Histories:
         return sorted(pairs, key=lambda pair: len(pair[0].source))
 
     def _observe(self, runner: Runner, pairs: list[Pair]) -> list[Outcome]:
-        return runner.observe_histories(pairs, self._limits).outcomes if pairs else []
+        # A suspect is run again alone, and that is its retry with more room.
+        limits = self._limits.roomier() if len(pairs) == 1 else self._limits
+        return runner.observe_histories(pairs, limits).outcomes if pairs else []
 
     def difference(self, candidate: Runner, sameness: Sameness) -> Finding | None:
+        self.arcs = set()
         suspects = self._differing(self.pairs, self._expected, candidate, sameness)
         for place in list(dict.fromkeys(place // HISTORY_STEPS for place, _ in suspects))[:5]:
             pair = self.pairs[place]
@@ -73,7 +76,7 @@ class Histories:
         self, pairs: list[Pair], expected: list[Outcome], candidate: Runner, sameness: Sameness
     ) -> list[tuple[int, Finding]]:
         actual = self._observe(candidate, pairs)
-        self.arcs = {arc for outcome in actual for arc in outcome.arcs}
+        self.arcs |= {arc for outcome in actual for arc in outcome.arcs}
         calls = {
             place: Call(pairs[place // HISTORY_STEPS][place % HISTORY_STEPS == 2], *outcomes)
             for place, outcomes in enumerate(zip(expected, actual, strict=False))

@@ -357,3 +357,8 @@ def test_a_validator_is_shown_texts_that_it_accepts(bench):
         return len(parts) == 4 and all(p.isdecimal() and int(p) <= 255 for p in parts)
     """
     differs(bench(module).check(module.replace("<= 255", "< 255")), "result")
+
+
+def test_a_candidate_that_is_merely_slow_on_one_input_gets_more_room(bench):
+    double = bench("def f(n: bool): return n * 2")
+    same(double.check("def f(n): return n * 2 + 0 * sum(i for i in range(n * 8_000_000))"))
