@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from optimizer.errors import BadInput
-from optimizer.inputs.recipes import Node
+from optimizer.inputs.recipes import Node, is_finite
 from optimizer.inputs.rendering import for_guest, for_user
 from optimizer.inputs.shapes import contains
 from optimizer.judge.compare import Walk
@@ -28,6 +28,7 @@ _LARGE_OUTCOME = 50_000
 # One batch gives up after this long in calls that were too much.
 _WASTE_SECONDS = 0.8
 _CHUNK = 250
+_ADDRESS_TRIES = 32
 _ADDRESS = re.compile(rb" at 0x[0-9a-f]+")
 
 Explored = list[tuple[Input, Outcome]]
@@ -117,6 +118,18 @@ class Original:
             or any(contains(shape, "set", "frozenset") for shape in shapes)
         )
 
+    def depends_on_addresses(self, each: Input) -> bool:
+        """A NaN hashes by its address, so its place in a set is left to chance."""
+        if is_finite(each.call) or not self.may_use_sets():
+            return False
+        bodies = set()
+        for padding in range(_ADDRESS_TRIES):
+            limits = replace(self.limits.roomier(), padding=padding * padding)
+            bodies.add(self.runner.observe([each], limits).outcomes[0].body)
+            if len(bodies) > 1:
+                return True
+        return False
+
     def calibrate(self, calls: Sequence[Node]) -> None:
         """Set the time limit by what the simplest inputs take."""
         inputs = [self.input(call) for call in calls]
@@ -201,10 +214,9 @@ class Original:
             for (_, first), second in zip(explored, expected, strict=False)
         ):
             third = self.runner.observe(inputs, limits).outcomes
-            for place, (second, last) in enumerate(zip(expected, third, strict=False)):
-                if self.disagrees(inputs[place], second, last):
-                    del expected[place:]
-                    break
+            pairs = zip(inputs, expected, third, strict=False)
+            agreed = [(each, a) for each, a, b in pairs if not self.disagrees(each, a, b)]
+            inputs, expected = [each for each, _ in agreed], [outcome for _, outcome in agreed]
         while expected and not expected[-1].in_domain:
             expected.pop()
         return Batch(inputs[: len(expected)], expected, self.limits)
@@ -221,6 +233,8 @@ class Original:
         # The text of an object's address makes this one input useless, and no other.
         if found and _ADDRESS.sub(b"", first.body) == _ADDRESS.sub(b"", second.body):
             return not found.incomparable
+        if found and not self.obstacle and self.depends_on_addresses(each):
+            return True
         if found and not found.incomparable:
             self.obstacle = self.obstacle or (
                 f"the original disagrees with itself on {self.show(each)[:200]}: between two runs, "

@@ -31,6 +31,7 @@ class Limits:
     trace: int = 5000  # lines traced in each call
     memory: int = _GIB
     fine: bool = False  # whether instructions are traced too, to guide a search within lines
+    padding: int = 0  # floats to allocate first, which moves later ones to other addresses
     total: float = math.inf  # for all calls of one job together
 
     def roomier(self) -> "Limits":
@@ -110,6 +111,7 @@ class Runner:
             watch=self.watch,
             total=limits.total,
             fine=limits.fine,
+            padding=limits.padding,
         )
         return _observation(run, len(inputs))
 

@@ -46,7 +46,8 @@ class Sameness:
         """The places of the calls that differ. Those that differ only in order come last."""
         reordered = {}
         for place, call in enumerate(calls):
-            if found := self._difference(call, limits):
+            found = self._difference(call, limits)
+            if found and not self._is_left_to_chance(call):
                 if self._only_in_order(call, found, nested=True):
                     reordered[place] = replace(found, reason="the order of the result differs")
                 elif not self._is_up_to_the_hash_seed(call, limits):
@@ -92,6 +93,11 @@ class Sameness:
         expected = Arrangement(call.expected.tree(), nested).sorted()
         actual = Arrangement(call.actual.tree(), nested).sorted()
         return self._walk().trees(expected, actual, call.expected.status) is None
+
+    def _is_left_to_chance(self, call: Call) -> bool:
+        return not ending(call.expected, call.actual) and self._original.depends_on_addresses(
+            call.input
+        )
 
     def _is_up_to_the_hash_seed(self, call: Call, limits: Limits) -> bool:
         """Whether the original has other answers to this input, beyond their order."""

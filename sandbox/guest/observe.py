@@ -259,6 +259,8 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
     assumptions = Assumptions(subject, job["assume"])
     additions = Additions(subject)
     before, known_patterns = additions.sizes(), compiled_patterns()
+    # Held to the end, so that the inputs' floats get other addresses.
+    _padding = [float(number) for number in range(job["padding"])]
     for source in job["inputs"]:
         limit_time(_SNAPSHOT_SECONDS)
         program = prepare(source)

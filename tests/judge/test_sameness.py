@@ -362,3 +362,13 @@ def test_a_validator_is_shown_texts_that_it_accepts(bench):
 def test_a_candidate_that_is_merely_slow_on_one_input_gets_more_room(bench):
     double = bench("def f(n: bool): return n * 2")
     same(double.check("def f(n): return n * 2 + 0 * sum(i for i in range(n * 8_000_000))"))
+
+
+def test_where_a_nan_lands_in_a_set_is_not_held_against_a_rewrite(bench):
+    distinct = bench("def f(xs: list[float]): return sorted(set(xs))")
+    same(distinct.check("def f(xs):\n found = list({*xs})\n found.sort()\n return found"))
+    differs(
+        distinct.check("def f(xs): return sorted({x for x in xs if x == x})"),
+        "result",
+        "f([float('nan')])",
+    )
