@@ -13,9 +13,7 @@ import builtins
 import json
 import re
 import shlex
-import subprocess
 import sys
-import tarfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -25,6 +23,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
+from benchmarks.distributions import environment, unpacked
 from benchmarks.mutations import mutants
 from benchmarks.pairs import Pair
 from optimizer.errors import OptimizeError
@@ -92,7 +91,7 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.folder.resolve()
     folder.mkdir(exist_ok=True)
-    sandboxed = Options(python=_environment(folder))
+    sandboxed = Options(python=environment(folder))
     pools = [_pool(folder, name, sandboxed, options.seed) for name in options.packages]
     in_turn = (entry for turn in zip_longest(*pools) for entry in turn if entry)
     log = folder / f"rows-{options.seed}-{options.faults}.jsonl"
@@ -116,34 +115,10 @@ def main() -> None:
     json.dump(summary, sys.stdout, indent=1)
 
 
-def _environment(folder: Path) -> Path:
-    """What the packages' tests need, and nothing of the tool's."""
-    environment = folder / "venv"
-    if not (environment / "bin" / "pytest").exists():
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        _pip(environment, "install", "pytest", "numpy")
-    return environment
-
-
-def _pip(environment: Path, *arguments: str | Path) -> None:
-    subprocess.run([environment / "bin" / "pip", "-q", *arguments], check=True, stdout=sys.stderr)
-
-
-def _unpacked(folder: Path, name: str) -> Path:
-    version = PACKAGES[name].version
-    pattern = f"{name.replace('-', '[-_]')}-{version}"
-    if not any(folder.glob(pattern)):
-        if not any(folder.glob(f"{pattern}.tar.gz")):
-            wanted = ("--no-deps", "--no-binary", name, f"{name}=={version}")
-            _pip(folder / "venv", "download", "--dest", folder, *wanted)
-        with tarfile.open(next(folder.glob(f"{pattern}.tar.gz"))) as archive:
-            archive.extractall(folder, filter="data")
-    return next(folder.glob(pattern))
-
-
 def _pool(folder: Path, name: str, options: Options, seed: int) -> list[tuple[Path, str, str]]:
     """The functions with a loop that the tests run, shuffled, each with its test command."""
-    root, package = _unpacked(folder, name), PACKAGES[name]
+    package = PACKAGES[name]
+    root = unpacked(folder, name, package.version)
     saved = folder / f"callers-{root.name}.json"
     pool = []
     with chdir(root):
