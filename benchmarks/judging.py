@@ -23,18 +23,21 @@ def by_original(pairs: Sequence[Pair]) -> list[list[Pair]]:
 
 
 @contextmanager
-def _project(groups: Sequence[Sequence[Pair]]) -> Iterator[list[Path]]:
+def project(pairs: Sequence[Pair]) -> Iterator[list[Path]]:
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"module{place}.py") for place in range(len(groups))]
-        for file, group in zip(files, groups, strict=True):
-            file.write_text(group[0].original, encoding="utf-8")
+        files = [Path(folder, f"module{place}.py") for place in range(len(pairs))]
+        for file, pair in zip(files, pairs, strict=True):
+            file.write_text(pair.original, encoding="utf-8")
         yield files
 
 
 def judges(
     groups: Sequence[Sequence[Pair]], seed: int
 ) -> Iterator[tuple[Pair, Judge, Patch | BrokenRule]]:
-    with _project(groups) as files, open_sandbox(files[0].parent, Options()) as sandbox:
+    with (
+        project([group[0] for group in groups]) as files,
+        open_sandbox(files[0].parent, Options()) as sandbox,
+    ):
         for file, group in zip(files, groups, strict=True):
             target = find_target(f"{file}::{group[0].target}")
             criteria = Criteria(seed, group[0].examples, group[0].assume)

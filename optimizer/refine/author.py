@@ -59,7 +59,16 @@ class Draft:
 
 
 class Author:
-    def __init__(self, model: Model, history: History, *, seed: int, max_time: float) -> None:
+    def __init__(
+        self,
+        model: Model,
+        history: History,
+        *,
+        seed: int,
+        max_time: float,
+        wording: type[Prompts] = Prompts,
+    ) -> None:
+        self._wording = wording
         self._model = model
         self._history = history
         self._seed = seed
@@ -85,7 +94,7 @@ class Author:
         except OptimizeError as error:
             raise ModelLost(error) from error
         self._started += time.monotonic() - before
-        self._prompts = Prompts(self._history, small=self._model.small)
+        self._prompts = self._wording(self._history, small=self._model.small)
 
     def propose(self, steps: Sequence[Step]) -> Generator[LoopEvent, None, list[Draft]]:
         assert self._prompts
