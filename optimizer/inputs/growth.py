@@ -21,6 +21,10 @@ from optimizer.inputs.variation import node_for
 
 # Nested recipes deeper than this would exhaust the stack of whatever walks them.
 _DEEPEST = 120
+# From this depth on, a collection holds one item, or none if it could nest without end.
+_WIDE_LEVELS = 3
+# Deeper ones are empty, since classes that hold collections of other classes multiply.
+_FILLED_LEVELS = 7
 _ORDERED = ("ascending", "descending", "equal")
 _AWKWARD: dict[str, list[Recipe]] = {
     "int": [0, 1, -1, 2, -2, 3, -3, 2**31, -(2**31) - 1, 2**53 + 1, 2**63, -(2**64)],
@@ -209,9 +213,10 @@ class _Grower:
         """One item of a large collection. Equal keys give equal items."""
         random, literals = self._random, self._literals
         options = self._domain.options(shape)
-        if depth > 3:
+        if depth >= _WIDE_LEVELS:
             options = tuple(sorted(options, key=self._domain.is_recursive))
-        shape = next((o for o in options if o.kind != "none" or depth > 3), options[0])
+        may_end = depth > _WIDE_LEVELS
+        shape = next((o for o in options if o.kind != "none" or may_end), options[0])
         literal = self._style == "literal"
         if self._style == "awkward" and shape.kind in _AWKWARD:
             value = random.choice(self._awkward[shape.kind])
@@ -245,7 +250,8 @@ class _Grower:
         if depth > 12:
             return None
         if shape.is_collection or shape.kind == "callback":
-            width = self._width if depth < 3 else int(shape.kind == "callback")
+            filled = depth < _FILLED_LEVELS and not self._domain.is_recursive(shape)
+            width = self._width if depth < _WIDE_LEVELS else int(filled or shape.kind == "callback")
             return node_for(
                 shape, [self._item(shape.item, self._other(key), depth + 1) for _ in range(width)]
             )
