@@ -24,6 +24,10 @@ def rule(
                 figures = f"{_figure(loss)}, against {_figure(headline)}"
                 reason = f"it loses more than it saves: {figures}"
                 return replace(timed, verdict=Verdict.NOT_FASTER, reason=reason, speedup=loss)
+    elif timed.speedup and (small := race.gain_on_smaller(workloads[0])):
+        # It explains the verdict and does not change it: the sizes that decide were fixed first.
+        advice = f"it is {_figure(small)}, so give --workload if real calls are that small"
+        return replace(timed, reason=f"{timed.reason}; {advice}")
     return timed
 
 
@@ -35,7 +39,7 @@ def rule_on(same: Assessment, timings: Sequence[Timing], threshold: float) -> As
     if any(timing.tampered for timing in timings):
         reason = "it takes time that its own process does not report; leave the clock alone"
         return replace(same, verdict=Verdict.INVALID, reason=reason)
-    gains = [t.speedup for t in timings if t.speedup.low > threshold and not t.noise]
+    gains = [t.speedup for t in timings if t.is_gain(threshold)]
     headline = gains[0] if gains else timings[0].speedup
     timed = replace(
         same,

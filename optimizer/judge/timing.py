@@ -20,6 +20,8 @@ from optimizer.judge.workloads import Workload, Workloads
 _FREE_IMPORT_SECONDS = 0.001
 # A gain this far above the threshold is beyond any noise that the control could show.
 _BEYOND_NOISE = 1.5
+# One rough time of each version can show a gain of this much.
+_PLAIN_GAIN = 2
 # An interval this tight is good enough to report.
 _PRECISE = 1.3
 # From here up, one call is a measurement. A repeated call runs warmer than a single one, so both
@@ -59,6 +61,9 @@ class Timing:
     # Why the figure cannot be believed, if it cannot.
     noise: str = ""
     tampered: bool = False
+
+    def is_gain(self, threshold: float) -> bool:
+        return self.speedup.low > threshold and not self.noise and not self.tampered
 
 
 class Race:
@@ -109,6 +114,20 @@ class Race:
         first_call = min(s.first_call for s in after) - min(s.first_call for s in before)
         tampered = found.low > self._threshold and not self._seen_from_outside(saved)
         return Timing(speedup, min(s.reset for s in after), max(first_call, 0.0), noise, tampered)
+
+    def gain_on_smaller(self, workload: Workload) -> Speedup | None:
+        """The gain on the largest earlier rung where the candidate is plainly quicker, if any."""
+        rungs = workload.rungs[:-1]
+        inputs = [self._workloads.input(workload.plan, rung.size) for rung in rungs]
+        limit = 1 + 20 * workload.rungs[-1].seconds
+        costs = [self._workloads.costs(r, inputs, limit) for r in (self._original, self._candidate)]
+        quicker = [
+            rung
+            for rung, old, new in zip(rungs, *costs, strict=False)
+            if old and isinstance(new, float) and old > _PLAIN_GAIN * new
+        ]
+        timing = self.run(workload, quicker[-1].size, quicker[-1].seconds) if quicker else None
+        return timing.speedup if timing and timing.is_gain(self._threshold) else None
 
     def _seen_from_outside(self, saved: float) -> bool:
         """Whether whole forks, of one call each, bear out the saving that they report."""

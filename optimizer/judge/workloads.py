@@ -22,6 +22,8 @@ LARGEST_SIZE = 2**14
 _LONGEST_BUILD = 0.003
 # Where only numbers grow, nothing has to be built.
 _LARGEST_NUMBER = 2**62
+# Below a size that the original refuses, closer rungs would differ in time only by noise.
+_SMALLEST_STEP = 1.25
 # Plans are compared at a size where a quadratic one stands out and still costs little.
 _PROBE_SIZE, _PROBE_SECONDS = 192, 0.0005
 _RANDOM_PLANS = 10
@@ -183,6 +185,7 @@ class Workloads:
         largest = 1 if still else _LARGEST_NUMBER if self._numbers_only(plan) else LARGEST_SIZE
         rungs: list[Rung] = []
         size, too_large, misses = 1 if still else 4, largest * 2, 0
+        refused = False
         while misses < 4:
             seconds = 3 * _LONGEST_RUNG if rungs else self._first_rung_limit(kind)
             each = self._grown(plan, size)
@@ -197,7 +200,7 @@ class Workloads:
             elif not rungs:
                 return None
             else:
-                too_large, misses = size, misses + 1
+                too_large, misses, refused = size, misses + 1, cost is None
             last = rungs[-1]
             step = (
                 16
@@ -208,7 +211,7 @@ class Workloads:
             )
             step = 2 if build_seconds(each.source) * step > 2 * _LONGEST_BUILD else step
             size = min(last.size * step, (last.size + too_large) // 2, largest)
-            if size <= last.size:
+            if size <= last.size * (_SMALLEST_STEP if refused else 1):
                 break
         # Where the size of a number makes no difference, a huge one is no typical call.
         if largest == _LARGEST_NUMBER:
