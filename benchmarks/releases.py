@@ -48,12 +48,13 @@ def show(value, around=()):
             items.append(f"raises {type(error).__name__}")
         return f"iterator({', '.join(items)})"
     if type(value) in (list, tuple):
-        parts = value
+        parts = [show(part, inside) for part in value]
     elif type(value) is dict or hasattr(value, "__dict__"):
-        parts = (value if type(value) is dict else vars(value)).items()
+        pairs = (value if type(value) is dict else vars(value)).items()
+        parts = [f"{show(key, inside)}: {show(part, inside)}" for key, part in pairs]
     else:
         return type(value).__name__ if type(value).__repr__ is object.__repr__ else ascii(value)
-    return f"{type(value).__name__}({', '.join([show(part, inside) for part in parts])})"
+    return f"{type(value).__name__}({', '.join(parts)})"
 
 *setup, last = ast.parse(call).body
 exec(compile(ast.Module(setup, []), "call", "exec"), names)
@@ -65,7 +66,7 @@ try:
 except Exception as error:
     result = f"raises {type(error).__name__}: {error}"
 after = [show(each) for each in (getattr(function, "__self__", None), *args, *keywords.values())]
-print(json.dumps([result, after]))
+print(json.dumps({"ending": result, "arguments": after}))
 """
 
 Row = dict[str, Any]
@@ -140,14 +141,14 @@ def _measure(folder: Path, change: Change, sandbox: str) -> Row:
         "seconds": seconds,
     }
     if example := found.get("counterexample"):
-        before, patched, released = (
+        before, again, patched, released = (
             _witness(python, root, change, code, example["call"])
-            for root, code in ((old, ""), (old, candidate), (new, ""))
+            for root, code in ((old, ""), (old, ""), (old, candidate), (new, ""))
         )
-        row["counterexample"] = {key: str(text)[:_SHOWN] for key, text in example.items()}
-        row["confirmed"] = None not in (before, patched) and before != patched
+        row["counterexample"] = {key: _cut(str(text)) for key, text in example.items()}
+        row["confirmed"] = bool(before and patched) and before == again != patched
         seen = {"old": before, "old_with_candidate": patched, "new": released}
-        row["plain_python"] = {key: text and text[:_SHOWN] for key, text in seen.items()}
+        row["plain_python"] = {key: run and _cut(run["ending"]) for key, run in seen.items()}
     print(change.target, row["verdict"], seconds, row["reason"], file=sys.stderr)
     return row
 
@@ -191,12 +192,14 @@ def _verify(root: Path, change: Change, candidate: str, *options: str) -> Row:
         file.write_text(candidate, encoding="utf-8")
         command = [Path(sys.executable).with_name("optimize"), "verify", change.target, "--json"]
         command += ["--candidate", file, "--tests", change.tests, "--report-dir", scratch, *options]
-        done = subprocess.run(command, cwd=root, stdout=subprocess.PIPE, text=True)
+        done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    if not done.stdout:
+        sys.exit(done.stderr)
     document: Row = json.loads(done.stdout)
     return document
 
 
-def _witness(python: Path, root: Path, change: Change, candidate: str, call: str) -> str | None:
+def _witness(python: Path, root: Path, change: Change, candidate: str, call: str) -> Row | None:
     """None where the counterexample is no call that plain Python can make."""
     module = change.path.removeprefix("src/").removesuffix(".py").replace("/", ".")
     try:
@@ -212,8 +215,13 @@ def _witness(python: Path, root: Path, change: Change, candidate: str, call: str
         )
     except subprocess.SubprocessError:
         return None
-    result, after = json.loads(done.stdout.splitlines()[-1])
-    return f"{result}; then self and the arguments are {', '.join(after)}"
+    seen: Row = json.loads(done.stdout.splitlines()[-1])
+    return seen
+
+
+def _cut(text: str) -> str:
+    half = _SHOWN // 2
+    return text if len(text) <= _SHOWN else f"{text[:half]} ... {text[-half:]}"
 
 
 if __name__ == "__main__":
