@@ -1,17 +1,29 @@
 """The statements and branches that a call of the target can run, and which a patch changed."""
 
 import ast
-from collections.abc import Iterator
+import builtins
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from optimizer.source.names import Function
-from optimizer.source.syntax import find_definition, is_string, last_line, outline, parse, reachable
+from optimizer.source.syntax import (
+    bindings,
+    find_definition,
+    is_string,
+    last_line,
+    outline,
+    parse,
+    reachable,
+)
 
 Arc = tuple[int, int]
 
 _LOOPS = ast.For | ast.AsyncFor | ast.While
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_REFLECTION = frozenset({"locals", "vars", "dir", "eval", "exec", "f_locals"})
+_VARIABLE = re.compile(r"(?<=Name\(id=')\w+")
 _NO_CODE = ast.Pass | ast.Global | ast.Nonlocal | ast.Try | ast.TryStar
 
 
@@ -31,11 +43,14 @@ class Code:
         tree = parse(text)
         self._text = text.split("\n")
         self.definition = find_definition(tree, qualname)
+        self._globals = {*bindings(tree), *dir(builtins)}
         self.used = reachable(tree, qualname)
         functions = _called(tree, self.definition, self.used)
         self.statements = [
             found for function in functions for found in _statements(function.body, function)
         ]
+        # Those of the target itself.
+        self.own = set(_statements(self.definition.body, self.definition))
         certain = [function for function in functions if function in self.used]
         self._certain = {line for f in certain for line in range(f.lineno, last_line(f) + 1)}
         self._forks = [n for f in certain for n in ast.walk(f) if isinstance(n, ast.If | _LOOPS)]
@@ -44,6 +59,26 @@ class Code:
 
     def line(self, number: int) -> str:
         return self._text[number - 1].strip() if 0 < number <= len(self._text) else ""
+
+    def locals_unknown_to(self, other: "Code") -> list[str]:
+        """In the order of their first assignment. None of them could also be a global."""
+        taken = self._globals | {
+            word for node in ast.walk(other.definition) for word in _identifiers(node)
+        }
+        nodes = list(ast.walk(self.definition))
+        taken |= {w for n in nodes if not isinstance(n, ast.Name) for w in _identifiers(n)}
+        stores = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        stores.sort(key=lambda name: (name.lineno, name.col_offset))
+        return list(dict.fromkeys(name.id for name in stores if name.id not in taken))
+
+    def keys(self, names: Mapping[str, str]) -> list[str]:
+        """What tells the statements apart, with these variables of the target's renamed."""
+        return [
+            _VARIABLE.sub(lambda found: names.get(found[0], found[0]), statement.key)
+            if statement in self.own
+            else statement.key
+            for statement in self.statements
+        ]
 
     def unrun(self, arcs: set[Arc]) -> list[Statement]:
         run = {line for _, line in arcs}
@@ -71,14 +106,24 @@ class Code:
 
 def changed(before: Code, after: Code) -> tuple[set[Statement], set[Statement]]:
     """The statements that only the first has, and those that only the second has."""
-    old, new = ([statement.key for statement in code.statements] for code in (before, after))
+    old, new = before.keys({}), after.keys(_renamed(before, after))
     removed: set[Statement] = set()
     added: set[Statement] = set()
     for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag != "equal":
             removed.update(before.statements[i:j])
             added.update(after.statements[k:m])
+    # The same text means something else once its variable is gone.
+    orphans = _assigned(before.definition) - _assigned(after.definition)
+    added.update(s for s in after.own if orphans.intersection(_VARIABLE.findall(s.key)))
     return removed, added
+
+
+def _renamed(before: Code, after: Code) -> dict[str, str]:
+    """The earlier name of each local variable that only has another. That changes no statement."""
+    gone, new = before.locals_unknown_to(after), after.locals_unknown_to(before)
+    reflects = not _REFLECTION.isdisjoint([*before.names, *after.names])
+    return {} if reflects or len(gone) != len(new) else dict(zip(new, gone, strict=True))
 
 
 def _name(node: ast.AST) -> str:
@@ -89,6 +134,21 @@ def _name(node: ast.AST) -> str:
         if isinstance(node, ast.Attribute)
         else ""
     )
+
+
+def _assigned(function: Function) -> set[str]:
+    nodes = (n for n in ast.walk(function) if not isinstance(getattr(n, "ctx", None), ast.Load))
+    return {name for node in nodes for name in _identifiers(node)}
+
+
+def _identifiers(node: ast.AST) -> list[str]:
+    """The variables that a node reads, binds or declares."""
+    match node:
+        case ast.Name(id=name) | ast.arg(arg=name):
+            return [name]
+        case ast.Global(names=names) | ast.Nonlocal(names=names):
+            return names
+    return [getattr(node, "asname", None) or getattr(node, "name", None) or ""]
 
 
 def _called(tree: ast.Module, definition: Function, used: list[ast.stmt]) -> list[Function]:

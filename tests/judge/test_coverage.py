@@ -1,0 +1,39 @@
+import pytest
+
+from optimizer.judge.coverage import Code, changed
+
+ORIGINAL = """\
+limit = 3
+def f(items):
+    total = 0
+    for item in items:
+        total += item
+    if total > limit:
+        return total
+    return item
+"""
+
+
+def changed_lines(candidate):
+    after = Code(candidate, "f")
+    _, added = changed(Code(ORIGINAL, "f"), after)
+    return {after.line(statement.lines[0]) for statement in added}
+
+
+def test_a_variable_that_only_has_another_name_changes_no_line():
+    renamed = ORIGINAL.replace("total", "amount").replace("item\n", "each\n")
+    assert not changed_lines(renamed.replace("for item", "for each"))
+
+
+@pytest.mark.parametrize(
+    ("candidate", "line"),
+    [
+        # The renaming missed a line, which now reads a variable that is gone.
+        (ORIGINAL.replace("total", "t").replace("return t", "return total"), "return total"),
+        # The new name hides a global.
+        (ORIGINAL.replace("total", "limit"), "if limit > limit:"),
+        (ORIGINAL.replace("total", "t").replace("return t", "return item"), "return item"),
+    ],
+)
+def test_a_renaming_that_changes_a_lines_meaning_changes_the_line(candidate, line):
+    assert line in changed_lines(candidate)
