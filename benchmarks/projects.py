@@ -172,10 +172,11 @@ def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: 
         try:
             with Judge(target, sandbox, Criteria(seed, tests=tests)) as judge:
                 judged = list(_judged(judge, target, candidates))
-                notes = judge.baseline.evidence.notes
+                notes, short = judge.baseline.evidence.notes, judge.baseline.shortfall
         except OptimizeError as error:
             refusal = {"verdict": "unverified", "reason": error.message}
             judged, notes = [{"name": name, **refusal} for name in candidates], ()
+            short = error.message
         for fault in judged[1:]:
             if fault["verdict"] == "same":
                 sources = target.source, candidates[fault["name"]].encode()
@@ -186,6 +187,7 @@ def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: 
             "reworded": judged[0],
             "faults": judged[1:],
             "notes": notes,
+            "shortfall": short,
             "seconds": seconds,
         }
         print(target.label, mode, *(each["verdict"] for each in judged), seconds, file=sys.stderr)
@@ -199,8 +201,12 @@ def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterato
             yield {"name": name, "verdict": "invalid", "reason": patch.reason}
         else:
             found = judge.assess(patch, timing=False)
-            call = found.counterexample.call[:300] if found.counterexample else None
-            yield {"name": name, "verdict": found.verdict, "reason": found.reason, "call": call}
+            yield {
+                "name": name,
+                "verdict": found.verdict,
+                "reason": found.reason,
+                "call": found.counterexample.call[:300] if found.counterexample else None,
+            }
 
 
 def _passing(target: Target, sandbox: Sandbox, command: str, source: bytes) -> int:
@@ -214,6 +220,11 @@ def _summary(rows: list[Row], mode: str) -> Row:
     faults = [fault for row in rows for fault in row[mode]["faults"]]
     return {
         "reworded": Counter(copy["verdict"] for copy in copies),
+        # Renaming changes no line, so this is how many would pass with every line rewritten.
+        "same_with_every_line_run": sum(
+            copy["verdict"] == "same" and not row[mode]["shortfall"].startswith("no input runs")
+            for copy, row in zip(copies, rows, strict=True)
+        ),
         "faults": Counter(fault["verdict"] for fault in faults),
         "faults_accepted_that_tests_catch": sum(f.get("caught_by_tests", False) for f in faults),
         "seconds": round(sum(row[mode]["seconds"] for row in rows)),

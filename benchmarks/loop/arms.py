@@ -46,8 +46,7 @@ class _Unmeasured(Prompts):
             Message("user", _task(self.function)),
         ]
         for attempt in self._history.attempts[: step.parent or 0]:
-            code = without_docstring(attempt.code)
-            messages.append(Message("assistant", f"```python\n{code}\n```"))
+            messages.append(Message("assistant", _as_replied(attempt)))
             if attempt.critique or (role == "critique" and attempt.round == step.parent):
                 ask = "Criticise that version. Which line is slow or wrong, and what is better?"
                 messages.append(Message("user", f"{ask} Answer briefly, with no code block."))
@@ -66,6 +65,17 @@ class _Generic(_Unmeasured):
 def _task(code: str) -> str:
     ask = "Make this function faster. It must give the same results."
     return f"{ask}\n\n```python\n{code.strip()}\n```"
+
+
+def _as_replied(attempt: Attempt) -> str:
+    lines = [f"```python\n{without_docstring(attempt.code)}\n```"]
+    if attempt.summary:
+        lines.append(f"Change: {attempt.summary}")
+    if attempt.claim.speedup:
+        lines.append(f"Speedup: {attempt.claim.speedup:g}x")
+    if attempt.claim.confidence is not None:
+        lines.append(f"Confidence: {attempt.claim.confidence:.0%}")
+    return "\n".join(lines)
 
 
 def _drain(events: Iterable[object]) -> Any:

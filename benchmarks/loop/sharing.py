@@ -78,7 +78,8 @@ class SharedJudge:
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self.baseline = judge.baseline
+        # With no generator asked for, every arm is judged on the same inputs.
+        self.baseline = replace(judge.baseline, shortfall="")
         self._known: dict[tuple[object, object], Any] = {}
 
     def assess(self, patch: Patch) -> Assessment:

@@ -28,12 +28,13 @@ def find_resumable(
         )
     before = started.criteria
     tolerance, seed = settings.float_tolerance, settings.seed
+    tests = before.tests or (None if before.find_tests else "")
     inherited = replace(
         settings,
         example=settings.example or before.examples,
         assume=settings.assume or before.assume,
         allow=settings.allow or before.allow,
-        tests=before.tests if settings.tests is None else settings.tests,
+        tests=tests if settings.tests is None else settings.tests,
         workload=before.workload if settings.workload is None else settings.workload,
         min_speedup=settings.min_speedup or before.min_speedup,
         float_tolerance=before.float_tolerance if tolerance is None else tolerance,

@@ -73,7 +73,7 @@ def _verify(
     try:
         run.emit(StageChanged("baseline"))
         # A project's commands would run on one tree with a single file of the other.
-        criteria = replace(run.started.criteria, tests="", workload="")
+        criteria = replace(run.started.criteria, tests="", workload="", find_tests=False)
         with TwoTrees(before, after, sandboxes, criteria) as judge:
             run.emit(Baselined(judge.baseline))
             run.emit(StageChanged("judge", 1))

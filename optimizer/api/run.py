@@ -4,7 +4,7 @@ import shlex
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -23,7 +23,7 @@ from optimizer.events import (
     TextEdit,
 )
 from optimizer.judge.types import Assessment, Criteria
-from optimizer.refine.types import Failure, StageChanged
+from optimizer.refine.types import Attempt, Failure, StageChanged
 from optimizer.report.encoding import relative
 from optimizer.source.diff import text_edits
 from optimizer.source.types import Patch, Target
@@ -141,7 +141,7 @@ class Run:
             ("--seed", criteria.seed, Criteria.seed),
             ("--float-tolerance", criteria.float_tolerance, Criteria.float_tolerance),
             ("--min-speedup", criteria.min_speedup, Criteria.min_speedup),
-            ("--tests", criteria.tests, Criteria.tests),
+            ("--tests", criteria.tests, Criteria.tests if criteria.find_tests else None),
             ("--workload", criteria.workload, Criteria.workload),
             ("--sandbox", settings.sandbox, Settings.sandbox),
             ("--python", settings.python, None),
@@ -164,15 +164,19 @@ def start_run(
     target: Target,
     settings: Settings,
     on_event: Listener | None,
+    earlier: tuple[Attempt, ...] = (),
 ) -> Iterator[Run]:
     with sandbox_errors(), open_sandbox(target.project.root, sandbox_options(settings)) as sandbox:
         run = Run(job, target, settings, sandbox, on_event)
+        run.record.save_earlier(earlier)
         try:
             with sandbox_errors():
                 run.emit(run.started)
                 yield run
         except (OptimizeError, KeyboardInterrupt) as error:
-            run.record.write(Failed(failure_of(error), target.label))
+            # With no room for this line, the first failure is still the one to report.
+            with suppress(Unavailable):
+                run.record.write(Failed(failure_of(error), target.label))
             raise
 
 

@@ -81,6 +81,7 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         min_speedup=taken.get("min-speedup", settings.min_speedup or Criteria.min_speedup),
         tests=_command(settings.tests, taken.get("tests", ()), path),
         workload=_command(settings.workload, taken.get("workload", ()), path),
+        find_tests=settings.tests != "",
     )
     return Resolved(criteria, taken, _unknown_keys(table))
 

@@ -42,6 +42,7 @@ class Shape(NamedTuple):
 
 NONE, BOOL, INT, FLOAT = Shape("none"), Shape("bool"), Shape("int"), Shape("float")
 STR, BYTES, UNKNOWN = Shape("str"), Shape("bytes"), Shape("unknown")
+RECORDED = "a recorded object"
 
 
 def of(kind: str, *parts: Shape) -> Shape:
@@ -132,7 +133,7 @@ def describe(shape: Shape) -> str:
     inner = [describe(part) for part in shape.parts if part.kind != "omitted"]
     match shape.kind:
         case "form" | "function" if shape.text.startswith("__import__('pickle')"):
-            return "a recorded object"
+            return RECORDED
         case "shared":
             return inner[0]
         case "union":

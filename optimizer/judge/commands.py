@@ -7,14 +7,16 @@ from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import for_guest
 from optimizer.judge.corpus import Corpus
+from optimizer.judge.generator import record_generator, within_annotations
 from optimizer.judge.large import LARGE_DRAIN
 from optimizer.judge.original import Batch
 from optimizer.judge.program import Program
-from optimizer.judge.recording import RealCall
+from optimizer.judge.recording import RealCall, Recording
 from optimizer.judge.runner import Limits, Runner
-from optimizer.judge.suite import Suite
+from optimizer.judge.suite import Suite, found_suite
 from optimizer.judge.survey import LONGEST_CALL
 from optimizer.judge.types import Assessment, Criteria, Evidence, Objection, Verdict
+from optimizer.source.suites import likely_tests
 from optimizer.source.types import Patch, Target
 from sandbox import Sandbox
 
@@ -31,9 +33,38 @@ class Commands:
     def __init__(self, target: Target, sandbox: Sandbox, criteria: Criteria) -> None:
         self._suite = Suite(target, sandbox, criteria.tests) if criteria.tests else None
         self.program = Program(target, sandbox, criteria.workload) if criteria.workload else None
-        self._given = [each for each in (self.program, self._suite) if each]
+        self._target, self._sandbox = target, sandbox
+        self._may_find = criteria.find_tests and not (criteria.tests or criteria.workload)
+        # Tests know nothing of what the user allows or assumes, so those unasked for then yield.
+        self._lenient = bool(criteria.allow or criteria.assume)
+        self._found: Suite | None = None
+        self._generated: Recording | None = None
         self._large: list[RealCall] = []
         self._last_words: dict[bytes, Objection | str] = {}
+
+    @property
+    def _given(self) -> list[Program | Suite]:
+        return [each for each in (self.program, self._suite or self._found) if each]
+
+    @property
+    def have_a_say(self) -> bool:
+        return bool(self._suite or self.program)
+
+    def find_tests(self, *, or_doctests: bool) -> bool:
+        """Look for tests that call the target, once, where the user has named no command."""
+        files = likely_tests(self._target) if self._may_find else []
+        if not self._may_find or not (files or or_doctests):
+            return False
+        self._may_find = False
+        self._found = found_suite(self._target, self._sandbox, files)
+        if files and not self._lenient:
+            self._suite = self._found
+        return self._found is not None
+
+    def add_generator(self, code: str) -> bool:
+        recording = record_generator(self._target, self._sandbox, code)
+        self._generated = recording if recording.count else None
+        return self._generated is not None
 
     def examples(self, domain: Domain, runner: Runner) -> list[Node]:
         """The calls that can be varied and grown."""
@@ -42,6 +73,10 @@ class Commands:
         small: list[Node] = []
         self._large = []
         calls = [real for each in self._given for real in each.recording.calls]
+        if generated := self._generated:
+            generated.replay(domain, runner)
+            generated.calls = [c for c in generated.calls if within_annotations(domain, c.call)]
+            calls += generated.calls
         for real in calls:
             length = len(for_guest(domain, real.call))
             if real.seconds > _VARIED_SECONDS or length > _VARIED_CHARACTERS:
@@ -70,13 +105,15 @@ class Commands:
         return f"there is no call to time: {causes}; --workload '' times generated inputs"
 
     def noted(self, evidence: Evidence) -> Evidence:
-        notes = (note for each in self._given for note in each.notes())
+        notes = [note for each in self._given for note in each.notes()]
+        if self._generated and (count := len(self._generated.calls)):
+            notes.append(f"the inputs include {count} from a generator that the model wrote")
         return replace(evidence, notes=(*evidence.notes, *notes))
 
     def review(self, patch: Patch, assessment: Assessment) -> Assessment:
         """Run the commands with a patch in which the inputs showed no fault."""
         assessment = replace(assessment, evidence=self.noted(assessment.evidence))
-        if not self._given or assessment.verdict in (Verdict.DIFFERENT, Verdict.INVALID):
+        if not self.have_a_say or assessment.verdict in (Verdict.DIFFERENT, Verdict.INVALID):
             return assessment
         if patch.source not in self._last_words:
             objection = self._suite.objection(patch) if self._suite else None

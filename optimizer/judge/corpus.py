@@ -79,13 +79,20 @@ class Corpus:
     @property
     def returning(self) -> int:
         """How many distinct inputs return normally."""
-        return sum(o.status is Status.RETURNED for batch in self.batches for o in batch.expected)
+        pairs = (p for b in self.batches for p in zip(b.inputs, b.expected, strict=True))
+        return len({each.source for each, outcome in pairs if outcome.status is Status.RETURNED})
 
     @property
     def largest(self) -> int:
         return max(
             (extent(batch.inputs[-1].call) for batch in self.batches if batch.inputs), default=0
         )
+
+    def include(self, batches: Sequence[Batch]) -> list[Batch]:
+        """Add another corpus's batches, and give all."""
+        self.batches += batches
+        self.arcs.update(arc for b in batches for outcome in b.expected for arc in outcome.arcs)
+        return self.batches
 
     def excerpt(self) -> tuple[str, ...]:
         """Calls for a test to replay: those that took a new branch, and some of each batch."""

@@ -15,16 +15,18 @@ from optimizer.judge.corpus import Corpus
 from optimizer.judge.counterexample import Investigation
 from optimizer.judge.coverage import Code
 from optimizer.judge.histories import Histories
-from optimizer.judge.original import Original
+from optimizer.judge.original import Batch, Original
 from optimizer.judge.outcome import Garbled
 from optimizer.judge.real_workload import RealWorkload
 from optimizer.judge.ruling import rule, rule_on
 from optimizer.judge.runner import Runner
 from optimizer.judge.sameness import Sameness
-from optimizer.judge.thinness import baseline_obstacle
+from optimizer.judge.thinness import baseline_obstacle, shortfall
 from optimizer.judge.timing import Mistimed, Race, Timing
 from optimizer.judge.types import Assessment, Baseline, Criteria, Profile, Verdict
 from optimizer.judge.workloads import Workloads
+from optimizer.source.names import parameters
+from optimizer.source.syntax import find_definition, parse
 from optimizer.source.types import Patch, Target
 from sandbox import LoadFailed, Sandbox
 
@@ -50,23 +52,48 @@ class Judge:
         self._allowances = Allowances.parse(criteria.allow)
         self._on_stage = on_stage
         self._confirming: Judge | None = None
+        self._hash_seed = hash_seed
+        self._stack = ExitStack()
+        self._earlier: list[Batch] = []
         if criteria.tests or criteria.workload:
             on_stage("record")
-        self._commands = commands = commands or Commands(target, sandbox, criteria)
-        with ExitStack() as stack:
-            on_stage("inputs")
-            self._original = Original(
-                target, sandbox, criteria, stack, hash_seed, commands.examples
-            )
-            on_stage("baseline")
-            self._corpus = Corpus(self._original, criteria.seed)
-            commands.extend(self._corpus)
-            evidence = commands.noted(baseline_evidence(self._corpus))
-            obstacle = commands.obstacle() or baseline_obstacle(self._corpus)
-            self.baseline = Baseline(
-                evidence, sandbox.python_version, obstacle, self._corpus.excerpt()
-            )
-            self._stack = self._original.stack = stack.pop_all()
+        self._commands = commands or Commands(target, sandbox, criteria)
+        with self._stack:
+            if not _is_annotated(target):
+                self._commands.find_tests(or_doctests=False)
+            self._take_baseline()
+            if self.baseline.shortfall and self._commands.find_tests(or_doctests=True):
+                self._take_baseline()
+            kept = self._stack.pop_all()
+        self._stack.enter_context(kept)
+
+    def _take_baseline(self) -> None:
+        """Taken again, it keeps the inputs that it had."""
+        target, criteria, commands = self._target, self._criteria, self._commands
+        self._on_stage("inputs")
+        self._original = Original(
+            target, self._sandbox, criteria, self._stack, self._hash_seed, commands.examples
+        )
+        self._on_stage("baseline")
+        self._corpus = corpus = Corpus(self._original, criteria.seed)
+        commands.extend(corpus)
+        self._earlier = corpus.include(self._earlier)
+        self.baseline = Baseline(
+            commands.noted(baseline_evidence(corpus)),
+            self._sandbox.python_version,
+            commands.obstacle() or baseline_obstacle(corpus),
+            corpus.excerpt(),
+            "" if commands.program else shortfall(corpus),
+        )
+
+    def add_inputs(self, generator: str) -> None:
+        """Take the baseline again with the calls that this code makes. See `judge.generator`.
+
+        It must come before any patch is judged, and before the profile.
+        """
+        self._on_stage("record")
+        if self._commands.add_generator(generator):
+            self._take_baseline()
 
     def __enter__(self) -> Self:
         return self
@@ -76,7 +103,7 @@ class Judge:
 
     def assess(self, patch: Patch, *, timing: bool = True) -> Assessment:
         assessment = self._assess(patch, timing)
-        if self._criteria.tests or self._criteria.workload:
+        if self._commands.have_a_say:
             self._on_stage("commands")
         return self._commands.review(patch, assessment)
 
@@ -203,3 +230,8 @@ class Judge:
                 if cost and cost < _SWITCH_SECONDS and (timing := race.run(workload, size, cost)):
                     return [timing]
         return []
+
+
+def _is_annotated(target: Target) -> bool:
+    given = parameters(find_definition(parse(target.text), target.qualname))
+    return all(each.annotation or each.arg in ("self", "cls") for each in given)

@@ -29,7 +29,7 @@ class Program:
         self._first = profile.execution.ending
         self._inside = profile.hotspots(under=target)
         self.share = sum(hotspot.share for hotspot in self._inside)
-        self.recording = Recording(target, sandbox, command, _LARGEST_CALL, tests=False)
+        self.recording = Recording(target, sandbox, command, _LARGEST_CALL)
 
     def notes(self) -> list[str]:
         notes = list(self.recording.notes())

@@ -1,15 +1,16 @@
 """The calls that a command really makes of the target, as far as they can be replayed."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from optimizer.inputs import recipes
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node, Recipe
 from optimizer.inputs.rendering import for_guest
-from optimizer.judge.execution import Execution, execute
+from optimizer.judge.execution import LONGEST_COMMAND, Execution, execute
 from optimizer.judge.runner import Limits, Runner
 from optimizer.judge.survey import LONGEST_CALL
 from optimizer.source.syntax import find_definition, parse
@@ -55,16 +56,25 @@ class RealCall:
 
 class Recording:
     def __init__(
-        self, target: Target, sandbox: Sandbox, command: str, largest: int, tests: bool
+        self,
+        target: Target,
+        sandbox: Sandbox,
+        command: str,
+        largest: int,
+        *,
+        probes: Mapping[str, object] = {},
+        files: Mapping[Path, bytes] = {},
+        seconds: float = LONGEST_COMMAND,
     ) -> None:
-        """`largest` bounds the bytes of one call's arguments."""
+        """`largest` bounds the bytes of one call's arguments. The rest is as for `execute`."""
         record = {"module": target.module, "kind": target.kind, "bytes": largest}
         self.execution: Execution = execute(
             target.project,
             sandbox,
             command,
-            files={target.path: _watched(target)},
-            probes={"record": record, "tests": tests},
+            files={**files, target.path: _watched(target)},
+            probes={**probes, "record": record},
+            seconds=seconds,
         )
         reports = self.execution.found("calls", _Report)
         self.count = sum(report.count for report in reports)

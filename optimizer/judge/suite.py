@@ -1,9 +1,13 @@
 """The project's tests: those that pass with the original must pass with a patch."""
 
+import os
+import shlex
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
-from optimizer.judge.execution import Ending, Execution, execute
+from optimizer.errors import BadInput
+from optimizer.judge.execution import LONGEST_COMMAND, Ending, Execution, execute
 from optimizer.judge.recording import Recording
 from optimizer.judge.types import Counterexample, Objection
 from optimizer.source.types import Patch, Target
@@ -11,23 +15,29 @@ from sandbox import Sandbox
 
 # A test's arguments are toys. One this large is an accident, such as a whole session's state.
 _LARGEST_CALL = 256 << 10
+_OVERRUN = 3
+# For tests that nobody asked for.
+_FOUND_SECONDS = 10.0
 
 
 class _Results(NamedTuple):
     ending: Ending
     passed: frozenset[str]
     failed: frozenset[str]
+    cut: bool  # whether tests were left out for time
 
     @classmethod
     def of(cls, execution: Execution) -> "_Results":
         tests = execution.found("test", tuple[str, bool])
         failed = frozenset(name for name, passed in tests if not passed)
-        return cls(execution.ending, frozenset(name for name, _ in tests) - failed, failed)
+        passed = frozenset(name for name, _ in tests) - failed
+        return cls(execution.ending, passed, failed, "cut" in execution.findings)
 
     def lost(self, before: "_Results") -> frozenset[str]:
         """A test that is merely absent may have an address or a date in its name."""
         missing = before.passed - self.passed
-        return missing if len(self.passed) < len(before.passed) else missing & self.failed
+        fewer = len(self.passed) < len(before.passed) and not self.cut
+        return missing if fewer else missing & self.failed
 
     def ends_worse(self, before: "_Results") -> bool:
         """All that there is to go by, where the runner is neither pytest nor unittest."""
@@ -35,10 +45,19 @@ class _Results(NamedTuple):
 
 
 class Suite:
-    def __init__(self, target: Target, sandbox: Sandbox, command: str) -> None:
-        """Raises BadInput where the command does not get as far as a test."""
+    def __init__(
+        self, target: Target, sandbox: Sandbox, command: str, patience: float = LONGEST_COMMAND
+    ) -> None:
+        """Pytest starts no test after `patience` seconds.
+
+        Raises BadInput where the command does not get as far as a test.
+        """
         self._target, self._sandbox, self._command = target, sandbox, command
-        self.recording = Recording(target, sandbox, command, _LARGEST_CALL, tests=True)
+        self._probes = {"tests": True, "patience": patience}
+        seconds = min(LONGEST_COMMAND, _OVERRUN * patience)
+        self.recording = Recording(
+            target, sandbox, command, _LARGEST_CALL, probes=self._probes, seconds=seconds
+        )
         self._recorded = recorded = _Results.of(self.recording.execution)
         status = recorded.ending.status
         if status is None or (status and not recorded.passed and not self.recording.count):
@@ -90,7 +109,24 @@ class Suite:
             self._sandbox,
             self._command,
             files={self._target.path: source},
-            probes={"tests": True},
+            probes=self._probes,
             seconds=self._recorded.ending.room,
         )
         return _Results.of(execution)
+
+
+def found_suite(target: Target, sandbox: Sandbox, files: list[Path]) -> Suite | None:
+    """These test files and the doctests of the target's module, if they call the target."""
+    root, here = target.project.root, Path.cwd()
+    doctests = [target.path] if ">>>" in target.text else []
+    if not files and not doctests:
+        return None
+    paths = [f"./{path.relative_to(root).as_posix()}" for path in (*doctests, *files)]
+    command = shlex.join(["pytest", "-q", *["--doctest-modules"] * len(doctests), *paths])
+    if here != root and here.is_relative_to(root):
+        command = f"cd {os.path.relpath(root)} && {command}"
+    try:
+        suite = Suite(target, sandbox, command, _FOUND_SECONDS)
+    except BadInput:
+        return None
+    return suite if suite.recording.count else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from optimizer.inputs.rendering import for_guest
-from optimizer.inputs.shapes import Shape, contains, union
+from optimizer.inputs.shapes import RECORDED, Shape, contains, union
 from optimizer.inputs.variation import Variation
 from optimizer.judge.corpus import FEWEST_NORMAL, Corpus
 from optimizer.judge.coverage import Arc, Code, Statement
@@ -14,6 +14,7 @@ from optimizer.judge.outcome import Status
 from optimizer.judge.runner import Input, Runner
 
 _OUTSIDE_TRIES = 300
+_LARGE = 40
 
 
 def baseline_obstacle(corpus: Corpus) -> str:
@@ -35,6 +36,19 @@ def baseline_obstacle(corpus: Corpus) -> str:
         f"only {count} distinct inputs return normally{why}; give real calls of "
         f"{domain.qualname} with --example, or annotate its parameters"
     )
+
+
+def shortfall(corpus: Corpus) -> str:
+    """What more inputs could mend."""
+    original, code = corpus.original, corpus.original.code
+    if original.obstacle:
+        return ""
+    if obstacle := baseline_obstacle(corpus):
+        return obstacle.rpartition("; ")[0]
+    if unrun := unrun_changes(corpus, code, original.runner, corpus.arcs, code.own):
+        return "no input runs " + ", or ".join(f"`{code.line(s.lines[0])}`" for s in unrun[:3])
+    opaque = RECORDED in original.survey.domain.describe()
+    return "the inputs cannot be made larger" if opaque and corpus.largest < _LARGE else ""
 
 
 def _one_answer(corpus: Corpus) -> str:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+# The name of the function that an input generator defines.
+GENERATOR = "exercise"
+
 
 @dataclass(frozen=True)
 class Criteria:
@@ -18,6 +21,8 @@ class Criteria:
     # Shell commands, or empty.
     tests: str = ""
     workload: str = ""
+    # Whether, with neither command, the project's tests are looked for where inputs are short.
+    find_tests: bool = True
 
 
 class Verdict(StrEnum):
@@ -160,3 +165,5 @@ class Baseline:
     # Why no candidate could be judged, and what would help. Empty where all is well.
     obstacle: str = ""
     excerpt: tuple[str, ...] = ()  # a sample of the corpus, as Python
+    # What more inputs could mend, such as lines that never ran. Empty where none are wanted.
+    shortfall: str = ""

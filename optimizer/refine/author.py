@@ -6,11 +6,12 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from optimizer.errors import OptimizeError, Unavailable
+from optimizer.judge.types import GENERATOR
 from optimizer.model.types import Model, PromptTooLong, Reply, Request
 from optimizer.refine.history import History
 from optimizer.refine.listing import header
 from optimizer.refine.policy import Step
-from optimizer.refine.prompts import Prompts, length
+from optimizer.refine.prompts import GENERATOR_HEAD, Prompts, length
 from optimizer.refine.replies import Proposal, parse_critique, parse_proposal
 from optimizer.refine.types import (
     Critiqued,
@@ -31,6 +32,7 @@ SHRINK = 0.7  # of a prompt that the provider refused as too long
 LARGE_REPLY = 4096
 SMALL_REPLY = 160
 SMALL_CRITIQUE = 60
+SMALL_GENERATOR = 300
 # The end of the confidence, which comes last; prose in place of the claim; a second block.
 SMALL_STOPS = ("%\n", "\n```\n\n", "\n```python")
 
@@ -76,7 +78,9 @@ class Author:
         self._started = time.monotonic()
         self._prompts: Prompts | None = None
         self._room: int | None = None
-        self._critique_usage = Usage()
+        self._shortfall = ""
+        # Of the calls since the last proposal, which count towards the next.
+        self._side_usage = Usage()
 
     @property
     def seconds(self) -> float:
@@ -104,8 +108,8 @@ class Author:
         drafts = []
         for step, (reply, usage) in zip(steps, answers, strict=True):
             proposal = parse_proposal(reply.text, name, self._prompts.function)
-            drafts.append(Draft(step, proposal, reply.cut_off, usage + self._critique_usage))
-            self._critique_usage = Usage()
+            drafts.append(Draft(step, proposal, reply.cut_off, usage + self._side_usage))
+            self._side_usage = Usage()
         return drafts
 
     def critique(self, step: Step) -> Iterator[LoopEvent]:
@@ -113,12 +117,20 @@ class Author:
         assert step.parent is not None
         yield StageChanged("critique", step.round)
         ((reply, usage),) = yield from self._ask("critique", [step])
-        self._critique_usage += usage
+        self._side_usage += usage
         critique = parse_critique(reply.text, cut_off=reply.cut_off)
         self._history.add_critique(step.parent, critique.text)
         if critique.nothing_more and step.move is Move.PUSH:
             self._history.exhausted.add(step.parent)
         yield Critiqued(step.parent, critique.text)
+
+    def write_generator(self, shortfall: str) -> Generator[LoopEvent, None, str]:
+        """The code of an input generator, or nothing."""
+        yield StageChanged("inputs")
+        self._shortfall = shortfall
+        ((reply, usage),) = yield from self._ask("inputs", [Step(0, Move.FRESH)])
+        self._side_usage += usage
+        return parse_proposal(reply.text, GENERATOR).code
 
     def _ask(
         self, role: Role, steps: Sequence[Step]
@@ -159,13 +171,17 @@ class Author:
             max_tokens = LARGE_REPLY + code_tokens
         elif role == "critique":
             max_tokens, prefill, stop = SMALL_CRITIQUE, "The line", ("\n",)
+        elif role == "inputs":
+            max_tokens, prefill, stop = SMALL_GENERATOR, f"```python\n{GENERATOR_HEAD}", ("\n```",)
         else:
             max_tokens = SMALL_REPLY + code_tokens
             prefill, stop = f"```python\n{header(function)}", SMALL_STOPS
         max_tokens = min(max_tokens, model.context_tokens // 3)
         room = self._room or (model.context_tokens - max_tokens) * CHARS_PER_TOKEN
         return Request(
-            self._prompts.build(role, step, room),
+            self._prompts.for_inputs(self._shortfall)
+            if role == "inputs"
+            else self._prompts.build(role, step, room),
             max_tokens,
             _temperature(role, step),
             seed=random.Random(f"{self._seed} {role} {step.round}").getrandbits(31),
@@ -176,6 +192,6 @@ class Author:
 
 
 def _temperature(role: Role, step: Step) -> float:
-    if role == "critique" or step.round == 1:
+    if role != "propose" or step.round == 1:
         return FIRST_TEMPERATURE
     return FRESH_TEMPERATURE if step.move is Move.FRESH else FOLLOW_TEMPERATURE

@@ -1,6 +1,6 @@
 """Propose, judge, critique and refine until a rule says stop. Then confirm the best."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from optimizer.model.types import Model, OutOfTime
 from optimizer.refine.author import Author, ModelLost
@@ -16,6 +16,7 @@ from optimizer.refine.types import (
     Finished,
     Judge,
     LoopEvent,
+    StageChanged,
     Stopped,
     StopRule,
 )
@@ -41,6 +42,8 @@ def refine(
     error, interrupted = None, False
     try:
         try:
+            if judge.baseline.shortfall and can_follow_up(history, budget):
+                yield from _add_inputs(judge, author)
             stop = yield from _begin(judge, referee, earlier)
             stop = stop or (yield from _search(history, model, author, referee, budget))
         except OutOfTime:
@@ -55,6 +58,13 @@ def refine(
         winner = referee.unconfirmed()
     attempts = (*history.attempts, *earlier[len(history.attempts) :])
     yield Finished(winner, stop, attempts, history.usage, interrupted, error)
+
+
+def _add_inputs(judge: Judge, author: Author) -> Iterator[LoopEvent]:
+    yield from author.prepare()
+    if generator := (yield from author.write_generator(judge.baseline.shortfall)):
+        yield StageChanged("baseline")
+        judge.add_inputs(generator)
 
 
 def _begin(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from optimizer.judge.types import Counterexample
+from optimizer.judge.types import GENERATOR, Counterexample
 from optimizer.model.types import Message
 from optimizer.patterns import find_patterns
 from optimizer.refine.calibration import misjudged
@@ -23,6 +23,7 @@ from optimizer.refine.replies import NOTHING_MORE
 from optimizer.refine.types import Attempt, Move, Role
 from optimizer.source.context import prompt_context
 
+GENERATOR_HEAD = f"def {GENERATOR}(size, random):"
 MAX_VALUE = 400  # characters of a call, an outcome or a line
 MAX_EXAMPLES = 2
 # Characters of the code that the function uses.
@@ -57,6 +58,17 @@ class Prompts:
             if length(messages) <= room:
                 break
         return messages
+
+    def for_inputs(self, shortfall: str) -> tuple[Message, ...]:
+        question = self._render(
+            "inputs",
+            function=self._context.function,
+            uses=self._context.uses,
+            shortfall=shortfall,
+            entry=GENERATOR_HEAD.removeprefix("def ").rstrip(":"),
+            qualname=self._history.target.qualname,
+        )
+        return (Message("user", question),)
 
     def _details(self, role: Role, step: Step) -> Iterator[_Detail]:
         """What gives way first: the oldest attempts, then the examples, then the used code."""

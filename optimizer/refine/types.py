@@ -10,8 +10,10 @@ from optimizer.source.types import Patch
 
 DEFAULT_ROUNDS = 5
 
-Role = Literal["propose", "critique"]
-Stage = Literal["baseline", "profile", "prepare", "propose", "judge", "critique", "confirm"]
+Role = Literal["propose", "critique", "inputs"]
+Stage = Literal[
+    "baseline", "profile", "prepare", "inputs", "propose", "judge", "critique", "confirm"
+]
 
 
 class Judge(Protocol):
@@ -19,6 +21,8 @@ class Judge(Protocol):
 
     @property
     def baseline(self) -> Baseline: ...
+
+    def add_inputs(self, generator: str) -> None: ...
 
     def assess(self, patch: Patch) -> Assessment: ...
 
@@ -36,7 +40,7 @@ class Budget:
     rounds: int | None = None
     max_time: float = 600.0  # seconds, not counting the model's download and loading
     max_cost: float | None = None  # US dollars
-    max_calls: int | None = None  # proposals and critiques
+    max_calls: int | None = None  # of every role
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _STAGES = {
     "baseline": "running the original",
     "profile": "profiling",
     "prepare": "preparing the model",
+    "inputs": "the model writes an input generator",
     "propose": "the model writes a rewrite",
     "judge": "judging",
     "critique": "the model reviews the measurements",

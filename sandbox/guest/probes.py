@@ -6,10 +6,11 @@ This module is also a pytest plugin, imported before pytest is: PYTEST_DONT_REWR
 from __future__ import annotations
 
 import atexit
+import math
 import os
 import signal
 import sys
-from time import process_time
+from time import perf_counter, process_time
 from types import FrameType
 from typing import Any
 
@@ -18,6 +19,7 @@ from . import spool
 _SAMPLE_SECONDS = 0.002
 # Deeper frames are nearly always the same recursion again, and cost time at every sample.
 _DEEPEST = 200
+_BEGAN = perf_counter()
 
 
 def start() -> None:
@@ -83,6 +85,14 @@ def pytest_configure(config: Any) -> None:
     # Tests that already fail must not keep the others from running.
     config.option.continue_on_collection_errors = True
     config.option.maxfail = 0
+
+
+def pytest_runtest_protocol() -> bool | None:
+    """Past the time that is allowed, the remaining tests are left out."""
+    if perf_counter() - _BEGAN < spool.orders.get("patience", math.inf):
+        return None
+    spool.write("cut", True)
+    return True
 
 
 def pytest_runtest_logreport(report: Any) -> None:

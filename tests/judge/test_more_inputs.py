@@ -1,0 +1,123 @@
+"""Where inputs come from when the user names no command: the project's tests, and a generator."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from optimizer.judge.judge import Judge
+from optimizer.judge.types import Criteria, Verdict
+from optimizer.model.choose import open_model
+from optimizer.refine.loop import refine
+from optimizer.refine.types import Budget
+from optimizer.source.patch import make_patch
+from optimizer.source.suites import likely_tests
+from optimizer.source.target import find_target
+from sandbox import Options, open_sandbox
+from tests.sandbox.driving import write
+
+LIBRARY = """\
+import zlib
+
+def hosts(links):
+    seen = []
+    for link in links:
+        if link.hostname not in seen:
+            seen.append(link.hostname)
+    return seen
+
+def unlock(code: int) -> str:
+    if zlib.crc32(str(code).encode()) == 2415807491:
+        return "open"
+    return str(code)
+"""
+TESTS = """\
+from urllib.parse import urlsplit
+import lib
+
+def test_hosts():
+    for count in range(30):
+        links = [urlsplit(f"//h{n % 3}/{n}") for n in range(count, 0, -1)]
+        assert len(lib.hosts(links)) == min(count, 3)
+"""
+RIGHT = "def hosts(links):\n    return list(dict.fromkeys(link.hostname for link in links))\n"
+SORTED = "def hosts(links):\n    return sorted({link.hostname for link in links})\n"
+
+
+@pytest.fixture
+def judged(tmp_path):
+    with ExitStack() as stack:
+
+        def judge(name, files=None, **criteria):
+            root = write(
+                tmp_path / "project", {"lib.py": LIBRARY, "setup.cfg": "", **(files or {})}
+            )
+            target = find_target(f"{root / 'lib.py'}::{name}")
+            sandbox = stack.enter_context(open_sandbox(root, Options()))
+            return target, stack.enter_context(Judge(target, sandbox, Criteria(**criteria)))
+
+        yield judge
+
+
+def test_the_projects_tests_give_inputs_to_a_function_without_annotations(judged):
+    target, judge = judged("hosts", {"tests/test_lib.py": TESTS})
+    right = judge.assess(make_patch(target, RIGHT), timing=False)
+    assert right.verdict is Verdict.SAME
+    assert any("tests/test_lib.py` made 30 call(s)" in note for note in right.evidence.notes)
+    assert judge.assess(make_patch(target, SORTED), timing=False).verdict is Verdict.DIFFERENT
+
+
+@pytest.mark.parametrize(
+    ("tests", "criteria"), [(TESTS, {"find_tests": False}), ("import lib, absent\n# hosts", {})]
+)
+def test_tests_that_are_turned_off_or_do_not_run_are_no_error(judged, tests, criteria):
+    _, judge = judged("hosts", {"tests/test_lib.py": tests}, **criteria)
+    assert "distinct inputs return normally" in judge.baseline.obstacle
+
+
+def test_files_that_name_the_function_are_chosen_over_the_others(tmp_path):
+    files = {"test_a.py": "import lib", "test_b.py": TESTS, "test_c.py": "import hosts"}
+    root = write(tmp_path / "project", {"lib.py": LIBRARY, "setup.cfg": "", **files})
+    chosen = {
+        name: {path.name for path in likely_tests(find_target(f"{root / 'lib.py'}::{name}"))}
+        for name in ("hosts", "unlock")
+    }
+    assert chosen == {"hosts": {"test_b.py"}, "unlock": {"test_a.py", "test_b.py"}}
+
+
+def test_a_generator_adds_inputs_within_the_annotations_and_removes_none(judged):
+    target, judge = judged("unlock")
+    before = judge.baseline
+    assert before.shortfall == 'no input runs `return "open"`'
+    judge.add_inputs("def exercise(size, random):\n    unlock(7**13)\n    unlock([size])\n")
+    assert not judge.baseline.shortfall
+    assert judge.baseline.evidence.inputs > before.evidence.inputs
+    assert (
+        "the inputs include 1 from a generator that the model wrote"
+        in judge.baseline.evidence.notes
+    )
+    found = judge.assess(make_patch(target, "def unlock(code):\n    return str(code)\n"))
+    assert found.counterexample.call == f"unlock({7**13})"
+
+
+@pytest.mark.parametrize("code", ["def exercise(", "def exercise(size, random):\n    1 / 0"])
+def test_a_broken_generator_changes_nothing(judged, code):
+    _, judge = judged("unlock")
+    before = judge.baseline
+    judge.add_inputs(code)
+    assert judge.baseline == before
+
+
+def test_the_loop_asks_for_a_generator_where_no_input_works(judged, model_server):
+    target, judge = judged("hosts")
+    assert judge.baseline.obstacle
+    generator = """\
+from urllib.parse import urlsplit
+def exercise(size, random):
+    hosts([urlsplit(f"//h{random.randrange(size * 3)}") for _ in range(size)])
+"""
+    model_server.replies = [f"```python\n{code}```" for code in (generator, SORTED)]
+    model = open_model("openai/scripted", model_server.url, lambda _: None)
+    *_, finished = refine(target, model, judge, Budget(rounds=1), seed=0)
+    assert "distinct inputs return normally" in model_server.prompts[0]
+    assert [attempt.assessment.verdict for attempt in finished.attempts] == [Verdict.DIFFERENT]
+    assert finished.usage.calls == 2
