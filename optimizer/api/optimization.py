@@ -73,7 +73,7 @@ class Optimizer:
         from optimizer.model.choose import open_model
 
         self._model = self._model or open_model(settings.model, settings.api_base, self._progress)
-        with start_run("optimize", target, settings, self._on_event) as run:
+        with start_run("optimize", target, settings, self._on_event, earlier) as run:
             self._run = run
             with run.open_judge() as judge:
                 from optimizer.refine.loop import refine

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from optimizer.errors import BadInput
 from optimizer.events import NAMES, SCHEMA, Event, Started
 from optimizer.refine.types import Attempt, Critiqued, Judged
 from optimizer.report.encoding import relative
-from optimizer.report.layout import COMBINED, EVENTS, MANIFEST, PATCHED
+from optimizer.report.layout import COMBINED, EARLIER, EVENTS, MANIFEST, PATCHED
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ class RecordedRun:
     def saw(self, source: bytes) -> bool:
         return hashlib.sha256(source).hexdigest() == self.sha256
 
-    def events(self) -> Iterator[Event]:
+    def events(self, name: str = EVENTS) -> Iterator[Event]:
         from pydantic import TypeAdapter
 
         readers: dict[str, TypeAdapter[Any]] = {
             name: TypeAdapter(kind) for kind, name in NAMES.items()
         }
-        path = self.folder / EVENTS
+        path = self.folder / name
         try:
             with path.open(encoding="utf-8") as lines:
                 # A run that was killed may have left its last line unfinished.
@@ -53,7 +54,8 @@ class RecordedRun:
         """How the run began, and the attempts that it finished."""
         started = None
         attempts: dict[int, Attempt] = {}
-        for event in self.events():
+        earlier = self.events(EARLIER) if (self.folder / EARLIER).exists() else ()
+        for event in chain(earlier, self.events()):
             match event:
                 case Started():
                     started = event

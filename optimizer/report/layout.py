@@ -3,6 +3,7 @@
 MANIFEST = "run.json"
 COMBINED = "fix.json"  # in place of the manifest, where a folder joins the patches of several runs
 EVENTS = "events.jsonl"
+EARLIER = "earlier.jsonl"  # the attempts that a resumed run took over
 ORIGINAL = "original.py"
 PATCHED = "patched.py"
 DIFF = "patch.diff"

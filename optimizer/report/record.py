@@ -1,27 +1,29 @@
 """Writes a run's folder as the run goes, so that a killed run loses nothing that it finished."""
 
+import errno
 import hashlib
 import io
 import json
 import os
 import secrets
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from optimizer.errors import Unavailable
-from optimizer.events import SCHEMA, Checked, Ended, Event, Optimization, Verification
+from optimizer.events import SCHEMA, Checked, Ended, Event, Optimization, Started, Verification
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Progress
-from optimizer.refine.types import Baselined, Confirmed, Judged
+from optimizer.refine.types import Attempt, Baselined, Confirmed, Judged
 from optimizer.report.dossier import Dossier
 from optimizer.report.encoding import document, event_line, relative
 from optimizer.report.layout import (
     BEST,
     DIFF,
+    EARLIER,
     EVENTS,
     INPUTS,
     MANIFEST,
@@ -45,7 +47,7 @@ class Record:
         self._label = target.label
         self._dossier = Dossier()
         self.sha256 = hashlib.sha256(target.source).hexdigest()
-        manifest = {
+        self._manifest = {
             "format": SCHEMA,
             "job": job,
             "started": now.isoformat(timespec="seconds"),
@@ -60,7 +62,11 @@ class Record:
         }
         self._save(".gitignore", "*\n")
         self._save(ORIGINAL, target.source)
-        self._save(MANIFEST, json.dumps(manifest, indent=1))
+
+    def save_earlier(self, attempts: Sequence[Attempt]) -> None:
+        """Keep the rounds that a resumed run takes over, in case it ends before it gets to them."""
+        if attempts:
+            self._save(EARLIER, (event_line(Judged(attempt)) for attempt in attempts))
 
     def candidate_path(self, number: int) -> Path:
         return self.folder / candidate_name(number)
@@ -88,8 +94,10 @@ class Record:
                 print_result(open_console(report), result)
                 self._save("report.txt", report.getvalue())
                 self._save("result.json", document(result))
-        with self._writing(), (self.folder / EVENTS).open("a", encoding="utf-8") as events:
-            events.write(event_line(event))
+        self._append(event_line(event))
+        if isinstance(event, Started):
+            # The manifest makes the folder a run, so it comes after all that resuming needs.
+            self._save(MANIFEST, json.dumps(self._manifest, indent=1))
 
     def save_winner(self, patch: Patch) -> None:
         self._save(BEST, patch.code)
@@ -104,6 +112,18 @@ class Record:
         timings = benchmark_document(self._label, assessment.timings)
         if timings["benchmarks"]:
             self._save(f"timings/{name}.json", json.dumps(timings))
+
+    def _append(self, line: str) -> None:
+        path = self.folder / EVENTS
+        with self._writing():
+            size = path.stat().st_size if path.exists() else 0
+            try:
+                with path.open("ab") as events:
+                    events.write(line.encode())
+            except OSError:
+                # Half a line would spoil the next one, and with it the whole record.
+                os.truncate(path, size)
+                raise
 
     def _save(self, name: str, content: str | bytes | Iterator[str]) -> None:
         """A file is there whole or not at all: `apply` must never read half a patch."""
@@ -125,7 +145,9 @@ class Record:
         except OSError as error:
             raise Unavailable(
                 f"Cannot write the run's record in {self.folder}: {error.strerror}.",
-                "Name another folder with --report-dir.",
+                "Make room there, or name another folder with --report-dir."
+                if error.errno in (errno.ENOSPC, errno.EDQUOT)
+                else "Name another folder with --report-dir.",
             ) from error
 
 

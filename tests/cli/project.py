@@ -29,6 +29,7 @@ def dedupe(items: list[int]) -> list[int]:
             unique.append(item)
     return unique
 '''
+PATCHED = ORIGINAL.partition("    unique = []")[0] + "    return list(dict.fromkeys(items))\n"
 RIGHT = "def dedupe(items):\n    return list(dict.fromkeys(items))\n"
 REORDERS = "def dedupe(items):\n    return sorted(set(items))\n"
 WRONG = "def dedupe(items):\n    return list(items)\n"
@@ -94,10 +95,11 @@ class Project:
         finally:
             process.kill()
         assert "Traceback" not in f"{stdout}{stderr}"
-        assert not _containers_of(process.pid)
-        assert not _processes_under(self.scratch)
-        assert not list(self.scratch.iterdir())
+        assert not self.leftovers(process.pid)
         return Finished(process.returncode, stdout, stderr)
+
+    def leftovers(self, pid: int) -> list[object]:
+        return [*_containers_of(pid), *_processes_under(self.scratch), *self.scratch.iterdir()]
 
 
 @contextmanager

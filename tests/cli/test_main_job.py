@@ -76,6 +76,7 @@ def test_the_record_holds_the_whole_run_and_no_key(story):
     assert sum(each["event"] == "prompt" for each in recorded) == len(server.prompts)
     assert json.loads((folder / "result.json").read_text()) == {"schema": 1, **result}
     assert KEY in server.keys[0]
+    assert KEY not in json.dumps(server.requests) + finished.stdout + finished.stderr
     assert not [path for path in folder.rglob("*.*") if KEY in path.read_text()]
 
 
