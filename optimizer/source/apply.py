@@ -23,6 +23,8 @@ def apply_sources(files: Mapping[Path, tuple[str, bytes]]) -> None:
     written: list[Path] = []
     for path, (_, source) in files.items():
         real = path.resolve()
+        # A write in place that fails half way needs undoing too.
+        written.append(path)
         try:
             _write(real, source)
         except OSError as error:
@@ -30,7 +32,6 @@ def apply_sources(files: Mapping[Path, tuple[str, bytes]]) -> None:
                 with suppress(OSError):
                     _write(each.resolve(), originals[each])
             raise BadInput(f"{shown_path(real)} cannot be written: {error.strerror}.") from error
-        written.append(path)
 
 
 def _checked(real: Path, expected_sha256: str, source: bytes) -> bytes:

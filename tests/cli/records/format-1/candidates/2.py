@@ -1,0 +1,2 @@
+def dedupe(items: list[int]) -> list[int]:
+    return list(dict.fromkeys(items))

@@ -1,0 +1,5 @@
+"""Lists without repeats."""
+
+
+def dedupe(items: list[int]) -> list[int]:
+    return list(dict.fromkeys(items))
