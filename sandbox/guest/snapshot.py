@@ -21,6 +21,9 @@ MAX_NODES = 2_000_000
 # Sets are put in order by a snapshot of each member, which recurses.
 _MAX_SET_DEPTH = 50
 
+# Each member of a set with its digest, by id and depth. Without it, nesting takes exponential time.
+Ranks = dict[tuple[int, int], tuple[Any, str]]
+
 
 class Snapshot:
     def __init__(self, drain: int = 0, set_depth: int = 0) -> None:
@@ -28,11 +31,13 @@ class Snapshot:
         self.nodes: list[Any] = []
         self.drain = drain
         self._set_depth = set_depth
+        self._ranks: Ranks = {}
         self._numbers: dict[int, int] = {}
         self._values: list[Any] = []  # keeps each id taken
         self._arrays: dict[int, list[Any]] = {}
 
-    def add(self, value: Any) -> Any:
+    def add(self, value: Any, ranks: Ranks | None = None) -> Any:
+        self._ranks = {} if ranks is None else ranks
         reference = self._refer(value)
         nodes, values = self.nodes, self._values
         while len(nodes) < len(values):
@@ -99,7 +104,10 @@ class Snapshot:
         kind = type(member)
         if kind is int or kind is str or (kind is float and member == member):
             return kind.__name__, member
-        return "~", digest(member, self._set_depth + 1)
+        key = id(member), self._set_depth
+        if key not in self._ranks:
+            self._ranks[key] = member, digest(member, self._set_depth + 1, self._ranks)
+        return "~", self._ranks[key][1]
 
     def _drained(self, iterator: Iterator[Any]) -> Parts:
         items: list[Any] = []
@@ -130,10 +138,10 @@ def _undisturbed(iterator: Any) -> Parts:
     return Parts("object", type_name(type(iterator)), True, [], {"left": hint})
 
 
-def digest(value: Any, set_depth: int = 0) -> str:
+def digest(value: Any, set_depth: int = 0, ranks: Ranks | None = None) -> str:
     """A text that changes when the value does."""
     if type(value) in _PLAIN_OR_INT and not (type(value) is int and abs(value) >= _WIDEST_INT):
         return repr(value)
     snapshot = Snapshot(set_depth=set_depth)
-    snapshot.add(value)
+    snapshot.add(value, ranks)
     return json.dumps(snapshot.nodes)
