@@ -71,11 +71,23 @@ class Globals:
                 now = _fingerprint(read())
                 if len(now) < _QUICK_DIGEST or (wanted and thorough):
                     self._digests[name] = now
+        self._objects = [name for name, now in self._digests.items() if isinstance(now, str)]
+        self._together = self._digest_together()
+
+    def _digest_together(self) -> str:
+        """Many constants may be parts of one structure, which is then walked once."""
+        return digest([self._readers[name]() for name in self._objects]) if self._objects else ""
 
     def changes(self, keep: bool = True) -> dict[str, Any]:
         """The variables that have changed since the last time that changes were kept."""
         changed = {}
+        together = self._digest_together()
+        still = set(self._objects) if together == self._together else ()
+        if keep:
+            self._together = together
         for name, before in list(self._digests.items()):
+            if name in still:
+                continue
             value = self._readers[name]()
             if (now := _fingerprint(value)) != before:
                 changed[name] = value

@@ -67,15 +67,15 @@ class Subject:
         return filename.startswith(self.project + os.sep) and "site-packages" not in filename
 
 
-def _show_through_decorators(function: Any, name: str) -> None:
+def _show_through_decorators(function: Any, name: str, outer: tuple[Any, ...] = ()) -> None:
     """Give a wrapper that `functools.wraps` never saw the signature of what it wraps."""
     wrapper = getattr(function, "__func__", function)
-    if type(wrapper) is not FunctionType or wrapper.__name__ == name:
+    if type(wrapper) is not FunctionType or wrapper.__name__ == name or wrapper in outer:
         return
     for cell in wrapper.__closure__ or ():
         inner = cell.cell_contents if cell != CellType() else None
         if type(inner) is FunctionType:
-            _show_through_decorators(inner, name)
+            _show_through_decorators(inner, name, (*outer, wrapper))
             if inspect.unwrap(inner).__name__ == name and not wrapper.__code__.co_argcount:
                 vars(wrapper).setdefault("__wrapped__", inner)
 
