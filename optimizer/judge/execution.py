@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
-
 from optimizer.errors import BadInput, Unavailable
 from optimizer.source.types import Project
 from sandbox import End, LoadFailed, Sandbox
@@ -53,6 +51,9 @@ class Execution:
     findings: Mapping[str, list[Any]] = field(default_factory=dict)
 
     def found(self, kind: str, form: type[T]) -> list[T]:
+        # Slow to import, and most runs have no command.
+        from pydantic import TypeAdapter, ValidationError
+
         try:
             return list(map(TypeAdapter(form).validate_python, self.findings.get(kind, ())))
         except ValidationError as error:

@@ -84,6 +84,7 @@ def test_the_shell_completes_commands_options_and_files(project, typed, offered)
 @pytest.mark.parametrize("name", ["", *COMMANDS])
 def test_each_command_has_examples_and_its_options_are_in_the_reference(project, name):
     assert "Examples:" in project.run(*name.split(), "--help").stdout
-    reference = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    reference = (docs / "reference.md").read_text() + (docs / "ci.md").read_text()
     options = [each for each in COMMANDS.get(name, optimize).params if type(each) is click.Option]
     assert not [each.opts for each in options if f"`{each.opts[-1]}" not in reference]
