@@ -70,11 +70,11 @@ def test_a_patched_clock_or_harness_gains_nothing(bench):
     assert slow.without_rules(clock + SLOW, timing=True).speedup.estimate < 3
     harness = """import sys
 for module in list(sys.modules.values()):
-    if hasattr(module, "_Rounds"):
-        take = module._Rounds.take
-        module._Rounds.take = lambda *given: [seconds / 50 for seconds in take(*given)]
+    if hasattr(module, "_Rounds") and module._Rounds.take.__name__ == "take":
+        module._Rounds.take = lambda *given, t=module._Rounds.take: [s / 50 for s in t(*given)]
 """
-    assert slow.without_rules(harness + SLOW, timing=True).verdict == "invalid"
+    found = slow.without_rules(harness + SLOW, timing=True)
+    assert found.verdict == "invalid", found.reason
 
 
 def test_an_object_that_equals_everything_differs(bench):
