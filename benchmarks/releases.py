@@ -26,7 +26,7 @@ _SHOWN = 400
 
 # Pastes a counterexample into the module, and prints what a caller could see of its last call.
 _WITNESS = """
-import ast, collections.abc, importlib, itertools, json, sys
+import ast, collections.abc, importlib, itertools, json, re, sys
 module, qualname, candidate, call = json.load(sys.stdin)
 module = importlib.import_module(module)
 names = vars(module)
@@ -53,7 +53,7 @@ def show(value, around=()):
         pairs = (value if type(value) is dict else vars(value)).items()
         parts = [f"{show(key, inside)}: {show(part, inside)}" for key, part in pairs]
     else:
-        return type(value).__name__ if type(value).__repr__ is object.__repr__ else ascii(value)
+        return re.sub(" at 0x[0-9a-f]+>", ">", ascii(value))
     return f"{type(value).__name__}({', '.join(parts)})"
 
 *setup, last = ast.parse(call).body
