@@ -219,5 +219,8 @@ class _Container:
                 # The engine is removing it already.
                 self._api.wait(self._name, timeout=base.SILENCE, condition="removed")
         if self._attachment is not None:
+            # Closed after its socket, the response makes Python 3.13 print a traceback.
+            if (response := getattr(self._attachment, "_response", None)) is not None:
+                response.close()
             self._attachment.close()
             self._socket.close()

@@ -120,6 +120,15 @@ def test_a_job_goes_on_after_the_guest_is_killed(
     assert leftovers(stages, os.getpid()) == []
 
 
+@pytest.fixture
+def ctrl_c_raises() -> Iterator[None]:
+    """A shell's background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_ends_the_job_and_leaves_the_sandbox_usable(
     confining_engine: str, small_project: Path, stages: Path
 ) -> None:
