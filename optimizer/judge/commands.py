@@ -10,9 +10,10 @@ from optimizer.judge.corpus import Corpus
 from optimizer.judge.generator import record_generator, within_annotations
 from optimizer.judge.large import LARGE_DRAIN
 from optimizer.judge.original import Batch
+from optimizer.judge.outcome import Status
 from optimizer.judge.program import Program
 from optimizer.judge.recording import RealCall, Recording
-from optimizer.judge.runner import Limits, Runner
+from optimizer.judge.runner import Input, Limits, Runner
 from optimizer.judge.suite import Suite, found_suite
 from optimizer.judge.survey import LONGEST_CALL
 from optimizer.judge.types import Assessment, Criteria, Evidence, Objection, Verdict
@@ -24,7 +25,7 @@ from sandbox import Sandbox
 _VARIED_SECONDS, _VARIED_CHARACTERS = 0.01, 12_000
 # Where no call is that small, one of this length still shows what the parameters take.
 _LONGEST_EXAMPLE = 200_000
-_MOST_LIKENESSES = 12
+_MOST_LIKENESSES, _LIKENESS_SECONDS = 12, 0.25
 
 
 class Commands:
@@ -85,7 +86,7 @@ class Commands:
                 small.append(real.call)
         likenesses = (real.likeness for real in calls if real.likeness and real.returned)
         short = (c for c in likenesses if len(for_guest(domain, c)) <= _VARIED_CHARACTERS)
-        small += islice(short, _MOST_LIKENESSES)
+        small += (c for c in islice(short, _MOST_LIKENESSES) if _returns_soon(domain, runner, c))
         quickest = [real.call for real in sorted(self._large, key=lambda real: real.seconds)]
         return small or [c for c in quickest if len(for_guest(domain, c)) < _LONGEST_EXAMPLE][:2]
 
@@ -125,3 +126,10 @@ class Commands:
             return Assessment(Verdict.DIFFERENT, *word, evidence=evidence)
         notes = (*evidence.notes, word) if word else evidence.notes
         return replace(assessment, evidence=replace(evidence, notes=notes))
+
+
+def _returns_soon(domain: Domain, runner: Runner, likeness: Node) -> bool:
+    """No command made this call, so it may well never end."""
+    each = Input(likeness, for_guest(domain, likeness))
+    [outcome] = runner.observe([each], Limits(_LIKENESS_SECONDS, trace=0)).outcomes
+    return outcome.status is Status.RETURNED

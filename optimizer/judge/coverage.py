@@ -156,7 +156,8 @@ def _called(tree: ast.Module, definition: Function, used: list[ast.stmt]) -> lis
     by_name: dict[str, list[Function]] = {}
     for qualname, function in outline(tree).functions.items():
         owner, _, name = qualname.rpartition(".")
-        by_name.setdefault(owner if name.startswith("__") and owner else name, []).append(function)
+        key = name if not owner else owner if name.startswith("__") else f".{name}"
+        by_name.setdefault(key, []).append(function)
     pending: list[ast.AST] = [definition]
     for constant in used:
         if not isinstance(constant, Function):
@@ -165,7 +166,10 @@ def _called(tree: ast.Module, definition: Function, used: list[ast.stmt]) -> lis
     found = {definition: None}
     for root in pending:
         for node in ast.walk(root):
-            for function in by_name.pop(_name(node), ()):
+            # A bare name means a method only in a class's own constant, where it is a root.
+            name = _name(node)
+            keys = [name, f".{name}"] if isinstance(node, ast.Attribute) or node is root else [name]
+            for function in [each for key in keys for each in by_name.pop(key, ())]:
                 if function not in found:
                     found[function] = None
                     pending.append(function)

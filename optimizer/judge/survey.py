@@ -226,6 +226,10 @@ class _Filler:
         kept = [] if contains(shape, "unknown") else [shape]
         if seen:
             shown = shapes.deepened(_completed(shape_of(seen), guessed))
+            tested = classes_tested(self._definition).get(parameter.name, [])
+            kinds = {option.kind for option in union([shown, shapes.NONE]).parts}
+            several = [k for k in tested if k in ("list", "tuple", "set") and k not in kinds]
+            shown = union([shown, *(of(kind, shown) for kind in several)])
             source = f"{parameter.source} and examples" if kept else "examples"
             return [replace(parameter, shape=union([shown, *kept]), source=source)]
         if shape.kind not in ("unknown", "any", "union"):

@@ -37,3 +37,11 @@ def test_a_variable_that_only_has_another_name_changes_no_line():
 )
 def test_a_renaming_that_changes_a_lines_meaning_changes_the_line(candidate, line):
     assert line in changed_lines(candidate)
+
+
+def test_a_bare_name_does_not_reach_a_method_of_that_name():
+    module = "class Box:\n    def count(self):\n        return 1\ndef f(box):\n    return {}\n"
+    reached = {
+        call: len(Code(module.format(call), "f").statements) for call in ("count()", "box.count()")
+    }
+    assert reached == {"count()": 1, "box.count()": 2}

@@ -129,3 +129,28 @@ def test_a_test_that_never_passed_has_not_been_seen_at_work(bench):
 def test_an_answer_that_the_hash_seed_decides_cannot_be_held_against_a_rewrite(bench):
     longest = bench("def f(words: list[str]): return max(set(words), key=len, default='')")
     unverified(longest.check("def f(words): return max(words, key=len, default='')"), "hash seed")
+
+
+def test_a_collection_that_the_body_tests_for_is_tried_though_no_example_has_one(bench):
+    original = """
+    def f(kinds):
+        if isinstance(kinds, list):
+            return [kind.upper() for kind in kinds]
+        return kinds.upper()
+    """
+    found = bench(original, examples=("f('a')",)).check(original.replace("kind.upper()", "kind"))
+    assert found.verdict == "different"
+
+
+def test_a_decorator_whose_wrapper_calls_itself_is_seen_through(bench):
+    original = """
+    def deep(function):
+        def wrapper(*values):
+            return [wrapper(v) if isinstance(v, list) else function(v) for v in values]
+        return wrapper
+
+    @deep
+    def f(x: int):
+        return x * 2
+    """
+    assert bench(original).check("@deep\ndef f(x):\n    return x + x\n").verdict == "same"
