@@ -78,6 +78,9 @@ def test_a_command_runs_on_the_fixtures(command, tmp_path, model_server):
     folder.mkdir(parents=True, exist_ok=True)
     with make_project(folder) as project:
         shutil.copytree(ROOT / "fixtures", tmp_path / "fixtures", dirs_exist_ok=True)
+        app = tmp_path / "fixtures" / "shop" / "app.py"
+        # The same program on fewer orders, to keep the suite quick.
+        app.write_text(app.read_text().replace("8000", "2000"))
         git = "git -c user.name=a -c user.email=a@example.com"
         setup = f"git init -qb main && git add . && {git} commit -qm first"
         subprocess.run(setup, shell=True, cwd=project.root, check=True)

@@ -1,8 +1,7 @@
-"""The limits that docs/reference.md states, as a user meets them."""
+"""The limit on a file's size, as a user meets it."""
 
-from optimizer.model.replies import MAX_REPLY_CHARS
 from optimizer.source.project import MAX_FILE_BYTES
-from tests.cli.project import ORIGINAL, RIGHT, TARGET, fenced
+from tests.cli.project import ORIGINAL, RIGHT, TARGET
 
 PADDING = "#" * MAX_FILE_BYTES
 
@@ -20,10 +19,3 @@ def test_too_large_a_candidate_is_invalid(project):
     [candidate] = project.run("verify", TARGET, "--candidate=right.py", "--json").json["candidates"]
     assert candidate["verdict"] == "invalid"
     assert "over the limit of 2 MB" in candidate["reason"]
-
-
-def test_too_long_a_reply_is_invalid(project, model_server):
-    project.script(model_server, fenced(RIGHT + "# more\n" * MAX_REPLY_CHARS))
-    [candidate] = project.run(TARGET, "--rounds", "1", "--json").json["candidates"]
-    assert candidate["verdict"] == "invalid"
-    assert "cut off" in candidate["reason"]

@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import os
 import re
 import secrets
 import subprocess
@@ -44,7 +45,7 @@ def pack_interpreter(archive: Path, pip: Path) -> None:
     programs = [python, Path("/bin/sh"), *library.glob("lib-dynload/*.so")]
     linked = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
     with tarfile.open(archive, "w", dereference=True) as tar:
-        for file in {"/bin/sh", *re.findall(r"(/\S+) \(0x", linked)}:
+        for file in {"/bin/sh", *map(os.path.normpath, re.findall(r"(/\S+) \(0x", linked))}:
             tar.add(file)
         tar.add(python, str(python.with_name("python3")))
         tar.add(library, filter=lambda member: None if UNNEEDED.search(member.name) else member)
