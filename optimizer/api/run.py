@@ -50,6 +50,7 @@ class Run:
         self._make_judge = Judge
         self._target, self._settings, self._sandbox = target, settings, sandbox
         self._on_event = on_event
+        self._applied = False
         # A model reports its progress from other threads.
         self._lock = threading.RLock()
         resolved, engine = resolve(settings, target), sandbox.name
@@ -71,7 +72,13 @@ class Run:
 
     def emit(self, event: Event) -> None:
         with self._lock:
-            self.record.write(event)
+            try:
+                self.record.write(event)
+            except Unavailable as error:
+                if not self._applied:
+                    raise
+                done = f"The patch was applied to {self.started.path}."
+                raise Unavailable(f"{error.message} {done}", error.hint) from error
             if self._on_event:
                 self._on_event(event)
 
@@ -101,12 +108,12 @@ class Run:
         from optimizer.report.record import read_diff
 
         patch, best = winner or (None, None)
-        applied = False
         if patch:
             self.record.save_winner(patch)
             # Whoever stops a run does not expect it to go on and change a file.
-            if applied := apply and not interrupted:
+            if apply and not interrupted:
                 self._apply(patch)
+                self._applied = True
         started, edits = self.started, text_edits(patch) if patch else ()
         return {
             "target": started.target,
@@ -123,7 +130,7 @@ class Run:
             "diff": read_diff(self.record.folder) if patch else "",
             "edits": tuple(TextEdit(edit.range, edit.new_text) for edit in edits),
             "unused": patch.unused if patch else (),
-            "applied": applied,
+            "applied": self._applied,
         }
 
     def _apply(self, patch: Patch) -> None:

@@ -7,7 +7,11 @@ import threading
 from contextlib import closing
 
 import docker
+import pytest
 
+from optimizer import api
+from optimizer.errors import Unavailable
+from optimizer.events import Started
 from tests.cli.project import ORIGINAL, PATCHED, RIGHT, TARGET, WRONG, fenced, make_project
 from tests.sandbox.driving import containers_of, eventually, require
 
@@ -79,6 +83,17 @@ def test_a_disk_that_fills_ends_the_run_and_its_record_resumes(project, model_se
 
     resumed = project.run("--resume", "--rounds", "1", "--json").json
     assert (verdicts(resumed), resumed["usage"]["calls"]) == (["different"], 0)
+
+
+def test_a_record_that_fails_after_the_patch_was_applied_says_so(project, monkeypatch):
+    def block_the_result(event):
+        if isinstance(event, Started):
+            (event.run_dir / "result.json").mkdir()
+
+    monkeypatch.chdir(project.root)
+    with pytest.raises(Unavailable, match=r"The patch was applied to slow\.py"):
+        api.verify(TARGET, ["right.py"], timing=False, apply=True, on_event=block_the_result)
+    assert project.source.read_text() == PATCHED
 
 
 def test_of_two_runs_on_one_file_the_later_keeps_its_patch_and_writes_nothing(
