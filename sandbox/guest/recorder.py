@@ -22,6 +22,8 @@ from .fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
 from .homes import Homes
 from .pickling import TooLarge, dumps
 from .sample import Call, Sample
+from .subject import Arguments
+from .taps import Taps
 from .trace import Tracer
 
 _TRACED_LINES = 3000
@@ -36,18 +38,21 @@ def watch(function: Any) -> Any:
         if recorder.busy:
             return function(*args, **kwargs)
         with recorder.begin(args, kwargs) as watched:
+            args, kwargs = watched.arguments
             return watched.returns(watched.step(function, *args, **kwargs))
 
     def generator(*args: Any, **kwargs: Any) -> Any:
         if recorder.busy:
             return (yield from function(*args, **kwargs))
         with recorder.begin(args, kwargs) as watched:
+            args, kwargs = watched.arguments
             return (yield from watched.follow(function(*args, **kwargs), lazy=True))
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
         if recorder.busy:
             return await function(*args, **kwargs)
         with recorder.begin(args, kwargs) as watched:
+            args, kwargs = watched.arguments
             return watched.returns(await watched.follow(function(*args, **kwargs), lazy=False))
 
     wrapper: Any = plain
@@ -93,24 +98,45 @@ class _Recorder:
         test = os.environ.get("PYTEST_CURRENT_TEST", "")
         allowance = _FREE_SECONDS + _FREE_SHARE * (began - self._began)
         is_new_test, self._test = test != self._test, test
+        taps = None
+        if call.is_due or self.overhead < allowance * (1 + is_new_test):
+            taps = Taps(arguments, lambda item: self.copy(lambda: item))
+            call.pickled = self.copy(lambda: taps.others if taps else arguments)
+        self.busy = False
+        self.overhead += perf_counter() - began
+        if taps and call.pickled:
+            given = (*args[: self._first], *taps.arguments[0]), taps.arguments[1]
+            return _Watched(self, call, arguments, given, taps)
+        return _Watched(self, call, arguments, (args, kwargs))
+
+    def copy(self, value: Callable[[], Any]) -> bytes:
+        """Nothing, with the cause counted, where the value cannot be made or pickled."""
+        was_busy, self.busy = self.busy, True
         try:
-            if call.is_due or self.overhead < allowance * (1 + is_new_test):
-                call.pickled = dumps(arguments, self.homes, self._limit)
+            return dumps(value(), self.homes, self._limit)
         except TooLarge:
             self.sample.skip(f"the arguments take more than {self._limit >> 10:,} KiB")
         except Exception as error:
             self.sample.skip(f"an argument cannot be copied ({str(error)[:80]})")
         finally:
-            self.busy = False
-            self.overhead += perf_counter() - began
-        return _Watched(self, call, arguments)
+            self.busy = was_busy
+        return b""
 
 
 class _Watched:
     """One call, from its start to its last step."""
 
-    def __init__(self, recorder: _Recorder, call: Call, arguments: Any) -> None:
-        self._recorder, self._call, self._arguments = recorder, call, arguments
+    def __init__(
+        self,
+        recorder: _Recorder,
+        call: Call,
+        recorded: Arguments,
+        arguments: Arguments,
+        taps: Taps | None = None,
+    ) -> None:
+        """`arguments` are those to make the call with."""
+        self._recorder, self._call, self._arguments = recorder, call, recorded
+        self.arguments, self._taps = arguments, taps
         self._tracer = Tracer(recorder.filename, _TRACED_LINES)
         self._random = random.getstate() if call.pickled else None
 
@@ -124,6 +150,9 @@ class _Watched:
             call.outcome.append(kind.__name__)
         # The replay has another seed, so nothing can be said of what it should give.
         call.is_random = bool(call.pickled) and self._random != random.getstate()
+        if (taps := self._taps) and call.pickled:
+            whole = functools.partial(taps.completed, call.pickled)
+            call.pickled = self._recorder.copy(whole) if taps.is_whole else b""
         self._recorder.sample.offer(call, self._tracer.arcs)
 
     def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import copy
 import enum
 import inspect
 import json
@@ -33,6 +34,7 @@ _SMALL_BYTES = 6000
 _CUT_ITEMS, _CUT_TEXT = 8, 200
 _LARGEST_LEAF = 40_000
 _MOST_PARTS = 5000
+_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
 
 
 def revive(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
@@ -148,6 +150,8 @@ class _Revived(Recipes):
             value = kind(islice(value.items() if kind is dict else value, _CUT_ITEMS))
         elif not self._exact and kind.__name__ == "ndarray":
             value = value[(slice(_CUT_ITEMS),) * value.ndim]
+        if kind in _ITERATORS:
+            return ["form", f"iter({HOLE})", [self.of(list(copy.copy(value)))]]
         try:
             recipe: list[Any] = super().of(value)
         except NoRecipe:

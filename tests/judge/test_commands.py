@@ -79,7 +79,8 @@ lib.first([], lib.MISSING)
 lib.first([lib.Point(4)])
 lib.first([shared], shared)
 lib.first([Local()], key=lambda item: item.size)
-lib.first(n for n in [1])
+lib.first(n for n in [1, 2])
+lib.first([open(__file__)])
 lib.scaled(0)
 lib.RATE = 5
 lib.scaled(2)
@@ -141,12 +142,12 @@ def patched(label, code):
     return make_patch(find_target(label), code)
 
 
-def test_sentinels_objects_sharing_and_lambdas_are_recorded_and_a_generator_is_counted(box):
+def test_sentinels_objects_sharing_lambdas_and_generators_are_recorded_and_a_file_is_counted(box):
     calls, notes = recorded(box, "lib.py::first")
-    assert len(calls) == 4
-    assert {"first([], MISSING)", "first([Point(x=4)])"} < set(calls)
+    assert len(calls) == 5
+    assert {"first([], MISSING)", "first([Point(x=4)])", "first(iter([1]))"} < set(calls)
     assert "part1 = [1]\nfirst([part1], part1)" in calls
-    assert "made 5 call(s)" in notes
+    assert "made 6 call(s)" in notes
     assert "1 recorded call(s) could not be used: an argument cannot be copied" in notes
 
 
