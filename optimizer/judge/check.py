@@ -42,6 +42,8 @@ def check(
     corpus: Corpus, histories: Callable[[], Histories], patch: Patch, runner: Runner
 ) -> Assessment:
     """`different` with the near misses that would pass it, `invalid`, `unverified` or `same`."""
+    if not corpus.count and (obstacle := baseline_obstacle(corpus)):
+        return Assessment(Verdict.UNVERIFIED, obstacle, evidence=baseline_evidence(corpus))
     asked = Allowances.parse(corpus.original.criteria.allow)
     trial = Trial(corpus, histories, patch, runner, asked)
     first = finding = trial.search()

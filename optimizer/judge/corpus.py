@@ -26,7 +26,7 @@ _MOST_ROUNDS = 7
 _WANTED = 1100
 # Where inputs and outcomes are short, and so quick to replay, it goes on up to this much text.
 _WANTED_BYTES = 500_000
-# The original's time on all small inputs.
+# The time to run and observe the original on all small inputs.
 _SMALL_SECONDS = 4.0
 # Past a byte's range, past the default recursion limit, and past a page-sized buffer.
 _LARGE_SIZES = (40, 300, 1100, 5000)
@@ -113,8 +113,10 @@ class Corpus:
         variation = Variation(self._domain, self.literals, random)
         fresh = [variation.fresh() for _ in range(_LIGHT if self._light else _FRESH)]
         original.calibrate([*self._examples[:2], *(each.call for each in self._simplest(fresh))])
+        if original.obstacle:
+            return []
         # A slow function gets fewer inputs, rather than minutes of them.
-        affordable = max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / max(original.usual_seconds, 1e-6)))
+        affordable = max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / original.usual_cost))
         kept = self._keep_examples()
         if self._light:
             kept += self._keep(fresh[:affordable])

@@ -24,9 +24,7 @@ class Histories:
     def __init__(self, corpus: Corpus) -> None:
         self._original = original = corpus.original
         self._limits = replace(original.limits, seconds=original.limits.seconds * 4)
-        count = max(
-            4, min(_PAIRS, int(_SECONDS / HISTORY_STEPS / max(original.usual_seconds, 1e-6)))
-        )
+        count = max(4, min(_PAIRS, int(_SECONDS / HISTORY_STEPS / original.usual_cost)))
         # What the last candidate ran in them: a cache is hit only here.
         self.arcs: set[tuple[int, int]] = set()
         self.pairs = self._choose(corpus, count)

@@ -66,7 +66,8 @@ class Original:
         self._varies: bool | None = None
         self.survey: Survey = survey(target, self.code, self.runner, criteria, recorded)
         self.limits = Limits(_SMALL_CALL)
-        self.usual_seconds = 0.0
+        # Of a simple call: its own time, and that with the time to observe it.
+        self.usual_seconds = self.usual_cost = 1e-6
         self.frontier = Frontier()
         self.sample: list[Input] = []
         self.refusal: Outcome | None = None
@@ -136,9 +137,15 @@ class Original:
         for seconds in (_SMALL_CALL, 1.0, LONGEST_CALL):
             limits = Limits(seconds)
             tried = inputs if seconds < LONGEST_CALL else inputs[:1]
-            outcomes = [
-                self.runner.observe([i], limits, self.criteria.assume).outcomes[0] for i in tried
-            ]
+            outcomes: list[Outcome] = []
+            for each in tried:
+                outcomes += self.runner.observe([each], limits, self.criteria.assume).outcomes[:1]
+                if len(outcomes) == min(2, len(tried)) and all(map(_too_much, outcomes)):
+                    self.obstacle = (
+                        f"its simplest calls cannot be compared: {_too_much(outcomes[0])}; "
+                        "optimize a function that does a part of the work"
+                    )
+                    return
             returned = [o.seconds for o in outcomes if o.status is Status.RETURNED]
             late = sum(outcome.status is Status.TIMED_OUT for outcome in outcomes)
             if returned and (len(returned) > late or seconds > _SMALL_CALL):
@@ -148,6 +155,7 @@ class Original:
                 # The first call in a process may import or compile what later ones find ready.
                 again = self.runner.observe(inputs[:1] * 2, self.limits).outcomes
                 self.usual_seconds = min(statistics.median(returned), again[-1].seconds)
+                self.usual_cost = max(self.usual_seconds, again[-1].cost, self.usual_cost)
                 return
             if not late:
                 return
@@ -242,3 +250,10 @@ class Original:
             )
             return True
         return False
+
+
+def _too_much(outcome: Outcome) -> str:
+    """The limit on size that an outcome passed, if any."""
+    error = str(outcome.facts.get("error", ""))
+    flooded = outcome.status is Status.CRASHED and "MiB" in error
+    return error if flooded else str(outcome.facts.get("too_much", ""))

@@ -51,6 +51,7 @@ class Outcome:
         try:
             facts = json.loads(head)
             facts["seconds"] = float(facts.get("seconds", 0.0))
+            facts["cost"] = float(facts.get("cost", 0.0))
             facts["arcs"] = [(int(a), int(b)) for a, b in facts.get("arcs", ())]
             return cls(Status(facts["status"]), facts, body)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -64,6 +65,12 @@ class Outcome:
     def seconds(self) -> float:
         seconds: float = self.facts.get("seconds", 0.0)
         return seconds
+
+    @property
+    def cost(self) -> float:
+        """The seconds that it took to build the arguments, make the call and look at it."""
+        cost: float = self.facts.get("cost", 0.0)
+        return cost
 
     @property
     def arcs(self) -> list[tuple[int, int]]:

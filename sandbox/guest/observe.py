@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
 from operator import length_hint
-from time import perf_counter, process_time
+from time import perf_counter, process_time, thread_time
 from types import CodeType
 from typing import Any
 
@@ -51,11 +51,19 @@ def outcome(
     snapshot: Snapshot,
     frozen: dict[str, list[Any]] | None = None,
 ) -> bytes:
-    """`frozen` holds aspects whose items are in the snapshot already."""
+    """`frozen` holds aspects whose items are in the snapshot already.
+
+    A `cost` among the facts is the processor's clock at the start, and becomes the time since.
+    """
     roots = {name: snapshot.add(value) for name, value in aspects.items()}
     for name, references in (frozen or {}).items():
         roots[name] = snapshot.join(references)
-    return f"{_encode(facts)}\n{_encode([roots, snapshot.nodes])}".encode()
+    body = _encode([roots, snapshot.nodes])
+    if snapshot.too_much:
+        facts["too_much"] = snapshot.too_much
+    if "cost" in facts:
+        facts["cost"] = thread_time() - facts["cost"]
+    return f"{_encode(facts)}\n{body}".encode()
 
 
 class Observer:
@@ -263,7 +271,7 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
     _padding = [float(number) for number in range(job["padding"])]
     for source in job["inputs"]:
         limit_time(_SNAPSHOT_SECONDS)
-        program = prepare(source)
+        began, program = thread_time(), prepare(source)
         limit_time(observer.seconds + len(source) * BUILD_SECONDS_PER_CHARACTER)
         if not assumptions.hold(program):
             emit(refusal("excluded"))
@@ -273,7 +281,7 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
         except Exception as error:
             emit(refusal("unbuilt", error))
             continue
-        emit(observer.call(arguments, {})[0])
+        emit(observer.call(arguments, {"cost": began})[0])
         if process_time() > job["total"]:
             emit(refusal("overran"))
             return

@@ -17,7 +17,7 @@ from .anatomy import Parts, dissect, type_name
 _WIDEST_INT = 1 << 1000
 _PLAIN = frozenset({type(None), bool, float, str})
 _PLAIN_OR_INT = _PLAIN | {int}
-MAX_NODES = 2_000_000
+MAX_NODES, MAX_TEXT = 2_000_000, 50_000_000
 # Sets are put in order by a snapshot of each member, which recurses.
 _MAX_SET_DEPTH = 50
 
@@ -30,6 +30,7 @@ class Snapshot:
         """Up to `drain` items are taken from each iterator. With 0, none is disturbed."""
         self.nodes: list[Any] = []
         self.drain = drain
+        self.too_much = ""  # the limit that a value passed, after which no more is looked at
         self._set_depth = set_depth
         self._ranks: Ranks = {}
         self._numbers: dict[int, int] = {}
@@ -41,7 +42,8 @@ class Snapshot:
         reference = self._refer(value)
         nodes, values = self.nodes, self._values
         while len(nodes) < len(values):
-            nodes.append(self._node(values[len(nodes)]))
+            node = None if self.too_much else self._node(values[len(nodes)])
+            nodes.append(["opaque", self.too_much, 0, [], {}] if self.too_much else node)
         return reference
 
     def join(self, references: list[Any]) -> Any:
@@ -57,7 +59,9 @@ class Snapshot:
 
     def _refer(self, value: Any) -> Any:
         kind = type(value)
-        if kind in _PLAIN or (kind is int and -_WIDEST_INT < value < _WIDEST_INT):
+        if kind is str and len(value) > MAX_TEXT:
+            self.too_much = f"a text of more than {MAX_TEXT:,} characters"
+        elif kind in _PLAIN or (kind is int and -_WIDEST_INT < value < _WIDEST_INT):
             return value
         number = self._numbers.get(id(value))
         if number is None:
@@ -74,12 +78,13 @@ class Snapshot:
             return items
         if kinds == {int} and min(items) > -_WIDEST_INT and max(items) < _WIDEST_INT:
             return items
+        if max(len(items), len(self._values)) > MAX_NODES:
+            self.too_much = f"a value of more than {MAX_NODES:,} parts"
+            return []
         return [self._refer(item) for item in items]
 
     def _node(self, value: Any) -> list[Any]:
         kind = type(value)
-        if len(self.nodes) > MAX_NODES:
-            return ["opaque", f"a value of more than {MAX_NODES:,} parts", 0, [], {}]
         if kind is list or kind is tuple:
             return ["sequence", kind.__name__, int(kind is list), self._refer_all(value), {}]
         parts = dissect(value)
@@ -88,7 +93,8 @@ class Snapshot:
         elif parts.kind == "set":
             if self._set_depth > _MAX_SET_DEPTH:
                 return ["opaque", f"sets nested more than {_MAX_SET_DEPTH} deep", 0, [], {}]
-            parts = parts._replace(items=sorted(parts.items, key=self._rank))
+            items = list(parts.items)
+            parts = parts._replace(items=sorted(items, key=self._rank) if items[1:] else items)
         elif parts.kind == "array" and parts.mutable:
             parts.attributes["<memory>"] = self._memory(value)
         attributes = {name: self._refer(part) for name, part in sorted(parts.attributes.items())}

@@ -154,3 +154,17 @@ def test_a_decorator_whose_wrapper_calls_itself_is_seen_through(bench):
         return x * 2
     """
     assert bench(original).check("@deep\ndef f(x):\n    return x + x\n").verdict == "same"
+
+
+@pytest.mark.parametrize(
+    ("value", "limit"),
+    [
+        ("list(map(complex, range(2_100_000)))", "more than 2,000,000 parts"),
+        ("'x' * 60_000_000", "more than 50,000,000 characters"),
+    ],
+)
+def test_a_result_past_a_limit_on_size_is_refused_with_the_limit(bench, value, limit):
+    huge = bench(f"def f(n: int):\n    return {value}\n")
+    found = huge.check("def f(n):\n    return n\n")
+    assert found.verdict == "unverified"
+    assert limit in found.reason
