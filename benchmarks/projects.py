@@ -17,6 +17,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import chdir
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -88,6 +89,7 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=2, help="for each function")
     parser.add_argument("--packages", nargs="+", choices=PACKAGES, default=list(PACKAGES))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     folder = options.folder.resolve()
     folder.mkdir(exist_ok=True)
@@ -97,16 +99,19 @@ def main() -> None:
     log = folder / f"rows-{options.seed}-{options.faults}.jsonl"
     lines = log.read_text().splitlines() if log.exists() else []
     done = {row["function"]: row for row in map(json.loads, lines)}
-    rows = []
-    for root, label, command in islice(in_turn, options.functions):
-        name = f"{root.name}/{label}"
-        if name not in done:
-            with chdir(root), open_sandbox(root, sandboxed) as sandbox:
-                found = _measure(find_target(label), command, sandbox, options.faults, options.seed)
-            done[name] = {"function": name, "command": command, **found}
+    drawn = {f"{entry[0].name}/{entry[1]}": entry for entry in islice(in_turn, options.functions)}
+    with ProcessPoolExecutor(options.jobs) as pool:
+        waiting = {
+            pool.submit(_row, *entry, sandboxed, options.faults, options.seed): name
+            for name, entry in drawn.items()
+            if name not in done
+        }
+        for future in as_completed(waiting):
+            name = waiting[future]
+            done[name] = {"function": name, **future.result()}
             with log.open("a") as file:
                 print(json.dumps(done[name]), file=file)
-        rows.append(done[name])
+    rows = [done[name] for name in drawn]
     summary = {
         "seed": options.seed,
         "functions": Counter(row["function"].partition("/")[0] for row in rows),
@@ -160,6 +165,11 @@ def _reworded(target: Target) -> str:
     for name in names:
         name.id = f"the_{name.id}" if name.id in local else name.id
     return ast.unparse(tree)
+
+
+def _row(root: Path, label: str, command: str, options: Options, faults: int, seed: int) -> Row:
+    with chdir(root), open_sandbox(root, options) as sandbox:
+        return {"command": command, **_measure(find_target(label), command, sandbox, faults, seed)}
 
 
 def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: int) -> Row:
@@ -229,7 +239,11 @@ def _summary(rows: list[Row], mode: str) -> Row:
         "faults_accepted_that_tests_catch": sum(f.get("caught_by_tests", False) for f in faults),
         "seconds": round(sum(row[mode]["seconds"] for row in rows)),
         "reworded_not_same": [copy for copy in copies if copy["verdict"] != "same"],
-        "faults_accepted": [fault["name"] for fault in faults if fault["verdict"] == "same"],
+        "faults_not_different": [
+            {key: fault[key] for key in ("name", "verdict", "caught_by_tests") if key in fault}
+            for fault in faults
+            if fault["verdict"] != "different"
+        ],
     }
 
 
