@@ -61,8 +61,17 @@ def refine(
 
 
 def _add_inputs(judge: Judge, author: Author) -> Iterator[LoopEvent]:
-    yield from author.prepare()
-    if generator := (yield from author.write_generator(judge.baseline.shortfall)):
+    """A run goes on without a generator. If the fault lasts, the first proposal meets it again."""
+    try:
+        yield from author.prepare()
+        generator = yield from author.write_generator(judge.baseline.shortfall)
+    except OutOfTime:
+        return
+    except ModelLost:
+        if judge.baseline.obstacle:
+            raise
+        return
+    if generator:
         yield StageChanged("baseline")
         judge.add_inputs(generator)
 

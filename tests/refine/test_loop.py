@@ -230,3 +230,21 @@ def test_a_function_that_cannot_be_judged_costs_no_call(
     events, finished = bench.run([], Budget(rounds=5))
     assert (finished.stop.rule, finished.stop.reason) == (StopRule.UNJUDGEABLE, "thin")
     assert "prepare" not in stages(events)
+
+
+def test_a_failed_call_for_a_generator_costs_no_proposal(
+    bench: Bench, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(bench.judge, "baseline", replace(bench.judge.baseline, shortfall="few"))
+    too_long = Fault(400, "This model's maximum context length is 8 tokens.")
+    _, finished = bench.run([too_long, reply(WRONG)], Budget(rounds=1))
+    assert (finished.stop.rule, len(finished.attempts)) == (StopRule.ROUNDS, 1)
+
+
+def test_a_function_stays_unjudgeable_when_its_generator_comes_too_late(
+    bench: Bench, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    thin = replace(bench.judge.baseline, obstacle="thin", shortfall="few")
+    monkeypatch.setattr(bench.judge, "baseline", thin)
+    _, finished = bench.run([Stall()], Budget(max_time=0.5))
+    assert finished.stop.rule is StopRule.UNJUDGEABLE
