@@ -23,7 +23,7 @@ from optimizer.refine.types import (
     Usage,
 )
 from optimizer.scan.types import Examined, Scan, Skipped
-from optimizer.source.diff import Range
+from optimizer.source.diff import TextEdit
 
 # Of the JSON, the events and the record. A new key or kind of event does not change it.
 SCHEMA = 1
@@ -34,14 +34,6 @@ INTERRUPTED = Failure("Interrupted.", "", 130)
 def overall(codes: Iterable[int]) -> int:
     """The exit code of mixed results."""
     return min(codes, key=(130, 2, 3, 1, 0).index, default=0)
-
-
-@dataclass(frozen=True)
-class TextEdit:
-    """As the Language Server Protocol spells it."""
-
-    range: Range
-    newText: str
 
 
 @dataclass(frozen=True, kw_only=True)

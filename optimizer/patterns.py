@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeGuard
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from optimizer.source.names import Function, names_in
 
 
 class Kind(StrEnum):
@@ -141,34 +141,14 @@ class _Place:
     strings: frozenset[str]
 
     def varies(self, node: ast.AST) -> bool:
-        return bool(_names(node) & self.loops[-1].changed)
+        return bool(names_in(node) & self.loops[-1].changed)
 
     def is_rebound(self, node: ast.AST) -> bool:
         """Whether each pass has another object here, so that scanning it repeats no work."""
-        return bool(_names(node) & self.loops[-1].bound)
+        return bool(names_in(node) & self.loops[-1].bound)
 
 
 _Hit = tuple[Kind, ast.expr]
-
-
-def find_function(module: ast.Module, qualname: str) -> Function | None:
-    """The last definition of that name, which is the one in force after any overloads."""
-    *classes, name = qualname.split(".")
-    scopes: list[ast.AST] = [module]
-    for owner in classes:
-        scopes = [
-            node
-            for scope in scopes
-            for node in _definitions(scope)
-            if isinstance(node, ast.ClassDef) and node.name == owner
-        ]
-    found = [
-        node
-        for scope in scopes
-        for node in _definitions(scope)
-        if isinstance(node, Function) and node.name == name
-    ]
-    return found[-1] if found else None
 
 
 def find_patterns(function: Function) -> list[Pattern]:
@@ -189,14 +169,6 @@ def _pattern(kind: Kind, line: int, subject: ast.expr) -> Pattern:
     problem, remedy = _WORDS[kind]
     text = ast.unparse(subject)
     return Pattern(kind, line, problem.format(text), remedy.format(text))
-
-
-def _definitions(scope: ast.AST) -> Iterator[ast.AST]:
-    for node in ast.iter_child_nodes(scope):
-        if isinstance(node, Function | ast.ClassDef):
-            yield node
-        elif not isinstance(node, ast.expr):
-            yield from _definitions(node)
 
 
 def _walk(node: ast.AST, loops: tuple[_Loop, ...]) -> Iterator[tuple[ast.AST, tuple[_Loop, ...]]]:
@@ -230,16 +202,12 @@ def _loop(iterable: ast.expr | None, node: ast.AST) -> _Loop:
             case ast.Name(name, ast.Store()):
                 bound.add(name)
             case ast.Subscript(owner, _, ast.Store() | ast.Del()):
-                mutated |= _names(owner)
+                mutated |= names_in(owner)
             case ast.Attribute(owner, _, ast.Store()):
-                mutated |= _names(owner)
+                mutated |= names_in(owner)
             case ast.Call(ast.Attribute(owner, method)) if method in _MUTATORS:
-                mutated |= _names(owner)
+                mutated |= names_in(owner)
     return _Loop(iterable, frozenset(bound | mutated), frozenset(bound))
-
-
-def _names(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def _last_name(node: ast.expr | None) -> str:
@@ -320,7 +288,7 @@ def _rebuilt(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
         case ast.AugAssign(ast.Name(name) as variable, ast.Add()) if name in place.strings:
             return Kind.STRING, variable
-        case ast.Assign([ast.Name(name) as variable], value) if name in _names(value):
+        case ast.Assign([ast.Name(name) as variable], value) if name in names_in(value):
             match value:
                 case ast.BinOp(op=ast.Add()) if name in place.strings:
                     return Kind.STRING, variable
@@ -339,7 +307,7 @@ def _repeated_call(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
         case ast.Call(callee, [argument]) if (name := _last_name(callee)) in _PURE:
             own = {item for part in ast.walk(node) for item in _bound_by(part)}
-            if not (_names(node) - own) & place.loops[-1].changed:
+            if not (names_in(node) - own) & place.loops[-1].changed:
                 return Kind.INVARIANT, node
             sequence = argument.value if _is_slice(argument) else argument
             if not isinstance(sequence, ast.Name | ast.Attribute) or place.is_rebound(sequence):
@@ -356,7 +324,7 @@ def _is_slice(node: ast.expr) -> TypeGuard[ast.Subscript]:
 
 
 def _bound_by(node: ast.AST) -> set[str]:
-    return _names(node.target) if isinstance(node, ast.comprehension) else set()
+    return names_in(node.target) if isinstance(node, ast.comprehension) else set()
 
 
 def _divisor_search(node: ast.AST, place: _Place) -> _Hit | None:
@@ -375,8 +343,8 @@ def _nested_scan(node: ast.AST, place: _Place) -> _Hit | None:
     match node, place.loops:
         case ast.Compare(_, [ast.Eq()]), [*_, outer, inner]:
             scanned, driver = _scanned(inner.iterable), _scanned(outer.iterable)
-            names = _names(node)
-            if scanned is None or _names(scanned) & outer.bound:
+            names = names_in(node)
+            if scanned is None or names_in(scanned) & outer.bound:
                 return None
             if names & inner.bound and names & (outer.bound - inner.bound):
                 same = driver is not None and ast.dump(driver) == ast.dump(scanned)
@@ -435,7 +403,7 @@ def _steps_from(argument: ast.expr, parameters: set[str]) -> bool:
             return name in parameters
         case ast.Subscript(ast.Name(name), ast.Slice(lower, upper)):
             ends = [end for end in (lower, upper) if end is not None]
-            return name in parameters and not any(_names(end) for end in ends)
+            return name in parameters and not any(names_in(end) for end in ends)
     return False
 
 

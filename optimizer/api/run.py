@@ -20,7 +20,6 @@ from optimizer.events import (
     Judging,
     Listener,
     Started,
-    TextEdit,
 )
 from optimizer.judge.types import Assessment, Criteria
 from optimizer.refine.types import Attempt, Failure, StageChanged
@@ -114,7 +113,7 @@ class Run:
             if apply and not interrupted:
                 self._apply(patch)
                 self._applied = True
-        started, edits = self.started, text_edits(patch) if patch else ()
+        started = self.started
         return {
             "target": started.target,
             "path": started.path,
@@ -128,7 +127,7 @@ class Run:
             "seconds": time.monotonic() - self._began,
             "best": best,
             "diff": read_diff(self.record.folder) if patch else "",
-            "edits": tuple(TextEdit(edit.range, edit.new_text) for edit in edits),
+            "edits": text_edits(patch) if patch else (),
             "unused": patch.unused if patch else (),
             "applied": self._applied,
         }

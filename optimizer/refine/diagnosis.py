@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from optimizer.judge.types import HotLine, Profile
-from optimizer.patterns import Pattern, find_function, find_patterns
+from optimizer.patterns import Pattern, find_patterns
 from optimizer.refine.history import ORIGINAL, History
-from optimizer.source.syntax import parse
+from optimizer.source.syntax import find_definition, parse
 
 # Enough to point at the cause. More would bury it.
 MAX_LINES = 3
@@ -39,8 +39,7 @@ def diagnose(history: History, round: int) -> Diagnosis:
     profile = history.profiles.get(round)
     lines = profile.hot_lines if profile else ()
     shares = {line.line: line.share for line in lines}
-    function = find_function(parse(text), history.target.qualname)
-    patterns = find_patterns(function) if function else []
+    patterns = find_patterns(find_definition(parse(text), history.target.qualname))
     patterns.sort(key=lambda pattern: -shares.get(pattern.line, 0.0))
     source = text.split("\n")
     curves = [curve for curve in (profile.curves if profile else ()) if curve.growth != "unknown"]

@@ -2,8 +2,10 @@
 
 import ast
 
-from optimizer.patterns import Function
 from optimizer.refine.replies import parse_code
+from optimizer.source.layout import starts_line
+from optimizer.source.names import Function
+from optimizer.source.syntax import first_line, last_line
 
 
 def without_docstring(code: str) -> str:
@@ -13,8 +15,8 @@ def without_docstring(code: str) -> str:
         first, *rest = function.body
         if ast.get_docstring(function) is None or not rest:
             continue
-        last = first.end_lineno or first.lineno
-        if not lines[first.lineno - 1][: first.col_offset].strip() and rest[0].lineno > last:
+        last = last_line(first)
+        if starts_line(lines, first) and rest[0].lineno > last:
             del lines[first.lineno - 1 : last]
     return "\n".join(lines).strip("\n")
 
@@ -26,10 +28,9 @@ def header(code: str) -> str:
         return ""
     first = functions[0].body[0]
     lines = code.split("\n")
-    if lines[first.lineno - 1][: first.col_offset].strip():
+    if not starts_line(lines, first):
         return ""
-    start = min(node.lineno for node in (first, *getattr(first, "decorator_list", ())))
-    return "\n".join(lines[: start - 1])
+    return "\n".join(lines[: first_line(first) - 1])
 
 
 def _functions(code: str) -> list[Function]:

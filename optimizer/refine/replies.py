@@ -7,6 +7,7 @@ import warnings
 from dataclasses import dataclass
 
 from optimizer.refine.types import Claim
+from optimizer.source.names import names_in
 
 NOTHING_MORE = "NOTHING MORE"
 MAX_SUMMARY = 300
@@ -147,8 +148,7 @@ def _supplies(support: str, code: str) -> bool:
     given, user = parse_code(support), parse_code(code)
     if given is None or user is None:
         return False
-    used = {node.id for node in ast.walk(user) if isinstance(node, ast.Name)}
-    return bool(_defined(given) & used - _defined(user))
+    return bool(_defined(given) & names_in(user) - _defined(user))
 
 
 def _defined(module: ast.Module) -> set[str]:

@@ -4,10 +4,9 @@ A CI runner obeys commands in a log, and a browser the markup in a summary. A na
 or an error's message is somebody else's text, and must pass for neither.
 """
 
-import re
 from collections.abc import Iterator
 
-from optimizer.report.text import one_line, shortened
+from optimizer.report.text import fence_for, one_line, shortened
 from optimizer.scan.types import Finding, Scan
 from optimizer.units import counted, duration
 
@@ -95,6 +94,5 @@ def _property(text: str) -> str:
 def _fenced(*lines: str) -> list[str]:
     """Only in a code block are links, mentions and HTML all inert."""
     safe = [shortened(one_line(line), _CHARACTERS) for line in lines]
-    longest = max(map(len, re.findall("`+", " ".join(safe))), default=0)
-    fence = "`" * max(3, longest + 1)
+    fence = fence_for(" ".join(safe), 3)
     return [f"{fence}text", *safe, fence, ""]

@@ -9,7 +9,7 @@ from optimizer.report.evidence import findings
 from optimizer.report.layout import PYTEST_FILE
 from optimizer.report.limits import untested
 from optimizer.report.summary import conclusion, name_of, usage_of
-from optimizer.report.text import shortened, visible
+from optimizer.report.text import fence_for, shortened, visible
 
 # Together these keep a summary under GitHub's 65,536 characters for a body.
 _VALUE_CHARACTERS = 300
@@ -73,16 +73,12 @@ def _text(text: str) -> str:
 
 def _code(text: str) -> str:
     line = shortened(visible("; ".join(text.splitlines())), _VALUE_CHARACTERS)
-    fence = _fence(line, 1)
+    fence = fence_for(line, 1)
     padding = " " if "`" in line or not line else ""
     return f"{fence}{padding}{line}{padding}{fence}"
 
 
 def _block(diff: str) -> str:
     text = shortened(visible(diff.replace("\r\n", "\n")), _DIFF_CHARACTERS).removesuffix("\n")
-    fence = _fence(text, 3)
+    fence = fence_for(text, 3)
     return f"{fence}diff\n{text}\n{fence}\n"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

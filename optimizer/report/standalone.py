@@ -4,13 +4,13 @@ import json
 import re
 import tokenize
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 
 from optimizer.events import Optimization, Verification
 from optimizer.report.dossier import Dossier
 from optimizer.report.layout import INPUTS, MANIFEST, ORIGINAL, PATCHED, WORKLOAD
 from optimizer.report.templating import render
+from optimizer.source.diff import Change, changes
 
 
 def pytest_file(
@@ -42,14 +42,9 @@ def _source(path: Path) -> str:
 def _edit(before: str, after: str) -> tuple[int, int, str]:
     """The one slice of `before`, in whole lines, whose replacement gives `after`."""
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    head = _alike(old, new)
-    tail = _alike(old[head:][::-1], new[head:][::-1])
-    start, end = (len("".join(old[:line])) for line in (head, len(old) - tail))
-    return start, end, "".join(new[head : len(new) - tail])
-
-
-def _alike(old: list[str], new: list[str]) -> int:
-    return sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+    found = changes(old, new) or [Change(*[len(old)] * 4)]
+    start, end = (len("".join(old[:line])) for line in (found[0].start, found[-1].stop))
+    return start, end, "".join(new[found[0].new_start : found[-1].new_stop])
 
 
 def _block(text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from optimizer.judge.types import HotLine
 from optimizer.patterns import Kind, find_patterns
 from optimizer.scan.suspects import suspects
-from optimizer.source.names import Function, dotted_name, parameters, root_name
+from optimizer.source.names import Function, dotted_name, names_in, parameters, root_name
 from optimizer.source.syntax import find_definition, last_line, outline, parse, reachable
 from optimizer.source.types import Target
 
@@ -107,8 +107,8 @@ def _table_loops(function: Function) -> Iterator[ast.For]:
         tables = set(_written(outer)) - given
         # A table that is kept as two rows changes its name on each pass.
         for node in ast.walk(outer):
-            if isinstance(node, ast.Assign) and _names(node.value) & tables:
-                tables.update(*(_names(each) for each in node.targets if not _is_cell(each)))
+            if isinstance(node, ast.Assign) and names_in(node.value) & tables:
+                tables.update(*(names_in(each) for each in node.targets if not _is_cell(each)))
         for inner in loops:
             nested = inner is not outer and _holds(outer, inner.lineno)
             if nested and any(_written(inner)) and _combines(inner, tables):
@@ -138,14 +138,10 @@ def _combines(loop: ast.For, tables: set[str]) -> bool:
         isinstance(cell, ast.Subscript)
         and (root := root_name(cell))
         and root.id in tables
-        and _names(cell) & _names(loop.target)
+        and names_in(cell) & names_in(loop.target)
         for cell in operands
     )
 
 
 def _is_cell(node: ast.expr) -> bool:
     return isinstance(node, ast.Subscript)
-
-
-def _names(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}

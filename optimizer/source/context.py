@@ -10,6 +10,7 @@ from optimizer.source.layout import cut, reindent
 from optimizer.source.names import (
     Function,
     Import,
+    absolute_name,
     binds,
     dotted_name,
     imported,
@@ -88,7 +89,7 @@ def _pieces(target: Target, tree: ast.Module, lines: Sequence[str]) -> Iterator[
         for name, origin in imported(statement).items():
             attributes = _attributes([function, *used], name) if name in names else None
             if attributes is not None:
-                absolute = _absolute(origin, target.module, target.path.name)
+                absolute = absolute_name(origin, target.module, target.path.name)
                 for dotted in [absolute, *(f"{absolute}.{each}" for each in sorted(attributes))]:
                     yield from _from_project(target, dotted, _MAX_HOPS)
 
@@ -125,14 +126,6 @@ def _attributes(code: Iterable[ast.AST], owner: str) -> set[str]:
     return {name.removeprefix(f"{owner}.") for name in names if name.startswith(f"{owner}.")}
 
 
-def _absolute(origin: str, module: str, file_name: str) -> str:
-    relative = origin.lstrip(".")
-    if not (level := len(origin) - len(relative)):
-        return origin
-    parts = module.split(".") + ["__init__"] * (file_name == "__init__.py")
-    return ".".join([*parts[:-level], relative])
-
-
 def _from_project(target: Target, dotted: str, hops: int) -> Iterator[_Piece]:
     module, _, name = dotted.rpartition(".")
     if not (hops and module and (path := module_file(target.project, module))):
@@ -147,7 +140,7 @@ def _from_project(target: Target, dotted: str, hops: int) -> Iterator[_Piece]:
     note = f"# From {module}, for reference:\n"
     for statement in statements(tree.body):
         if isinstance(statement, Import) and (origin := imported(statement).get(name)):
-            yield from _from_project(target, _absolute(origin, module, path.name), hops - 1)
+            yield from _from_project(target, absolute_name(origin, module, path.name), hops - 1)
         elif isinstance(statement, ast.ClassDef) and statement.name == name:
             for member in dict.fromkeys([*_state(statement), *statement.body]):
                 if not is_string(member):

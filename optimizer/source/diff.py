@@ -26,8 +26,10 @@ class Range:
 
 @dataclass(frozen=True)
 class TextEdit:
+    """As the Language Server Protocol spells it."""
+
     range: Range
-    new_text: str
+    newText: str
 
 
 @dataclass(frozen=True)

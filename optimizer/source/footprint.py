@@ -2,14 +2,12 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-from optimizer.errors import BadInput
-from optimizer.source.names import Definition, Import, imported, reads
+from optimizer.source.names import Definition, Import, absolute_name, imported, reads
 from optimizer.source.project import module_file
 from optimizer.source.signature import meaning
 from optimizer.source.syntax import bindings, is_main_guard, parse, reachable, statements
-from optimizer.source.target import decode, parse_file, read_source
+from optimizer.source.target import readable_tree
 from optimizer.source.types import Target
 
 # A module by its dotted name, and a name in it.
@@ -83,32 +81,21 @@ class _Closure:
 
     def _origins(self, module: str, name: str, binder: ast.stmt) -> list[str]:
         """The absolute names that an import in this statement gives to `name`."""
-        is_package = self._modules[module][0].name == "__init__.py"
+        file_name = self._modules[module][0].name
         origins = []
         for statement in statements([binder]):
             names = imported(statement) if isinstance(statement, Import) else {}
             if origin := names.get(name) or names.get("*", "").replace("*", name):
-                bare = origin.lstrip(".")
-                level = len(origin) - len(bare)
-                parts = module.split(".")
-                above = parts[: len(parts) - level + is_package] if level else []
-                origins.append(".".join([*above, bare]))
+                origins.append(absolute_name(origin, module, file_name))
         return origins
 
     def _open(self, module: str) -> bool:
         """Whether it is a readable module of the project's."""
         if module and module not in self._modules:
             path = module_file(self._target.project, module)
-            if path and (tree := _tree(path)):
+            if path and (tree := readable_tree(path)):
                 self._modules[module] = path, tree
         return module in self._modules
-
-
-def _tree(path: Path) -> ast.Module | None:
-    try:
-        return parse_file(decode(read_source(path), path.name), path.name)
-    except BadInput:
-        return None
 
 
 def _split(origin: str) -> _Reference:

@@ -16,7 +16,7 @@ from optimizer.source.footprint import substance
 from optimizer.source.names import Definition, Function, Import
 from optimizer.source.signature import signature
 from optimizer.source.syntax import bindings, find_definition, is_string, parse
-from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
+from optimizer.source.target import read_source, readable_tree, shown_path, targets_in
 from optimizer.source.types import Target
 
 
@@ -105,14 +105,14 @@ def _mentions(path: Path, words: set[bytes]) -> bool:
 
 
 def _constants(path: Path) -> set[tuple[str, str]]:
-    with suppress(BadInput, RecursionError):
-        tree = parse_file(decode(read_source(path), path.name), path.name)
-        return {
-            (name, ast.dump(statement))
-            for name, binders in bindings(tree).items()
-            for statement in binders
-            if not isinstance(statement, Definition | Import)
-        }
+    with suppress(RecursionError):
+        if tree := readable_tree(path):
+            return {
+                (name, ast.dump(statement))
+                for name, binders in bindings(tree).items()
+                for statement in binders
+                if not isinstance(statement, Definition | Import)
+            }
     return set()
 
 
@@ -135,14 +135,6 @@ def _with_moves(skipped: list[Skipped]) -> tuple[Skipped, ...]:
     )
 
 
-def _parses(path: Path) -> bool:
-    try:
-        parse_file(decode(read_source(path), path.name), path.name)
-    except BadInput:
-        return False
-    return True
-
-
 def _compared(old: Path, new: Path) -> list[Changed | Skipped]:
     try:
         return list(_compare(old, new))
@@ -156,7 +148,7 @@ def _compare(old: Path, new: Path) -> Iterator[Changed | Skipped]:
     try:
         afters = {each.qualname: each for each in (targets_in(new) if exists[1] else ())}
     except BadInput as error:
-        yield Skipped(shown, error.message, broken=not exists[0] or _parses(old))
+        yield Skipped(shown, error.message, broken=not exists[0] or readable_tree(old) is not None)
         return
     try:
         befores = {each.qualname: each for each in (targets_in(old) if exists[0] else ())}

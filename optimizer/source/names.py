@@ -51,6 +51,15 @@ def imported(statement: Import) -> dict[str, str]:
     return {alias.asname or alias.name: prefix + alias.name for alias in statement.names}
 
 
+def absolute_name(origin: str, module: str, file_name: str) -> str:
+    """What `origin`, which may be relative, means in this module and its file."""
+    relative = origin.lstrip(".")
+    if not (level := len(origin) - len(relative)):
+        return origin
+    parts = module.split(".") + ["__init__"] * (file_name == "__init__.py")
+    return ".".join([*parts[:-level], relative])
+
+
 def top_level(dotted: str) -> str:
     return dotted.partition(".")[0]
 
@@ -82,6 +91,11 @@ def binds(statement: ast.AST) -> set[str]:
 def reads(*nodes: ast.AST) -> set[str]:
     """The module-level and builtin names that the code refers to, now or when it is called."""
     return {name.id for node in nodes for name in free_references(node)}
+
+
+def names_in(node: ast.AST) -> set[str]:
+    """Every name that is written in the code, whatever its scope."""
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def free_references(root: ast.AST) -> Iterator[ast.Name]:

@@ -114,6 +114,14 @@ def parse_file(text: str, shown: str) -> ast.Module:
         raise BadInput(f"{shown} has a syntax error{where}: {error.msg}.") from error
 
 
+def readable_tree(path: Path) -> ast.Module | None:
+    """None where the file cannot be read as Python."""
+    try:
+        return parse_file(decode(read_source(path), path.name), path.name)
+    except BadInput:
+        return None
+
+
 def shown_path(path: Path) -> str:
     """Relative to the working directory, unless it is on another drive."""
     same_drive = path.drive == Path.cwd().drive

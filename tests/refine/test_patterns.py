@@ -5,13 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from optimizer.patterns import Function, Kind, find_function, find_patterns
+from optimizer.patterns import Kind, find_patterns
+from optimizer.refine.diagnosis import diagnose
+from optimizer.refine.history import ORIGINAL, History
+from optimizer.source.names import Function
+from optimizer.source.syntax import find_definition
+from optimizer.source.target import find_target
 
 
 def kinds_in(body: str) -> list[tuple[Kind, int]]:
     head = "def f(xs: list[int], ys: 'list[int]', known: set[int], n: int, table):\n"
-    function = find_function(ast.parse(head + textwrap.indent(body, "    ")), "f")
-    assert function
+    function = find_definition(ast.parse(head + textwrap.indent(body, "    ")), "f")
     return [(pattern.kind, pattern.line - 1) for pattern in find_patterns(function)]
 
 
@@ -72,19 +76,19 @@ def test_cheap_code_that_looks_alike_is_not_flagged(body: str) -> None:
 
 
 def test_the_words_name_the_variable_at_fault() -> None:
-    function = find_function(ast.parse("def f(jobs):\n while jobs: jobs.pop(0)"), "f")
-    assert function
+    function = find_definition(ast.parse("def f(jobs):\n while jobs: jobs.pop(0)"), "f")
     (pattern,) = find_patterns(function)
     assert "`jobs`" in pattern.problem
     assert "deque" in pattern.remedy
 
 
-def test_a_method_is_found_under_its_class_and_after_its_overloads() -> None:
-    module = ast.parse("def f(): ...\nif x:\n class A:\n  @overload\n  def f(): ...\n  def f(): 1")
-    method = find_function(module, "A.f")
-    assert method
-    assert method.lineno == 6
-    assert find_function(module, "B.f") is None
+def test_a_property_is_diagnosed_and_not_its_setter(tmp_path: Path) -> None:
+    (tmp_path / "m.py").write_text(
+        "class A:\n @property\n def f(self):\n  while self.jobs: self.jobs.pop(0)\n"
+        " @f.setter\n def f(self, jobs): pass\n"
+    )
+    diagnosis = diagnose(History(find_target(f"{tmp_path / 'm.py'}::A.f")), ORIGINAL)
+    assert [suspect.pattern.kind for suspect in diagnosis.suspects] == [Kind.FRONT]
 
 
 def test_every_pattern_in_a_real_module_lies_inside_its_function() -> None:

@@ -34,7 +34,7 @@ def test_text_edits_give_the_patched_text(patched, source):
         ends = (edit.range.start, edit.range.end)
         start, stop = (sum(lengths[: end.line]) + 2 * end.character for end in ends)
         assert stop <= sum(lengths) - 2
-        units = units[:start] + edit.new_text.encode("utf-16-le") + units[stop:]
+        units = units[:start] + edit.newText.encode("utf-16-le") + units[stop:]
     assert units.decode("utf-16-le").replace("\r\n", "\n") == patch.text
 
 
