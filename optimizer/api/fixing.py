@@ -1,11 +1,8 @@
 """Hands a scan's findings to the main job, under one budget, and gives one patch."""
 
-import json
-import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,7 +12,7 @@ from optimizer.api.scanning import SCAN_DEFAULTS, Scanner, ScanOptions
 from optimizer.api.scoping import narrowed
 from optimizer.api.settings import DEFAULTS, Settings
 from optimizer.errors import BadInput, OptimizeError
-from optimizer.events import SCHEMA, Ended, Fixed, Listener, Optimization
+from optimizer.events import Ended, Fixed, Listener, Optimization
 from optimizer.refine.types import Budget, Failure
 from optimizer.scan.types import Finding, Skipped
 from optimizer.source.diff import file_diff
@@ -37,7 +34,7 @@ def fix(
     repair = _Repair(settings, seconds, emit)
     interrupted = scan.interrupted or not repair.attempt(scan.findings)
     diff = "".join(file_diff(shown_path(path), *both) for path, both in repair.files.items())
-    patch = _save(diff, repair.results, settings.report_dir) if diff else None
+    patch = repair.save(diff) if diff else None
     applied = bool(apply and diff and not interrupted) and repair.apply()
     scanned = {field.name: getattr(scan, field.name) for field in fields(scan)}
     scanned.update(interrupted=interrupted)
@@ -95,6 +92,12 @@ class _Repair:
             self.not_tried.append(Skipped(finding.target, stop))
         return stop != "interrupted"
 
+    def save(self, diff: str) -> Path:
+        from optimizer.report.record import save_combined
+
+        winners = [result.run_dir for result in self.results if result.best]
+        return save_combined(self.settings.report_dir, diff, winners)
+
     def apply(self) -> bool:
         from optimizer.source.apply import apply_sources
 
@@ -138,16 +141,3 @@ class _Repair:
             del budgets["cost"]
         spent = (name for name, value in budgets.items() if value is not None and value <= 0)
         return next((f"--max-{name} ran out before its turn" for name in spent), "")
-
-
-def _save(diff: str, results: Sequence[Optimization], runs: Path) -> Path:
-    from optimizer.report.layout import COMBINED, DIFF
-
-    # The runs that made the patch have just written beside it.
-    folder = runs / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-fix{secrets.token_hex(2)}"
-    folder.mkdir()
-    (folder / ".gitignore").write_text("*\n")
-    (folder / DIFF).write_bytes(diff.encode(errors="surrogateescape"))
-    winners = [result.run_dir.name for result in results if result.best]
-    (folder / COMBINED).write_text(json.dumps({"format": SCHEMA, "runs": winners}))
-    return folder / DIFF

@@ -8,7 +8,7 @@ import os
 import secrets
 import tokenize
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -22,6 +22,7 @@ from optimizer.report.dossier import Dossier
 from optimizer.report.encoding import document, event_line, relative
 from optimizer.report.layout import (
     BEST,
+    COMBINED,
     DIFF,
     EARLIER,
     EVENTS,
@@ -115,43 +116,58 @@ class Record:
 
     def _append(self, line: str) -> None:
         path = self.folder / EVENTS
-        with self._writing():
+        with _writing(self.folder):
             size = path.stat().st_size if path.exists() else 0
             try:
                 with path.open("ab") as events:
                     events.write(line.encode())
             except OSError:
                 # Half a line would spoil the next one, and with it the whole record.
-                os.truncate(path, size)
+                with suppress(OSError):
+                    os.truncate(path, size)
                 raise
 
     def _save(self, name: str, content: str | bytes | Iterator[str]) -> None:
-        """A file is there whole or not at all: `apply` must never read half a patch."""
-        path = self.folder / name
-        partial = path.with_name(f"{path.name}.partial")
-        with self._writing():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                for piece in [content] if isinstance(content, str | bytes) else content:
-                    file.write(
-                        piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece
-                    )
-            partial.replace(path)
+        _save(self.folder, name, content)
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise Unavailable(
-                f"Cannot write the run's record in {self.folder}: {error.strerror}.",
-                "Make room there, or name another folder with --report-dir."
-                if error.errno in (errno.ENOSPC, errno.EDQUOT)
-                else "Name another folder with --report-dir.",
-            ) from error
+
+def save_combined(runs: Path, diff: str, winners: Sequence[Path]) -> Path:
+    """Record one patch that joins those of several runs, and give its file."""
+    folder = runs / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-fix{secrets.token_hex(2)}"
+    _save(folder, ".gitignore", "*\n")
+    _save(folder, DIFF, diff.encode(errors="surrogateescape"))
+    _save(folder, COMBINED, json.dumps({"format": SCHEMA, "runs": [run.name for run in winners]}))
+    return folder / DIFF
 
 
 def read_diff(folder: Path) -> str:
     """The diff holds the file's own bytes, for `git apply`. A person reads them decoded."""
     with tokenize.open(folder / PATCHED) as patched:
         return (folder / DIFF).read_bytes().decode(patched.encoding, "backslashreplace")
+
+
+def _save(folder: Path, name: str, content: str | bytes | Iterator[str]) -> None:
+    """A file is there whole or not at all: `apply` must never read half a patch."""
+    path = folder / name
+    partial = path.with_name(f"{path.name}.partial")
+    with _writing(folder):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            for piece in [content] if isinstance(content, str | bytes) else content:
+                file.write(
+                    piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece
+                )
+        partial.replace(path)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot write the run's record in {folder}: {error.strerror}.",
+            "Make room there, or name another folder with --report-dir."
+            if error.errno in (errno.ENOSPC, errno.EDQUOT)
+            else "Name another folder with --report-dir.",
+        ) from error
