@@ -105,10 +105,12 @@ class Run:
     ) -> dict[str, Any]:
         """Record the winner, apply it if asked to, and give the fields of `Result`."""
         from optimizer.report.record import read_diff
+        from optimizer.source.context import bypassed
 
         patch, best = winner or (None, None)
         if patch:
             self.record.save_winner(patch)
+            notes += bypassed(patch)
             # Whoever stops a run does not expect it to go on and change a file.
             if apply and not interrupted:
                 self._apply(patch)

@@ -2,6 +2,7 @@ import pytest
 
 from optimizer import api
 from optimizer.events import Checked, Ended, Started
+from optimizer.report.record import save_combined
 from tests.cli.project import ORIGINAL, RIGHT, TARGET, Project
 
 
@@ -35,3 +36,16 @@ def test_a_failure_is_raised_with_its_hint(project):
     with pytest.raises(api.BadInput) as raised:
         api.optimize("slow.py::dedup")
     assert TARGET in raised.value.hint
+
+
+def test_a_combined_patch_that_cannot_be_written_is_one_clear_error(project):
+    with pytest.raises(api.Unavailable, match="Cannot write the run's record"):
+        save_combined(project.source, "a diff", [])
+
+
+def test_the_result_names_what_the_winner_bypasses(project):
+    head = "class Till:\n    def fee(self):\n        return 1\n\n    def total(self, n: int):\n"
+    project.write("till.py", f"{head}        return n + self.fee()\n")
+    project.write("fixed.py", f"{head}        return n + 1\n")
+    result = api.verify("till.py::Till.total", ["fixed.py"], timing=False)
+    assert any("`self.fee()`" in note for note in result.notes)
