@@ -37,7 +37,9 @@ class Commands:
         self._target, self._sandbox = target, sandbox
         self._may_find = criteria.find_tests and not (criteria.tests or criteria.workload)
         # Tests know nothing of what the user allows or assumes, so those unasked for then yield.
-        self._lenient = bool(criteria.allow or criteria.assume)
+        loose = criteria.float_tolerance > Criteria.float_tolerance
+        self._lenient = bool(criteria.allow or criteria.assume or loose)
+        self._not_found = ""
         self._found: Suite | None = None
         self._generated: Recording | None = None
         self._large: list[RealCall] = []
@@ -57,10 +59,17 @@ class Commands:
         if not self._may_find or not (files or or_doctests):
             return False
         self._may_find = False
-        self._found = found_suite(self._target, self._sandbox, files)
+        found = found_suite(self._target, self._sandbox, files)
+        if isinstance(found, str):
+            self._not_found = found
+            return False
+        self._found = found
         if files and not self._lenient:
-            self._suite = self._found
-        return self._found is not None
+            self._suite = found
+        return True
+
+    def drop_generator(self) -> None:
+        self._generated = None
 
     def add_generator(self, code: str) -> bool:
         recording = record_generator(self._target, self._sandbox, code)
@@ -107,6 +116,7 @@ class Commands:
 
     def noted(self, evidence: Evidence) -> Evidence:
         notes = [note for each in self._given for note in each.notes()]
+        notes += filter(None, [self._not_found])
         if self._generated and (count := len(self._generated.calls)):
             notes.append(f"the inputs include {count} from a generator that the model wrote")
         return replace(evidence, notes=(*evidence.notes, *notes))
@@ -123,7 +133,10 @@ class Commands:
             )
         word, evidence = self._last_words[patch.source], assessment.evidence
         if isinstance(word, Objection):
-            return Assessment(Verdict.DIFFERENT, *word, evidence=evidence)
+            reason = word.reason + " (--tests '' leaves the project's tests out)" * bool(
+                self._found
+            )
+            return Assessment(Verdict.DIFFERENT, reason, word.counterexample, evidence=evidence)
         notes = (*evidence.notes, word) if word else evidence.notes
         return replace(assessment, evidence=replace(evidence, notes=notes))
 

@@ -24,6 +24,8 @@ _LOOPS = ast.For | ast.AsyncFor | ast.While
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _REFLECTION = frozenset({"locals", "vars", "dir", "eval", "exec", "f_locals"})
 _VARIABLE = re.compile(r"(?<=Name\(id=')\w+")
+# A variable of which an attribute or an item is taken.
+_RELIED_ON = re.compile(r"(?<=Attribute\(value=Name\(id=')\w+|(?<=Subscript\(value=Name\(id=')\w+")
 _NO_CODE = ast.Pass | ast.Global | ast.Nonlocal | ast.Try | ast.TryStar
 
 
@@ -34,6 +36,7 @@ class Statement:
     # An error path or the last `return` after a loop, which is listed and does not block.
     only_listed: bool
     is_guard: bool  # in an `if` that leaves at once
+    binds: frozenset[str]  # the variables to which it gives a new object
 
 
 class Code:
@@ -106,16 +109,24 @@ class Code:
 
 def changed(before: Code, after: Code) -> tuple[set[Statement], set[Statement]]:
     """The statements that only the first has, and those that only the second has."""
-    old, new = before.keys({}), after.keys(_renamed(before, after))
+    renamed = _renamed(before, after)
+    old, new = before.keys({}), after.keys(renamed)
     removed: set[Statement] = set()
     added: set[Statement] = set()
     for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag != "equal":
             removed.update(before.statements[i:j])
             added.update(after.statements[k:m])
-    # The same text means something else once its variable is gone.
+    # The same text means something else once its variable is gone, or may be of another type.
     orphans = _assigned(before.definition) - _assigned(after.definition)
-    added.update(s for s in after.own if orphans.intersection(_VARIABLE.findall(s.key)))
+    earlier = {name: new for new, name in renamed.items()}
+    rebound = {earlier.get(name, name) for s in removed & before.own for name in s.binds}
+    rebound |= {name for statement in added & after.own for name in statement.binds}
+    for statement in after.own:
+        used = set(_VARIABLE.findall(statement.key))
+        relied_on = set(_RELIED_ON.findall(statement.key)) | (used & renamed.keys())
+        if used & orphans or relied_on & rebound:
+            added.add(statement)
     return removed, added
 
 
@@ -183,7 +194,8 @@ def _head(node: ast.stmt) -> range:
     )
 
 
-def _statements(block: list[ast.stmt], owner: ast.AST) -> Iterator[Statement]:
+def _statements(block: list[ast.stmt], owner: ast.AST, path: str = "") -> Iterator[Statement]:
+    """`path` names the blocks around them, since a statement in another place is another."""
     raises = isinstance(block[-1], ast.Raise) and not isinstance(owner, Function | _LOOPS)
     leaves = isinstance(owner, ast.If) and isinstance(
         block[-1], ast.Return | ast.Continue | ast.Break
@@ -204,13 +216,14 @@ def _statements(block: list[ast.stmt], owner: ast.AST) -> Iterator[Statement]:
                 or isinstance(node, ast.Raise)
                 or (raises and isinstance(node, ast.Assign))
             )
-            yield Statement(_head(node), _key(node), listed, leaves)
+            yield Statement(_head(node), path + _key(node), listed, leaves, _binds(node))
         for field in _BLOCKS:
             inner = getattr(node, field, None)
             if inner and isinstance(inner[0], ast.stmt):
-                yield from _statements(inner, node)
+                yield from _statements(inner, node, f"{path}{type(node).__name__}.{field} ")
             elif inner:
-                yield from (found for clause in inner for found in _statements(clause.body, clause))
+                for clause in inner:
+                    yield from _statements(clause.body, clause, f"{path}{_key(clause)} ")
 
 
 def _is_never_named(node: ast.stmt, owner: ast.AST) -> bool:
@@ -220,7 +233,15 @@ def _is_never_named(node: ast.stmt, owner: ast.AST) -> bool:
     return all(_name(each) != node.name for each in ast.walk(owner))
 
 
-def _key(node: ast.stmt) -> str:
+def _binds(node: ast.stmt) -> frozenset[str]:
+    if not isinstance(node, ast.Assign | ast.AnnAssign | ast.For | ast.AsyncFor):
+        return frozenset()
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    names = (each for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
+    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Store))
+
+
+def _key(node: ast.AST) -> str:
     fields = [value for name, value in ast.iter_fields(node) if name not in _BLOCKS]
     flat = [item for value in fields for item in (value if isinstance(value, list) else [value])]
     return type(node).__name__ + "".join(

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -66,6 +68,13 @@ class Execution:
             "It runs on a copy of the project, with no network and none of your variables. "
             "--python names the interpreter with its packages.",
         )
+
+
+def from_root(project: Project, words: list[str]) -> str:
+    """The shell command that runs these words in the project's root."""
+    root, here = project.root, Path.cwd()
+    below = here != root and here.is_relative_to(root)
+    return f"cd {os.path.relpath(root)} && " * below + shlex.join(words)
 
 
 def execute(

@@ -1,10 +1,9 @@
 """Runs an input generator that a model wrote, and records its calls of the target."""
 
-import shlex
-
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import OMITTED, Node
 from optimizer.inputs.shapes import contains
+from optimizer.judge.execution import from_root
 from optimizer.judge.recording import Recording
 from optimizer.judge.types import GENERATOR
 from optimizer.source.types import Target
@@ -36,7 +35,7 @@ def record_generator(target: Target, sandbox: Sandbox, code: str) -> Recording:
     return Recording(
         target,
         sandbox,
-        f"python {shlex.quote(str(path))}",
+        from_root(target.project, ["python", _FILE]),
         _LARGEST_CALL,
         files={path: driver.encode()},
         seconds=_SECONDS,

@@ -32,6 +32,8 @@ from sandbox import LoadFailed, Sandbox
 
 # The original's time for the one rung past a size at which the candidate switches path.
 _SWITCH_SECONDS = 1.0
+# Beyond the noise of a few runs of a whole command.
+_SLOWER_COMMAND = 1.25
 
 
 class Judge:
@@ -92,8 +94,12 @@ class Judge:
         It must come before any patch is judged, and before the profile.
         """
         self._on_stage("record")
+        before = self._original, self._corpus, self.baseline
         if self._commands.add_generator(generator):
             self._take_baseline()
+        if self._original.obstacle:
+            self._commands.drop_generator()
+            self._original, self._corpus, self.baseline = before
 
     def __enter__(self) -> Self:
         return self
@@ -147,13 +153,18 @@ class Judge:
         else:
             timed = next(each for each in workloads.all if each.kind == headline.workload)
         ladders = [] if program else workloads.all
+        gain = program.gain(patch) if program else None
+        if gain and gain.candidate_seconds > _SLOWER_COMMAND * gain.original_seconds + 0.05:
+            slower = gain.candidate_seconds / gain.original_seconds
+            reason = f"`{gain.command}` as a whole takes {slower:.1f} times as long"
+            assessment = replace(assessment, verdict=Verdict.NOT_FASTER, reason=reason)
         with self._loaded(patch) as candidate:
             return replace(
                 assessment,
                 scaling=tuple(scaling.scaling(workloads, w, original, candidate) for w in ladders),
                 timed_call=self._original.show(workloads.input(timed.plan, headline.size)),
                 memory=scaling.memory(workloads, headline, original, candidate),
-                command=program.gain(patch) if program else None,
+                command=gain,
             )
 
     def profile(self, patch: Patch | None = None) -> Profile | None:

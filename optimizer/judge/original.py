@@ -155,7 +155,9 @@ class Original:
                 # The first call in a process may import or compile what later ones find ready.
                 again = self.runner.observe(inputs[:1] * 2, self.limits).outcomes
                 self.usual_seconds = min(statistics.median(returned), again[-1].seconds)
-                self.usual_cost = max(self.usual_seconds, again[-1].cost, self.usual_cost)
+                costs = [o.cost for o in outcomes if o.status is Status.RETURNED]
+                cost = min(statistics.median(costs), again[-1].cost)
+                self.usual_cost = max(self.usual_seconds, cost, self.usual_cost)
                 return
             if not late:
                 return

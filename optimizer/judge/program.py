@@ -3,6 +3,7 @@
 import re
 import shlex
 import statistics
+from decimal import Decimal
 from functools import cached_property
 from itertools import zip_longest
 
@@ -19,6 +20,11 @@ _PAIRS, _TIMING_SECONDS = 5, 15.0
 # A helper is named when it takes more than this share of the time in the target's calls.
 _HELPER_SHARE = 0.5
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*(?:e[-+]?\d+)?\s*")
+
+_DIGITS = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d{1,3})?")
+_ABOUT_TIME = re.compile(
+    r"\d ?([mµun]?s|secs?|seconds?|min\w*)\b|/s\b|\d:\d\d|time|took|elapsed|duration|second", re.I
+)
 
 
 class Program:
@@ -60,11 +66,11 @@ class Program:
             return f"`{self._command}` prints something else at every run, which was not compared"
         lines = zip_longest(first.output.split("\n"), after.output.split("\n"), fillvalue="")
         changed = [(old, new) for old, new in lines if old != new] or [("", "")]
+        steady = set(self._second.output.split("\n"))
         for old, new in changed:
-            if _words(old) != _words(new):
+            if _words(old) != _words(new) or (old in steady and _other_answer(old, new)):
                 reason = f"`{self._command}` prints something else"
                 return Objection(reason, Counterexample(call, old, new))
-        # A program may print how long it took, or a float that is within the tolerance.
         old, new = changed[0]
         return f"`{self._command}` prints other numbers: {old[:80]!r} became {new[:80]!r}"
 
@@ -88,6 +94,19 @@ class Program:
         return execute(
             target.project, self._sandbox, self._command, files=files, seconds=room
         ).ending
+
+
+def _other_answer(old: str, new: str) -> bool:
+    """A program may print how long it took, and a float may round the other way."""
+    if _ABOUT_TIME.search(old):
+        return False
+    for before, after in zip(_DIGITS.findall(old), _DIGITS.findall(new), strict=False):
+        first, second = Decimal(before), Decimal(after)
+        last_place = Decimal(10) ** int(first.as_tuple().exponent)
+        slack = 0 if before.lstrip("-").isdigit() else max(last_place, abs(first) / 10**6)
+        if abs(first - second) > slack:
+            return True
+    return False
 
 
 def _words(text: str) -> list[str]:

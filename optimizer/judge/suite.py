@@ -1,13 +1,11 @@
 """The project's tests: those that pass with the original must pass with a patch."""
 
-import os
-import shlex
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.judge.execution import LONGEST_COMMAND, Ending, Execution, execute
+from optimizer.judge.execution import LONGEST_COMMAND, Ending, Execution, execute, from_root
 from optimizer.judge.recording import Recording
 from optimizer.judge.types import Counterexample, Objection
 from optimizer.source.types import Patch, Target
@@ -24,20 +22,18 @@ class _Results(NamedTuple):
     ending: Ending
     passed: frozenset[str]
     failed: frozenset[str]
-    cut: bool  # whether tests were left out for time
 
     @classmethod
     def of(cls, execution: Execution) -> "_Results":
         tests = execution.found("test", tuple[str, bool])
         failed = frozenset(name for name, passed in tests if not passed)
         passed = frozenset(name for name, _ in tests) - failed
-        return cls(execution.ending, passed, failed, "cut" in execution.findings)
+        return cls(execution.ending, passed, failed)
 
     def lost(self, before: "_Results") -> frozenset[str]:
         """A test that is merely absent may have an address or a date in its name."""
         missing = before.passed - self.passed
-        fewer = len(self.passed) < len(before.passed) and not self.cut
-        return missing if fewer else missing & self.failed
+        return missing if len(self.passed) < len(before.passed) else missing & self.failed
 
     def ends_worse(self, before: "_Results") -> bool:
         """All that there is to go by, where the runner is neither pytest nor unittest."""
@@ -46,19 +42,21 @@ class _Results(NamedTuple):
 
 class Suite:
     def __init__(
-        self, target: Target, sandbox: Sandbox, command: str, patience: float = LONGEST_COMMAND
+        self, target: Target, sandbox: Sandbox, command: str, patience: float | None = None
     ) -> None:
         """Pytest starts no test after `patience` seconds.
 
         Raises BadInput where the command does not get as far as a test.
         """
         self._target, self._sandbox, self._command = target, sandbox, command
-        self._probes = {"tests": True, "patience": patience}
-        seconds = min(LONGEST_COMMAND, _OVERRUN * patience)
+        probes = {"tests": True, "patience": patience}
+        seconds = _OVERRUN * patience if patience else LONGEST_COMMAND
         self.recording = Recording(
-            target, sandbox, command, _LARGEST_CALL, probes=self._probes, seconds=seconds
+            target, sandbox, command, _LARGEST_CALL, probes=probes, seconds=seconds
         )
         self._recorded = recorded = _Results.of(self.recording.execution)
+        # Where tests were left out for time: how many ran. Later runs stop at the same place.
+        self._reached = min(self.recording.execution.found("cut", int), default=None)
         status = recorded.ending.status
         if status is None or (status and not recorded.passed and not self.recording.count):
             raise self.recording.execution.failure()
@@ -74,6 +72,8 @@ class Suite:
             notes.append(f"{len(recorded.passed):,} test(s) pass with the original")
         elif recorded.ending.status:
             notes.append(f"`{self._command}` fails with the original, so only its calls count")
+        if self._reached is not None:
+            notes.append(f"only the first {self._reached:,} test(s) had time; --tests runs all")
         return notes
 
     def objection(self, patch: Patch) -> Objection | None:
@@ -109,24 +109,25 @@ class Suite:
             self._sandbox,
             self._command,
             files={self._target.path: source},
-            probes=self._probes,
+            probes={"tests": True, "most": self._reached},
             seconds=self._recorded.ending.room,
         )
         return _Results.of(execution)
 
 
-def found_suite(target: Target, sandbox: Sandbox, files: list[Path]) -> Suite | None:
-    """These test files and the doctests of the target's module, if they call the target."""
-    root, here = target.project.root, Path.cwd()
-    doctests = [target.path] if ">>>" in target.text else []
-    if not files and not doctests:
-        return None
-    paths = [f"./{path.relative_to(root).as_posix()}" for path in (*doctests, *files)]
-    command = shlex.join(["pytest", "-q", *["--doctest-modules"] * len(doctests), *paths])
-    if here != root and here.is_relative_to(root):
-        command = f"cd {os.path.relpath(root)} && {command}"
-    try:
-        suite = Suite(target, sandbox, command, _FOUND_SECONDS)
-    except BadInput:
-        return None
-    return suite if suite.recording.count else None
+def found_suite(target: Target, sandbox: Sandbox, files: list[Path]) -> Suite | str:
+    """These test files and the doctests of the target's module. Else a note, if any is due."""
+    project = target.project
+    paths = [f"./{path.relative_to(project.root).as_posix()}" for path in (target.path, *files)]
+    doctests = ["--doctest-modules", paths[0]] if ">>>" in target.text else []
+    commands = [["pytest", "-q", *doctests, *paths[1:]]] if files or doctests else []
+    commands += [["python", "-m", "unittest", *(path[2:] for path in paths[1:])]] if files else []
+    for words in commands:
+        try:
+            suite = Suite(target, sandbox, from_root(project, words), _FOUND_SECONDS)
+        except BadInput as error:
+            if "No module named pytest" not in error.message:
+                break
+        else:
+            return suite if suite.recording.count else ""
+    return "the project's tests did not run in the sandbox; --tests shows why" if files else ""

@@ -28,6 +28,7 @@ from optimizer.source.types import Target
 LONGEST_CALL = 15.0
 _GUESSED = "guessed from the body"
 _TRIES_PER_GUESS = 30
+_NUMBERS = {"int", "float"}
 
 # Gives the calls that a command really made, once the parameters are known.
 Recorded = Callable[[Domain, Runner], list[Node]]
@@ -174,6 +175,7 @@ class _Filler:
         self._runner = runner
         self._criteria = criteria
         self._literals = found
+        self._told = bool(criteria.examples or criteria.tests or criteria.workload)
 
     def fill(self, declared: Domain, examples: list[Node]) -> Domain:
         classes = {name: self._in_class(shape) for name, shape in declared.classes.items()}
@@ -231,7 +233,13 @@ class _Filler:
             several = [k for k in tested if k in ("list", "tuple", "set") and k not in kinds]
             shown = union([shown, *(of(kind, shown) for kind in several)])
             source = f"{parameter.source} and examples" if kept else "examples"
-            return [replace(parameter, shape=union([shown, *kept]), source=source)]
+            # Calls that nobody pointed to must not make the domain narrower than none would.
+            if shape.kind == "unknown" and not self._told:
+                kinds |= _NUMBERS if kinds & _NUMBERS else set()
+                kept = [guess for guess in guessed if guess.kind in kinds][:2]
+            whole = union([shown, *kept])
+            source += f", and {_GUESSED}" * (shape.kind == "unknown" and whole != shown)
+            return [replace(parameter, shape=whole, source=source)]
         if shape.kind not in ("unknown", "any", "union"):
             guessed = [guess for guess in guessed if guess.kind == shape.kind]
         source = f"{parameter.source}, and {_GUESSED}" if kept else _GUESSED

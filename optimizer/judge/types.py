@@ -125,7 +125,7 @@ class Evidence:
     domain: str = ""  # what was tested, such as "items: list[int] (annotation)"
     allowed: tuple[str, ...] = ()  # the --allow kinds in force
     bit_identical: bool = True
-    notes: tuple[str, ...] = ()  # unrun lines, bypassed attributes, refused attempts at import
+    notes: tuple[str, ...] = ()  # unrun lines, recorded calls, refused attempts at import
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,9 @@ def refine(
     error, interrupted = None, False
     try:
         try:
-            if judge.baseline.shortfall and can_follow_up(history, budget):
+            # Without a generator, a function with an obstacle gets no call at all.
+            worth_it = judge.baseline.obstacle and budget.max_cost != 0 and budget.max_calls != 1
+            if judge.baseline.shortfall and (worth_it or can_follow_up(history, budget)):
                 yield from _add_inputs(judge, author)
             stop = yield from _begin(judge, referee, earlier)
             stop = stop or (yield from _search(history, model, author, referee, budget))

@@ -6,7 +6,7 @@ This module is also a pytest plugin, imported before pytest is: PYTEST_DONT_REWR
 from __future__ import annotations
 
 import atexit
-import math
+import itertools
 import os
 import signal
 import sys
@@ -20,6 +20,7 @@ _SAMPLE_SECONDS = 0.002
 # Deeper frames are nearly always the same recursion again, and cost time at every sample.
 _DEEPEST = 200
 _BEGAN = perf_counter()
+_places = itertools.count()
 
 
 def start() -> None:
@@ -88,11 +89,29 @@ def pytest_configure(config: Any) -> None:
 
 
 def pytest_runtest_protocol() -> bool | None:
-    """Past the time that is allowed, the remaining tests are left out."""
-    if perf_counter() - _BEGAN < spool.orders.get("patience", math.inf):
+    """Leaves out the tests past a count or a time, and interrupts one that overstays."""
+    place, most, patience = next(_places), spool.orders.get("most"), spool.orders.get("patience")
+    if most is not None and place >= most:
+        return True
+    if not patience:
         return None
-    spool.write("cut", True)
-    return True
+    if (left := _BEGAN + patience - perf_counter()) < 0:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        spool.write("cut", place)
+        return True
+
+    def interrupt(*_: object) -> None:
+        spool.write("cut", place)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, left + patience / 2)
+    return None
+
+
+def pytest_sessionfinish() -> None:
+    if spool.orders.get("patience"):
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def pytest_runtest_logreport(report: Any) -> None:

@@ -100,7 +100,7 @@ class _Recorder:
         is_new_test, self._test = test != self._test, test
         taps = None
         if call.is_due or self.overhead < allowance * (1 + is_new_test):
-            taps = Taps(arguments, lambda item: self.copy(lambda: item))
+            taps = Taps(arguments, lambda item: dumps(item, self.homes, self._limit), self._limit)
             call.pickled = self.copy(lambda: taps.others if taps else arguments)
         self.busy = False
         self.overhead += perf_counter() - began
@@ -151,8 +151,7 @@ class _Watched:
         # The replay has another seed, so nothing can be said of what it should give.
         call.is_random = bool(call.pickled) and self._random != random.getstate()
         if (taps := self._taps) and call.pickled:
-            whole = functools.partial(taps.completed, call.pickled)
-            call.pickled = self._recorder.copy(whole) if taps.is_whole else b""
+            call.pickled = self._recorder.copy(lambda: taps.completed(call.pickled))
         self._recorder.sample.offer(call, self._tracer.arcs)
 
     def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -168,6 +167,8 @@ class _Watched:
             recorder.busy = was_busy
 
     def returns(self, result: Any) -> Any:
+        if self._taps:
+            self._taps.returned(result)
         self._note(lambda: result_fingerprint(result, self._arguments, self._recorder.homes))
         return result
 

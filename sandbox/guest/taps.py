@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import inspect
 import pickle
-import types
 from collections.abc import Callable, Generator
 from typing import Any
 
+from .pickling import TooLarge
 from .subject import Arguments
 
-_MOST_ITEMS = 300
+_SCALARS = (type(None), bool, int, float, str)
+# A result of these types cannot go on reading.
+_FINISHED = (*_SCALARS, bytes, list, tuple, dict, set, frozenset)
 
 
 class Taps:
-    """Stands between a call and its generators. `copy` pickles a value, or gives nothing."""
+    """Stands between a call and its generators. `copy` pickles a value of up to `limit` bytes."""
 
-    def __init__(self, arguments: Arguments, copy: Callable[[Any], bytes]) -> None:
-        self._copy = copy
-        self.is_whole = True  # whether every item so far could be copied
-        self._read: dict[int | str, list[bytes]] = {}
+    def __init__(self, arguments: Arguments, copy: Callable[[Any], bytes], limit: int) -> None:
+        self._copy, self._room = copy, limit
+        self._failure: Exception | None = None
+        self._open = 0
+        # Scalars as they are, and other items pickled.
+        self._read: dict[int | str, list[Any]] = {}
         self.arguments = _mapped(arguments, self._tapped)
         # What can be copied at once.
         self.others = _mapped(arguments, lambda key, value: None if key in self._read else value)
@@ -27,28 +32,47 @@ class Taps:
         return bool(self._read)
 
     def _tapped(self, key: int | str, value: Any) -> Any:
-        if type(value) is not types.GeneratorType or value.gi_frame is None:
+        if not inspect.isgenerator(value) or inspect.getgeneratorstate(value) != "GEN_CREATED":
             return value
+        self._open += 1
         return self._pass_on(value, self._read.setdefault(key, []))
 
-    def _pass_on(self, source: Any, read: list[bytes]) -> Generator[Any, Any, Any]:
+    def _pass_on(self, source: Any, read: list[Any]) -> Generator[Any, Any, Any]:
         given = None
         while True:
             try:
                 item = source.send(given)
             except StopIteration as stop:
+                self._open -= 1
                 return stop.value
-            if len(read) < _MOST_ITEMS and self.is_whole:
-                read.append(self._copy(item))
-                self.is_whole = bool(read[-1])
+            if not self._failure:
+                self._keep(item, read)
             given = yield item
+
+    def _keep(self, item: Any, read: list[Any]) -> None:
+        try:
+            read.append(item if type(item) in _SCALARS else self._copy(item))
+            self._room -= len(read[-1]) if type(read[-1]) in (str, bytes) else 4
+            if self._room < 0:
+                raise TooLarge
+        except Exception as error:
+            self._failure = error
+            read.clear()
+
+    def returned(self, result: Any) -> None:
+        if self._open and type(result) not in _FINISHED:
+            self._failure = TypeError("a generator may be read after the call")
 
     def completed(self, others: bytes) -> Arguments:
         """The arguments as they began, with an iterator over what was read for each generator."""
 
         def filled(key: int | str, value: Any) -> Any:
-            return iter(list(map(pickle.loads, self._read[key]))) if key in self._read else value
+            if key not in self._read:
+                return value
+            return iter([pickle.loads(i) if type(i) is bytes else i for i in self._read[key]])
 
+        if self._failure:
+            raise self._failure
         return _mapped(pickle.loads(others), filled)
 
 

@@ -59,6 +59,14 @@ def branch(number):
     return "usual"
 
 
+def summed(items):
+    return sum(items)
+
+
+def doubled(items):
+    return (2 * item for item in items)
+
+
 def inner(count):
     return sum(n * n for n in range(count))
 
@@ -81,6 +89,8 @@ lib.first([shared], shared)
 lib.first([Local()], key=lambda item: item.size)
 lib.first(n for n in [1, 2])
 lib.first([open(__file__)])
+lib.summed(n % 2 for n in range(1000))
+list(lib.doubled(n for n in [1]))
 lib.scaled(0)
 lib.RATE = 5
 lib.scaled(2)
@@ -201,3 +211,20 @@ def test_a_workload_names_the_helper_and_objects_to_other_output(box):
     assert "try optimize lib.py::inner --workload" in program.notes()[-1]
     patch = patched("lib.py::outer", "def outer(count):\n    return f'sum {inner(count)}'\n")
     assert program.compare(patch).counterexample.candidate.startswith("sum ")
+
+
+def test_a_generator_is_recorded_whole_or_not_at_all(box):
+    assert recorded(box, "lib.py::summed")[0] == [f"summed(iter({[0, 1] * 500}))"]
+    calls, notes = recorded(box, "lib.py::doubled")
+    assert not calls
+    assert "may be read after the call" in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "objects"), [("{} rows", True), ("took {} ms", False), ("mean 0.33333333333{}", False)]
+)
+def test_a_workload_may_print_another_duration_but_not_another_answer(box, text, objects):
+    command = f"python -c 'import lib; print(\"{text}\".format(lib.scaled(3)))'"
+    program = Program(find_target("lib.py::scaled"), box, command)
+    word = program.compare(patched("lib.py::scaled", "def scaled(number):\n    return 4\n"))
+    assert isinstance(word, str) is not objects

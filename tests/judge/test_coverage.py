@@ -14,9 +14,9 @@ def f(items):
 """
 
 
-def changed_lines(candidate):
+def changed_lines(candidate, original=ORIGINAL):
     after = Code(candidate, "f")
-    _, added = changed(Code(ORIGINAL, "f"), after)
+    _, added = changed(Code(original, "f"), after)
     return {after.line(statement.lines[0]) for statement in added}
 
 
@@ -45,3 +45,28 @@ def test_a_bare_name_does_not_reach_a_method_of_that_name():
         call: len(Code(module.format(call), "f").statements) for call in ("count()", "box.count()")
     }
     assert reached == {"count()": 1, "box.count()": 2}
+
+
+RARE = """\
+def f(rows):
+    seen = []
+    try:
+        if rows:
+            seen.append(1)
+            print(seen)
+    except KeyError:
+        return -1
+"""
+
+
+@pytest.mark.parametrize(
+    ("candidate", "line"),
+    [
+        (RARE.replace("[]", "set()"), "seen.append(1)"),
+        (RARE.replace("[]", "set()").replace("seen", "known"), "print(known)"),
+        (RARE.replace("KeyError", "IndexError"), "return -1"),
+        (RARE.replace("    print", "print"), "print(seen)"),
+    ],
+)
+def test_the_same_text_in_another_setting_is_a_changed_line(candidate, line):
+    assert line in changed_lines(candidate, RARE)

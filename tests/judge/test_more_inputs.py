@@ -121,3 +121,22 @@ def exercise(size, random):
     assert "distinct inputs return normally" in model_server.prompts[0]
     assert [attempt.assessment.verdict for attempt in finished.attempts] == [Verdict.DIFFERENT]
     assert finished.usage.calls == 2
+
+
+def test_a_test_with_ints_does_not_hide_that_floats_work_too(judged):
+    files = {
+        "lib.py": "def total(xs):\n    return sum(xs)\n",
+        "test_lib.py": "import lib\ndef test_total():\n    assert lib.total([1, 2]) == 3\n",
+    }
+    target, judge = judged("total", files)
+    found = judge.assess(make_patch(target, "def total(xs):\n    return int(sum(xs))\n"))
+    assert found.verdict is Verdict.DIFFERENT
+
+
+def test_a_test_that_hangs_costs_neither_the_calls_before_it_nor_the_verdict(judged, monkeypatch):
+    monkeypatch.setattr("optimizer.judge.suite._FOUND_SECONDS", 5.0)
+    hangs = "\ndef test_hangs():\n    import time\n    time.sleep(600)\n"
+    target, judge = judged("hosts", {"tests/test_lib.py": TESTS + hangs})
+    right = judge.assess(make_patch(target, RIGHT), timing=False)
+    assert right.verdict is Verdict.SAME
+    assert "only the first 1 test(s) had time; --tests runs all" in right.evidence.notes
