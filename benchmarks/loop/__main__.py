@@ -17,21 +17,20 @@ from pathlib import Path
 from benchmarks.judging import project
 from benchmarks.loop import scores, tasks
 from benchmarks.loop.arms import ABLATIONS, ARMS, Answer
+from benchmarks.loop.examination import examined
 from benchmarks.loop.scores import Row
 from benchmarks.loop.sharing import Lockstep, SharedJudge
 from benchmarks.pairs import Pair
-from optimizer.judge.execution import execute
 from optimizer.judge.judge import Judge
 from optimizer.judge.types import Criteria
 from optimizer.model.choose import open_model
 from optimizer.refine.types import Usage
 from optimizer.source.target import find_target
 from optimizer.source.types import Target
-from sandbox import Options, Sandbox, open_sandbox
+from sandbox import Options, open_sandbox
 
 _AT_ONCE = 6  # functions
 _EMBEDDED_BATCH = 24
-_TEST_SECONDS = 20
 
 
 def main() -> None:
@@ -64,9 +63,13 @@ def main() -> None:
     if work:
         model = open_model(options.model, options.api_base, lambda progress: None)
         shared = Lockstep(model, _EMBEDDED_BATCH if model.small else model.parallel)
+        earlier = {(row["model"], row["seed"]) for row in _read(options.rows)}
+        if earlier - {(shared.name, options.seed)}:
+            sys.exit(f"{options.rows} holds a run with another model or seed")
         for start in range(0, len(work), _AT_ONCE):
             _run(work[start : start + _AT_ONCE], shared, options.seed, options.rows)
-    json.dump(_report(_read(options.rows)), sys.stdout, indent=1)
+    rows = list(examined(_read(options.rows), chosen))
+    json.dump(_report(rows), sys.stdout, indent=1)
 
 
 def _read(file: Path) -> list[Row]:
@@ -77,10 +80,10 @@ def _run(work: Sequence[tuple[Pair, list[str]]], model: Lockstep, seed: int, log
     def job(pair: Pair, arm: str, target: Target, judge: SharedJudge) -> None:
         answer = (ARMS | ABLATIONS)[arm](target, model, judge, seed)
         row = {"function": pair.name, "group": pair.group, "arm": arm, "model": model.name}
-        row |= _scored(answer, pair, target, judge, sandbox)
+        row |= {"seed": seed, **_described(answer)}
         with log.open("a") as file:
             file.write(json.dumps(row) + "\n")
-        print(pair.name, arm, row["verdict"], file=sys.stderr, flush=True)
+        sys.stderr.write(f"{pair.name}: {arm}\n")
 
     with ExitStack() as stack:
         files = stack.enter_context(project([pair for pair, _ in work]))
@@ -94,23 +97,10 @@ def _run(work: Sequence[tuple[Pair, list[str]]], model: Lockstep, seed: int, log
         model.run(jobs)
 
 
-def _scored(
-    answer: Answer, pair: Pair, target: Target, judge: SharedJudge, sandbox: Sandbox
-) -> Row:
-    row: Row = {"verdict": "unchanged", "speedup": None, "passes_own_test": True}
-    if patch := answer.patch:
-        final = judge.confirm(patch)
-        script = {target.path: f"{patch.text}\n{pair.test}".encode()}
-        command = f"python {target.path.name}"
-        ran = execute(target.project, sandbox, command, files=script, seconds=_TEST_SECONDS)
-        row = {
-            "verdict": final.verdict,
-            "speedup": final.speedup and final.speedup.estimate,
-            "passes_own_test": ran.ending.status == 0,
-            "code": patch.code,
-        }
+def _described(answer: Answer) -> Row:
     usage = sum((attempt.usage for attempt in answer.attempts), Usage())
-    return row | {
+    return {
+        "code": answer.patch and answer.patch.code,
         "calls": usage.calls,
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
@@ -142,6 +132,13 @@ def _report(rows: list[Row]) -> Row:
     return {
         "model": Path(rows[0]["model"]).name,
         "arms": {arm: scores.summary(own) for arm, own in arms.items()},
+        "by_group": {
+            group: {
+                arm: scores.optimized([r for r in own if r["group"] == group])
+                for arm, own in arms.items()
+            }
+            for group in sorted({row["group"] for row in rows})
+        },
         "ours_ahead_of": {
             arm: scores.lead(arms["ours"], own)
             for arm, own in arms.items()

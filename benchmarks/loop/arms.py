@@ -175,7 +175,8 @@ ARMS: dict[str, Arm] = {
     "best of five": best_of_five,
     "one shot": one_shot,
 }
-# The judge picks the answer in each, so that only the feedback differs from ours.
+# The judge picks the answer in each. The first is ours without its critiques. The others revise
+# the last version, as the paper's ablations do.
 ABLATIONS: dict[str, Arm] = {
     "measurements, no critique": no_critique,
     "generic feedback": _chain(_Generic),

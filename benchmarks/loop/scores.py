@@ -24,11 +24,15 @@ def _speedup(row: Row) -> float:
     return row["speedup"] if _optimized(row) else 1.0
 
 
+def optimized(rows: Sequence[Row]) -> int:
+    return sum(map(_optimized, rows))
+
+
 def summary(rows: Sequence[Row]) -> Row:
     rounds = range(max(len(row["rounds"]) for row in rows))
     return {
         "functions": len(rows),
-        "optimized": sum(map(_optimized, rows)),
+        "optimized": optimized(rows),
         "broken": sum(map(_broken, rows)),
         "failing_their_own_test": sum(not row["passes_own_test"] for row in rows),
         "speedup": round(geometric_mean(map(_speedup, rows)), 2),
@@ -68,7 +72,8 @@ def _round(rows: Sequence[Row], place: int) -> Row:
     }
     if claims:
         figures["confidence"] = round(fmean(stated for stated, _ in claims), 2)
-        figures["calibration_error"] = round(fmean(stated - right for stated, right in claims), 2)
+        figures["overconfidence"] = round(fmean(stated - right for stated, right in claims), 2)
+        figures["brier"] = round(fmean((stated - right) ** 2 for stated, right in claims), 2)
     if guesses:
         figures["speedup_missed_by_factor"] = round(math.exp(fmean(guesses)), 1)
     return figures
@@ -77,10 +82,14 @@ def _round(rows: Sequence[Row], place: int) -> Row:
 def lead(ours: Sequence[Row], theirs: Sequence[Row]) -> Row:
     """Ours less theirs on the functions that both ran, with 95% paired bootstrap intervals."""
     own = {row["function"]: row for row in ours}
-    paired = [(own[row["function"]], row) for row in theirs]
+    paired = [(own[row["function"]], row) for row in theirs if row["function"] in own]
     shares = [float(_optimized(a) - _optimized(b)) for a, b in paired]
     logs = [math.log(_speedup(a) / _speedup(b)) for a, b in paired]
-    return {"share_optimized": _interval(shares, float), "speedup_ratio": _interval(logs, math.exp)}
+    return {
+        "ours_optimized": optimized([a for a, _ in paired]),
+        "share_optimized": _interval(shares, float),
+        "speedup_ratio": _interval(logs, math.exp),
+    }
 
 
 def _interval(values: Sequence[float], scale: Callable[[float], float]) -> Row:

@@ -64,7 +64,10 @@ class Lockstep:
         try:
             for start in range(0, len(ordered), self._batch):
                 batch = ordered[start : start + self._batch]
-                self._replies.update(zip(batch, self._model.complete(batch), strict=True))
+                replies = self._model.complete(batch)
+                if any(reply.cut_off and not reply.input_tokens for reply in replies):
+                    raise RuntimeError("a request failed, which must not count against an arm")
+                self._replies.update(zip(batch, replies, strict=True))
         except Exception as error:
             self._failure = error
         self._busy, self._waiting = len(self._waiting), []

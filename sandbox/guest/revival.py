@@ -12,6 +12,7 @@ import sys
 import types
 from collections.abc import Callable
 from itertools import islice
+from operator import length_hint
 from time import perf_counter
 from typing import Any
 
@@ -47,8 +48,8 @@ def revive(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
         try:
             pickled = base64.b64decode(text)
             args, kwargs = pickle.loads(pickled)
-            sized = [value for value in (*args, *kwargs.values()) if type(value) in SIZED]
-            found["size"] = max([1, *map(len, sized)])
+            sized = [v for v in (*args, *kwargs.values()) if type(v) in (*SIZED, *_ITERATORS)]
+            found["size"] = max([1, *map(length_hint, sized)])
             found["whole"] = bind(
                 subject,
                 [_part_of_whole(value, f"[0][{place}]") for place, value in enumerate(args)],
