@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from sandbox.interpreter import Interpreter
 # The name under which the guest is imported, since a project may have its own `sandbox`.
 GUEST_PACKAGE = "_optimize_guest"
 _WARDEN = Path(__file__).with_name("warden.py")
+_DELETIONS_AT_ONCE = 16
 _LENT_PACKAGE = "pytest_benchmark"
 _LENT_MODULES = ("__init__", "fixture", "stats", "timers", "utils")
 
@@ -92,6 +94,10 @@ def remove_folder(folder: Path) -> None:
         # A job can leave locked folders, or a tree too deep for shutil.
         with suppress(OSError):
             scratch.empty(str(folder / "scratch"))
+    # A disk that discards freed blocks makes each deletion wait, so many wait together.
+    with suppress(OSError, RuntimeError), ThreadPoolExecutor(_DELETIONS_AT_ONCE) as pool:
+        for parent, _, names in os.walk(folder / "project"):
+            pool.map(os.unlink, [os.path.join(parent, name) for name in names])
     shutil.rmtree(folder, ignore_errors=True)
 
 
