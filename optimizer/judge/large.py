@@ -74,7 +74,7 @@ class LargeInputs:
                     + build_seconds(each.source)
                     + len(outcome.body) * _SECONDS_PER_BYTE
                 )
-                if outcome.in_domain and not outcome.facts.get("reached"):
+                if outcome.is_usable and not outcome.facts.get("reached"):
                     kept[each.source] = each, outcome
                     working.append(plan)
                     if outcome.seconds > too_slow:

@@ -212,7 +212,7 @@ class Original:
             not self.refusal or self.refusal.status is Status.EXCLUDED
         ):
             self.refusal = outcome
-        return outcome.in_domain
+        return outcome.is_usable
 
     def settle(self, explored: Sequence[tuple[Input, Outcome]]) -> Batch:
         """Run the kept inputs again as a candidate will, since earlier calls may leave state."""

@@ -62,6 +62,12 @@ class Outcome:
         return self.status in (Status.RETURNED, Status.RAISED, Status.MEANT)
 
     @property
+    def is_usable(self) -> bool:
+        """Whether the original's call can be expected of a candidate. Too large an outcome is
+        one more way of running out of memory."""
+        return self.in_domain and "too_much" not in self.facts
+
+    @property
     def seconds(self) -> float:
         seconds: float = self.facts.get("seconds", 0.0)
         return seconds

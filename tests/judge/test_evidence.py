@@ -168,3 +168,8 @@ def test_a_result_past_a_limit_on_size_is_refused_with_the_limit(bench, value, l
     found = huge.check("def f(n):\n    return n\n")
     assert found.verdict == "unverified"
     assert limit in found.reason
+
+
+def test_one_input_with_too_large_a_result_does_not_spoil_the_others(bench):
+    original = "def f(n: int):\n    return '-' * (60_000_000 if n == 77 else n % 5)\n"
+    assert bench(original).check(original.replace("'-' *", "'-' * 1 *")).verdict == "same"
