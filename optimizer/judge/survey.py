@@ -175,7 +175,6 @@ class _Filler:
         self._runner = runner
         self._criteria = criteria
         self._literals = found
-        self._told = bool(criteria.examples or criteria.tests or criteria.workload)
 
     def fill(self, declared: Domain, examples: list[Node]) -> Domain:
         classes = {name: self._in_class(shape) for name, shape in declared.classes.items()}
@@ -233,8 +232,8 @@ class _Filler:
             several = [k for k in tested if k in ("list", "tuple", "set") and k not in kinds]
             shown = union([shown, *(of(kind, shown) for kind in several)])
             source = f"{parameter.source} and examples" if kept else "examples"
-            # Calls that nobody pointed to must not make the domain narrower than none would.
-            if shape.kind == "unknown" and not self._told:
+            # Only the user's own examples may make the domain narrower than no calls would.
+            if shape.kind == "unknown" and not self._criteria.examples:
                 kinds |= _NUMBERS if kinds & _NUMBERS else set()
                 kept = [guess for guess in guessed if guess.kind in kinds][:2]
             whole = union([shown, *kept])
