@@ -64,10 +64,12 @@ class Referee:
     def restore(self, attempt: Attempt) -> Iterator[LoopEvent]:
         """Enter an attempt of an earlier run.
 
-        One that was faster is judged again, since speedups compare only on the same workloads.
+        One that was faster is judged again, since speedups compare only on the same workloads. So
+        is a near miss, which the user may now allow.
         """
         patch = self._patch(attempt.code)
-        if attempt.assessment.verdict is Verdict.FASTER and attempt.repeat_of is None:
+        earlier = attempt.assessment
+        if (earlier.verdict is Verdict.FASTER or earlier.near_miss) and attempt.repeat_of is None:
             if isinstance(patch, BrokenRule):
                 attempt = replace(attempt, assessment=Assessment(Verdict.INVALID, patch.reason))
             else:

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from optimizer.errors import BadInput
@@ -19,6 +20,25 @@ def apply_source(path: Path, expected_sha256: str, source: bytes) -> None:
 
 def apply_sources(files: Mapping[Path, tuple[str, bytes]]) -> None:
     """All or none. Each file has the hash that it must have now, and its new content."""
+    with ExitStack() as held:
+        # Otherwise two runs could both find a file unchanged, and one patch would be lost.
+        for folder in sorted({path.resolve().parent for path in files}):
+            _lock(folder, held)
+        _apply(files)
+
+
+def _lock(folder: Path, held: ExitStack) -> None:
+    """Where the platform and the file system can."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def _apply(files: Mapping[Path, tuple[str, bytes]]) -> None:
     originals = {path: _checked(path.resolve(), *change) for path, change in files.items()}
     written: list[Path] = []
     for path, (_, source) in files.items():

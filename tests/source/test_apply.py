@@ -1,5 +1,6 @@
 import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,3 +56,13 @@ def test_a_file_that_has_changed_is_left_alone(write):
     with pytest.raises(BadInput, match="has changed"):
         apply_source(path, hashlib.sha256(b"old").hexdigest(), b"new")
     assert path.read_text() == "edited"
+
+
+def test_of_many_patches_to_one_file_at_once_exactly_one_is_applied(tmp_path):
+    path = tmp_path / "m.py"
+    path.write_bytes(b"x = 0\n")
+    before = hashlib.sha256(path.read_bytes()).hexdigest()
+    sources = [b"x = %d\n" % number for number in range(1, 9)]
+    with ThreadPoolExecutor(len(sources)) as pool:
+        tries = {source: pool.submit(apply_source, path, before, source) for source in sources}
+    assert [s for s, tried in tries.items() if not tried.exception()] == [path.read_bytes()]
