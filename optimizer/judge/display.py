@@ -135,6 +135,6 @@ class _Writer:
         pieces += [
             f"{key}={self.write(value, above)}"
             for key, value in part.attributes.items()
-            if key[0] != "<" and (key, value) != ("writeable", True)
+            if not key.startswith("<") and (key, value) != ("writeable", True)
         ]
         return f"{name}({', '.join(pieces)})" + (self._marks.get(memory[0], "") if memory else "")

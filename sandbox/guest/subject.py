@@ -44,7 +44,7 @@ class Subject:
         self.owner: Any = functools.reduce(getattr, owners, module)
         self.function: Callable[..., Any] = getattr(self.owner, self.name)
         if self.kind == "property":
-            self.function = self.function.__get__
+            self.function = inspect.getattr_static(self.owner, self.name).__get__
         _show_through_decorators(self.function, self.name)
         self.sends: bool = spec.get("sends", False)
         if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):

@@ -372,3 +372,25 @@ def test_where_a_nan_lands_in_a_set_is_not_held_against_a_rewrite(bench):
         "result",
         "f([float('nan')])",
     )
+
+
+def test_a_property_may_share_its_name_with_one_that_every_class_has(bench):
+    module = """
+    class Box:
+        def __init__(self, n: int): self.n = n
+        @property
+        def __name__(self): return f"box {self.n}"
+    """
+    named = bench(module, "Box.__name__")
+    same(named.check("@property\ndef __name__(self): return 'box ' + str(self.n)"))
+
+
+def test_an_attribute_may_have_an_empty_name(bench):
+    module = """
+    class Bag: pass
+    def f(flag: bool):
+        bag = Bag()
+        vars(bag)[""] = flag
+        return bag
+    """
+    differs(bench(module).check(module.replace("= flag", "= not flag")), "result")
