@@ -16,8 +16,9 @@ def likely_tests(target: Target) -> list[Path]:
     """Those that import the target's package or lie in it, the likeliest first."""
     package, root = top_level(target.module), target.project.root
     # From the function's own name outwards, to its class and then its module's parts.
-    names = [*reversed(target.qualname.split(".")), *reversed(target.module.split(".")[1:])]
-    words = [re.compile(rb"\b%s\b" % name.encode()) for name in names if not name.endswith("__")]
+    own = [name for name in reversed(target.qualname.split(".")) if not name.endswith("__")]
+    names = [*own, *reversed(target.module.split(".")[1:])]
+    words = [re.compile(rb"\b%s\b" % name.encode()) for name in names]
     ranks = {}
     for path, source in sources(root):
         if not any(fnmatch(path.name, pattern) for pattern in _TEST_FILES):
@@ -28,6 +29,7 @@ def likely_tests(target: Target) -> list[Path]:
             beside = path.stem.replace("test", "").strip("_") == target.path.stem.strip("_")
             ranks[path] = (beside and any(mentions), mentions, beside, len(source))
     ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
-    # Tests that name the function call it. The others may, at a cost.
-    naming = [path for path in ranked if not target.qualname.endswith("__") and ranks[path][1][0]]
-    return (naming or ranked)[:_MOST_FILES]
+    if not target.qualname.endswith("__") and any(ranks[path][1][0] for path in ranked):
+        # Some call it by name. Tests of its class or module may reach it too, and others seldom do.
+        ranked = [path for path in ranked if any(ranks[path][1][: len(own) + 1])]
+    return ranked[:_MOST_FILES]

@@ -84,6 +84,18 @@ def test_files_that_name_the_function_are_chosen_over_the_others(tmp_path):
     assert chosen == {"hosts": {"test_b.py"}, "unlock": {"test_a.py", "test_b.py"}}
 
 
+def test_files_that_name_only_its_module_come_after_those_that_name_the_function(tmp_path):
+    files = {
+        "test_a.py": "import app.other",
+        "test_b.py": "import app.lib",
+        "test_c.py": "from app import hosts",
+    }
+    root = write(tmp_path / "project", {"app/__init__.py": "", "app/lib.py": LIBRARY, **files})
+    (root / "setup.cfg").touch()
+    chosen = likely_tests(find_target(f"{root / 'app/lib.py'}::hosts"))
+    assert [path.name for path in chosen] == ["test_c.py", "test_b.py"]
+
+
 def test_a_generator_adds_inputs_within_the_annotations_and_removes_none(judged):
     target, judge = judged("unlock")
     before = judge.baseline
