@@ -36,7 +36,8 @@ def passes(original: str, candidate: str, name: str, timed: str) -> bool:
         for file, text in {"original": original, "candidate": candidate, "test_it": tests}.items():
             Path(folder, f"{file}.py").write_text(text, encoding="utf-8")
         command = ["docker", "run", "--rm", "--network=none", "--cap-drop=ALL", "--workdir=/job"]
-        command += ["--tmpfs=/tmp", "--env=HYPOTHESIS_STORAGE_DIRECTORY=/tmp/hypothesis"]
+        command += ["--memory=4g", "--tmpfs=/tmp"]
+        command += ["--env=HYPOTHESIS_STORAGE_DIRECTORY=/tmp/hypothesis"]
         for path in {"/usr", "/lib", "/lib64", "/etc/ld.so.cache", sys.base_prefix, sys.prefix}:
             command.append(f"--mount=type=bind,src={path},dst={path},readonly")
         command.append(f"--mount=type=bind,src={folder},dst=/job,readonly")
