@@ -34,7 +34,10 @@ def test_examples_and_doctests_set_the_types(bench, doctest):
     call = "f([(1, 'a')])"
     module = f'def f(items):\n """\n >>> {call if doctest else 1}\n """\n return sorted(items)'
     pairs = bench(module, examples=() if doctest else (call,))
-    assert pairs.judge.baseline.evidence.domain == "items: list[tuple[int, str]] (examples)"
+    # A doctest only illustrates, so like types are tried too.
+    rest = " | list[int] | list[str] (examples, and guessed from the body)"
+    expected = f"items: list[tuple[int, str]]{rest if doctest else ' (examples)'}"
+    assert pairs.judge.baseline.evidence.domain == expected
     assert (
         pairs.check("def f(items): return sorted(items, key=lambda p: p[0])").verdict == "different"
     )
