@@ -1,14 +1,16 @@
 """The obvious judge: a fresh container for each candidate, running pytest on both versions."""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import docker
+from docker.types import Mount
 
-from sandbox.engines import images
+from sandbox.engines import base, images
 
+_PATIENCE = 120
+_ONLY_WHAT_IT_NEEDS = ["--disable-plugin-autoload", "-pno:cacheprovider", "-pbenchmark"]
 _TESTS = """
 import copy, typing
 from hypothesis import HealthCheck, given, settings, strategies as st
@@ -32,17 +34,40 @@ def test_candidate(benchmark):
 
 def passes(original: str, candidate: str, name: str, timed: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
         tests = _TESTS.format(name=name, timed=timed)
         for file, text in {"original": original, "candidate": candidate, "test_it": tests}.items():
             Path(folder, f"{file}.py").write_text(text, encoding="utf-8")
-        command = ["docker", "run", "--rm", "--network=none", "--cap-drop=ALL", "--workdir=/job"]
-        command += ["--memory=4g", "--tmpfs=/tmp"]
-        command += ["--env=HYPOTHESIS_STORAGE_DIRECTORY=/tmp/hypothesis"]
-        for path in {"/usr", "/lib", "/lib64", "/etc/ld.so.cache", sys.base_prefix, sys.prefix}:
-            command.append(f"--mount=type=bind,src={path},dst={path},readonly")
-        command.append(f"--mount=type=bind,src={folder},dst=/job,readonly")
-        command += [images.empty(docker.from_env().api), sys.executable, "-m", "pytest"]
-        done = subprocess.run([*command, "-q", "-p", "no:cacheprovider"], capture_output=True)
-    if done.returncode not in (0, 1) or b"Rounds" not in done.stdout:
-        raise RuntimeError((done.stdout + done.stderr).decode()[-2000:])
-    return done.returncode == 0
+        code, output = _pytest(folder)
+    if code not in (0, 1) or "Rounds" not in output:
+        raise RuntimeError(output[-2000:])
+    return code == 0
+
+
+def _pytest(folder: str) -> tuple[int, str]:
+    """The container is locked down as the judge's is, so that both pay the same for that."""
+    shown = {*base.system_paths(), sys.base_prefix, sys.prefix}
+    sources = {"/job": folder} | {path: path for path in shown}
+    client = docker.from_env()
+    container = client.containers.create(
+        images.empty(client.api),
+        [sys.executable, "-m", "pytest", "-q", *_ONLY_WHAT_IT_NEEDS],
+        mounts=[Mount(*ends, type="bind", read_only=True) for ends in sorted(sources.items())],
+        tmpfs={"/scratch": "size=100m,mode=1777"},
+        environment={"TMPDIR": "/scratch", "HYPOTHESIS_STORAGE_DIRECTORY": "/scratch/hypothesis"},
+        working_dir="/job",
+        user="65534:65534",
+        network_disabled=True,
+        network_mode="none",
+        ipc_mode="none",
+        read_only=True,
+        cap_drop=["ALL"],
+        security_opt=["no-new-privileges"],
+        mem_limit="2g",
+        pids_limit=base.MAX_PROCESSES,
+    )
+    try:
+        container.start()
+        return container.wait(timeout=_PATIENCE)["StatusCode"], container.logs().decode()
+    finally:
+        container.remove(force=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import tables
 from optimizer.cli.optimize import optimize
 from tests.cli.project import make_project
 
@@ -88,3 +89,7 @@ def test_a_command_runs_on_the_fixtures(command, tmp_path, model_server):
         project.env["OPTIMIZE_ROUNDS"] = "1"
         finished = project.run(*shlex.split(command)[1:])
     assert finished.code in (0, 1), finished.stderr
+
+
+def test_the_page_of_benchmarks_is_made_from_the_current_reports():
+    assert tables.PAGE.read_text(encoding="utf-8") == tables.page()

@@ -1,0 +1,35 @@
+"""Writes docs/benchmarks.md from benchmarks.md.j2 and the reports.
+
+python -m benchmarks.tables
+"""
+
+import json
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_HERE = Path(__file__).parent
+PAGE = _HERE.parent / "docs" / "benchmarks.md"
+
+
+def page() -> str:
+    files = (_HERE.parent / "reports").glob("*.json")
+    reports = {file.stem: json.loads(file.read_bytes()) for file in files}
+    # Jinja has a `loop` of its own.
+    reports["loop_report"] = reports.pop("loop")
+    templates = Environment(
+        loader=FileSystemLoader(_HERE),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"ratio": _ratio, "commas": "{:,}".format, "share": "{:.0%}".format}
+    return templates.get_template("benchmarks.md.j2").render(reports)
+
+
+def _ratio(value: float) -> str:
+    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
