@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
+    # Python's exit code for a failed import would be read as a baseline's verdict.
+    if not options.no_baselines and not all(map(find_spec, ("black", "crosshair"))):
+        parser.error("install the `baselines` extra, or pass --no-baselines")
     chosen = [
         pair
         for pair in _all_pairs(options.cases, options.data, options.seed)
