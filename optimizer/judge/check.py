@@ -8,7 +8,6 @@ from itertools import islice
 from random import Random
 
 from optimizer.inputs import literals
-from optimizer.inputs.recipes import extent
 from optimizer.inputs.variation import Variation
 from optimizer.judge.allowances import Allowances
 from optimizer.judge.corpus import Corpus, with_matches
@@ -117,6 +116,8 @@ class Trial:
     def _replay(self, batch: Batch) -> Finding | None:
         seconds = [outcome.seconds for outcome in batch.expected]
         limits = replace(batch.limits, seconds=0.1 + 5 * max(seconds, default=0.0))
+        if not self._code.unrun(self._arcs) and self._code.branch_coverage(self._arcs) == 1:
+            limits = replace(limits, trace=0)  # it has nothing left to show
         self._patience += _SLOWER_BY * sum(seconds)
         start = 0
         while start < len(batch.inputs) and not self._unfinished:
@@ -138,6 +139,8 @@ class Trial:
             if overran or self._patience <= 0:
                 self._unfinished = "the candidate is so much slower that its check was given up"
             start += len(actual)
+        if not self._unfinished:
+            self._largest = max(self._largest, batch.largest)
         return None
 
     def _first_confirmed(self, calls: list[Call], limits: Limits) -> Finding | None:
@@ -166,7 +169,6 @@ class Trial:
 
     def _note(self, calls: list[Call], grown: dict[str, int]) -> None:
         self._count += len(calls)
-        self._largest = max(self._largest, extent(calls[-1].input.call))
         for each, _, actual in calls:
             if not self._arcs.issuperset(actual.arcs):
                 self._arcs.update(actual.arcs)

@@ -7,7 +7,7 @@ from random import Random
 
 from optimizer.inputs import strategies
 from optimizer.inputs.literals import Literals
-from optimizer.inputs.recipes import Node, extent
+from optimizer.inputs.recipes import Node
 from optimizer.inputs.shrinking import complexity
 from optimizer.inputs.variation import Variation
 from optimizer.judge.coverage import Arc
@@ -84,9 +84,7 @@ class Corpus:
 
     @property
     def largest(self) -> int:
-        return max(
-            (extent(batch.inputs[-1].call) for batch in self.batches if batch.inputs), default=0
-        )
+        return max((batch.largest for batch in self.batches), default=0)
 
     def include(self, batches: Sequence[Batch]) -> list[Batch]:
         """Add another corpus's batches, and give all."""

@@ -6,9 +6,10 @@ import statistics
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from optimizer.errors import BadInput
-from optimizer.inputs.recipes import Node, is_finite
+from optimizer.inputs.recipes import Node, extent, is_finite
 from optimizer.inputs.rendering import for_guest, for_user
 from optimizer.inputs.shapes import contains
 from optimizer.judge.compare import Walk
@@ -41,6 +42,10 @@ class Batch:
     inputs: Sequence[Input]
     expected: Sequence[Outcome]
     limits: Limits
+
+    @cached_property
+    def largest(self) -> int:
+        return extent(self.inputs[-1].call) if self.inputs else 0
 
 
 class Original:
