@@ -24,14 +24,16 @@ _BEYOND_NOISE = 1.5
 _PLAIN_GAIN = 2
 # An interval this tight is good enough to report.
 _PRECISE = 1.3
-# From here up, one call is a measurement. A repeated call runs warmer than a single one, so both
-# versions are timed in the same way unless the candidate is so many times quicker.
-_ONE_CALL_SECONDS = 0.002
+# A fork's first call pays for page faults, which would shrink a ratio. From here up they are lost
+# in the call. Both versions are timed alike unless the candidate is so many times quicker.
+_ONE_CALL_SECONDS = 0.025
 _REPEATED_GAIN = 16
 # A smaller saving is lost in the cost of a fork.
 _AUDITED_SECONDS = 0.003
 _AUDITS = 6
 _COLD_NOISE_SECONDS = 5e-5
+# From here up, first calls are steady enough to bear out a small gain too.
+_STEADY_COLD_SECONDS = 0.002
 # No further look is taken once a workload has had this long.
 _PATIENCE_SECONDS = 30.0
 
@@ -235,10 +237,11 @@ class _Unusable(Exception):
 
 
 def _gains_only_on_repeats(before: list[Sample], after: list[Sample]) -> bool:
-    """A cache that no reset reaches shows as a large gain that the first calls do not share."""
+    """A cache that no reset reaches shows as a gain that the first calls do not share."""
     old, new = (min(sample.seconds for sample in side) for side in (before, after))
     cold_saving = min(s.cold for s in before) - min(s.cold for s in after)
-    return old > 2 * new and old - new > _COLD_NOISE_SECONDS and cold_saving < (old - new) / 5
+    telling = old > 2 * new or old > _STEADY_COLD_SECONDS
+    return telling and old - new > _COLD_NOISE_SECONDS and cold_saving < (old - new) / 5
 
 
 def _times(samples: list[Sample]) -> tuple[float, ...]:

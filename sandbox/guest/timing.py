@@ -155,7 +155,7 @@ def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
     seconds = first = rounds.take(program, 1)[0]
     if first < job["repeat_below"]:
         count = int(_ROUNDS_SECONDS / (thread_time() - first_began))
-        count = max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, count))
+        count = max(_FEWEST_ROUNDS if first < _LONG_CALL else 1, min(_MOST_ROUNDS, count))
         limit_time(job["seconds"] + _SPARE_SECONDS)
         seconds = statistics.median_low(rounds.take(program, count))
         # Half the clock's own cost is as fine as it can tell.
