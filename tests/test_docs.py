@@ -41,7 +41,8 @@ def anchors(page: Path) -> set[str]:
 COMMANDS = sorted({command for text in PAGES.values() for command in commands(text)})
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+# Parsing --help exits. It is run below.
+@pytest.mark.parametrize("command", [each for each in COMMANDS if "--help" not in each])
 def test_a_command_parses(command):
     words = shlex.split(command)[1:]
     with optimize.make_context("optimize", list(words)) as context:
