@@ -8,6 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from optimizer.units import ratio
+
 _HERE = Path(__file__).parent
 PAGE = _HERE.parent / "docs" / "benchmarks.md"
 
@@ -23,12 +25,8 @@ def page() -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"ratio": _ratio, "commas": "{:,}".format, "share": "{:.0%}".format}
+    templates.filters |= {"ratio": ratio, "commas": "{:,}".format, "share": "{:.0%}".format}
     return templates.get_template("benchmarks.md.j2").render(reports)
-
-
-def _ratio(value: float) -> str:
-    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x"
 
 
 if __name__ == "__main__":
