@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.pairs import Pair
 from optimizer.judge.judge import Judge
 from optimizer.judge.types import Criteria
-from optimizer.source.patch import make_patch
+from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from optimizer.source.types import BrokenRule, Patch
 from sandbox import Options, open_sandbox

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.pairs import Pair
-from optimizer.source.syntax import find_definition, is_string
+from optimizer.source.analysis.syntax import find_definition, is_string
 
 _SWAPS = {
     "<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "+": "-", "-": "+",

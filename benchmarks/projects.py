@@ -28,11 +28,11 @@ from benchmarks.distributions import environment, unpacked
 from benchmarks.mutations import mutants
 from benchmarks.pairs import Pair
 from optimizer.errors import OptimizeError
-from optimizer.judge.execution import execute
+from optimizer.execution.commands import execute
 from optimizer.judge.judge import Judge
 from optimizer.judge.types import Criteria
-from optimizer.source.patch import make_patch
-from optimizer.source.syntax import find_definition
+from optimizer.source.analysis.syntax import find_definition
+from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target, targets_in
 from optimizer.source.types import BrokenRule, Project, Target
 from sandbox import Options, Sandbox, open_sandbox

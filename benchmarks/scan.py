@@ -19,8 +19,8 @@ from random import Random
 from typing import Any
 
 from optimizer.scan.selection import select_suspects
-from optimizer.source.files import python_files
-from optimizer.source.syntax import outline
+from optimizer.source.analysis.syntax import outline
+from optimizer.source.project.files import python_files
 
 _HERE = Path(__file__).parent
 _REPORT = _HERE.parent / "reports" / "scan.json"

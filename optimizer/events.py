@@ -23,7 +23,7 @@ from optimizer.refine.types import (
     Usage,
 )
 from optimizer.scan.types import Examined, Scan, Skipped
-from optimizer.source.diff import TextEdit
+from optimizer.source.change.diff import TextEdit
 
 # Of the JSON, the events and the record. A new key or kind of event does not change it.
 SCHEMA = 1

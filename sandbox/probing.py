@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sandbox.box import open_sandbox
-from sandbox.environments import environment_of
 from sandbox.errors import SandboxError
+from sandbox.staging.environments import environment_of
 from sandbox.types import Options
 
 

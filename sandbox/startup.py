@@ -10,13 +10,13 @@ from pathlib import Path
 from sandbox import engines
 from sandbox.engines.base import Engine
 from sandbox.errors import BadInterpreter, Lost, SandboxError
-from sandbox.interpreter import OLDEST_PYTHON, find_interpreter
-from sandbox.stage import Stage
+from sandbox.staging.interpreter import OLDEST_PYTHON, find_interpreter
+from sandbox.staging.stage import Stage
 from sandbox.types import Options
 from sandbox.wire import Output, Wire
 
 # An image may take minutes to build. Closing does not wait for that: the thread clears up when it
-# ends, or the warden does when the host exits.
+# ends, or the cleanup process does when the host exits.
 _CLOSE_PATIENCE = 0.7
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from benchmarks.judging import judges
 from benchmarks.loop.scores import Row
 from benchmarks.pairs import Pair
-from optimizer.judge.execution import execute
+from optimizer.execution.commands import execute
 from optimizer.judge.judge import Judge
-from optimizer.source.patch import make_patch
+from optimizer.source.change.patch import make_patch
 from optimizer.source.types import Patch, Target
 from sandbox import Options, open_sandbox
 

@@ -28,7 +28,7 @@ def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
     from optimizer.report.history import find_combined
     from optimizer.report.layout import DIFF
     from optimizer.report.record import read_diff
-    from optimizer.source.apply import apply_sources
+    from optimizer.source.change.apply import apply_sources
 
     combined = find_combined(report_dir, run)
     runs = combined[1] if combined else [_choose(run, report_dir)]

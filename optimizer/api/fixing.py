@@ -15,7 +15,7 @@ from optimizer.errors import BadInput, OptimizeError
 from optimizer.events import Ended, Fixed, Listener, Optimization
 from optimizer.refine.types import Budget, Failure
 from optimizer.scan.types import Finding, Skipped
-from optimizer.source.diff import file_diff
+from optimizer.source.change.diff import file_diff
 from optimizer.source.target import find_target, shown_path
 
 
@@ -99,7 +99,7 @@ class _Repair:
         return save_combined(self.settings.report_dir, diff, winners)
 
     def apply(self) -> bool:
-        from optimizer.source.apply import apply_sources
+        from optimizer.source.change.apply import apply_sources
 
         files = {path: (sha256(old).hexdigest(), new) for path, (old, new) in self.files.items()}
         try:

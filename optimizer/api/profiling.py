@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.settings import DEFAULTS, Settings, workload_of
 from optimizer.errors import BadInput, Unavailable
-from optimizer.source.project import project_of
+from optimizer.source.project.roots import project_of
 from sandbox import open_sandbox
 
 if TYPE_CHECKING:
-    from optimizer.judge.hotspots import Hotspot
+    from optimizer.timing.hotspots import Hotspot
 
 # Below this share, even a function that vanished would leave the command much as it is.
 _LEAST_SHARE = 0.05
@@ -27,7 +27,7 @@ def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
             "Or have one found, with --workload 'python app.py'. See `optimize --help`.",
         )
     with sandbox_errors(), open_sandbox(project.root, sandbox_options(settings)) as sandbox:
-        from optimizer.judge.hotspots import hotspots
+        from optimizer.timing.hotspots import hotspots
 
         found = hotspots(project, sandbox, command)
     if worthwhile := [hotspot for hotspot in found if hotspot.share >= _LEAST_SHARE]:

@@ -14,7 +14,7 @@ from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import Baselined, StageChanged
 from optimizer.report.encoding import relative
 from optimizer.scan.types import Skipped
-from optimizer.source.project import project_of
+from optimizer.source.project.roots import project_of
 from optimizer.source.types import Target
 from sandbox import Sandbox, open_sandbox
 
@@ -27,7 +27,7 @@ def verify_since(
     on_event: Listener | None = None,
 ) -> Review:
     """Each version runs in its own version of the whole tree. No rule on patches applies."""
-    from optimizer.source.history import changes_since
+    from optimizer.source.change.since import changes_since
 
     if settings.tests or settings.workload:
         raise BadInput(
@@ -67,7 +67,7 @@ def _verify(
     run: Run, before: Target, after: Target, sandboxes: tuple[Sandbox, Sandbox], timing: bool
 ) -> Verification:
     from optimizer.api.two_trees import TwoTrees
-    from optimizer.source.patch import whole_file_patch
+    from optimizer.source.change.patch import whole_file_patch
 
     patch = whole_file_patch(before, after.source)
     try:

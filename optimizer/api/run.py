@@ -24,7 +24,7 @@ from optimizer.events import (
 from optimizer.judge.types import Assessment, Criteria
 from optimizer.refine.types import Attempt, Failure, StageChanged
 from optimizer.report.encoding import relative
-from optimizer.source.diff import text_edits
+from optimizer.source.change.diff import text_edits
 from optimizer.source.types import Patch, Target
 from sandbox import BadInterpreter, Options, Sandbox, SandboxError, open_sandbox
 
@@ -105,7 +105,7 @@ class Run:
     ) -> dict[str, Any]:
         """Record the winner, apply it if asked to, and give the fields of `Result`."""
         from optimizer.report.record import read_diff
-        from optimizer.source.context import bypassed
+        from optimizer.source.analysis.context import bypassed
 
         patch, best = winner or (None, None)
         if patch:
@@ -135,7 +135,7 @@ class Run:
         }
 
     def _apply(self, patch: Patch) -> None:
-        from optimizer.source.apply import apply_source
+        from optimizer.source.change.apply import apply_source
 
         try:
             apply_source(self._target.path, self.record.sha256, patch.source)

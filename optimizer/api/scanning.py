@@ -14,7 +14,7 @@ from optimizer.errors import BadInput
 from optimizer.events import Ended, Listener, Selected
 from optimizer.judge.types import Criteria
 from optimizer.scan.types import KINDS, Examined, Finding, Kind, Scan, Skipped
-from optimizer.source.project import project_of
+from optimizer.source.project.roots import project_of
 from optimizer.source.types import Project, Target
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Scanner:
     def scan(self, paths: Sequence[str | Path]) -> Scan:
         from optimizer.scan.findings import without_echoes
         from optimizer.scan.selection import select_changed, select_suspects
-        from optimizer.source.history import changes_since
+        from optimizer.source.change.since import changes_since
 
         options, paths = self._options, paths or ["."]
         project = project_of(Path(paths[0]))
@@ -124,7 +124,7 @@ class Scanner:
         self, paths: Sequence[str | Path], project: Project, table: dict[str, tuple[str, ...]]
     ) -> list[Path]:
         from optimizer.scan.selection import in_shard, not_excluded
-        from optimizer.source.files import python_files
+        from optimizer.source.project.files import python_files
 
         files = python_files(paths, self._options.exclude)
         if not self._options.exclude:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from optimizer.api.settings import Settings, calls_of
 from optimizer.errors import BadInput
-from optimizer.source.names import parameters, reads
-from optimizer.source.syntax import bindings, find_definition, parse
+from optimizer.source.analysis.names import parameters, reads
+from optimizer.source.analysis.syntax import bindings, find_definition, parse
 from optimizer.source.types import Target
-from sandbox.interpreter import find_interpreter
+from sandbox.staging.interpreter import find_interpreter
 
 
 def narrowed(settings: Settings, target: Target) -> Settings:

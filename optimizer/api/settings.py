@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from optimizer.errors import BadInput
-from optimizer.judge.allowances import Allowances
+from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Target
 

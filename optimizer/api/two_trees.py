@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from optimizer.execution.runner import Runner
 from optimizer.judge.judge import Judge
-from optimizer.judge.runner import Runner
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Patch, Target
 from sandbox import Sandbox

@@ -97,7 +97,7 @@ class _Field:
 
 
 def _patch_from(path: Path, target: Target) -> tuple[str, Patch | BrokenRule]:
-    from optimizer.source.patch import make_patch, read_candidate
+    from optimizer.source.change.patch import make_patch, read_candidate
 
     try:
         code = read_candidate(path)

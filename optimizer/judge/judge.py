@@ -6,28 +6,28 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from optimizer.inputs import literals
-from optimizer.judge import scaling
-from optimizer.judge.allowances import Allowances
-from optimizer.judge.check import baseline_evidence, check
-from optimizer.judge.commands import Commands
-from optimizer.judge.corpus import Corpus
-from optimizer.judge.counterexample import Investigation
-from optimizer.judge.coverage import Code
-from optimizer.judge.histories import Histories
-from optimizer.judge.original import Batch, Original
-from optimizer.judge.outcome import Garbled
-from optimizer.judge.real_workload import RealWorkload
-from optimizer.judge.ruling import rule, rule_on
-from optimizer.judge.runner import Runner
-from optimizer.judge.sameness import Sameness
-from optimizer.judge.thinness import baseline_obstacle, shortfall
-from optimizer.judge.timing import Mistimed, Race, Timing
+from optimizer.execution.outcome import Garbled
+from optimizer.execution.runner import Runner
+from optimizer.inputs.infer import literals
+from optimizer.judge.baseline.corpus import Corpus
+from optimizer.judge.baseline.original import Batch, Original
+from optimizer.judge.baseline.sequences import Histories
+from optimizer.judge.commands.review import Commands
+from optimizer.judge.compare.allowances import Allowances
+from optimizer.judge.compare.sameness import Sameness
+from optimizer.judge.search.check import baseline_evidence, check
+from optimizer.judge.search.counterexample import Investigation
+from optimizer.judge.search.coverage import Code
+from optimizer.judge.search.thinness import baseline_obstacle, shortfall
 from optimizer.judge.types import Assessment, Baseline, Criteria, Profile, Verdict
-from optimizer.judge.workloads import Workloads
-from optimizer.source.names import parameters
-from optimizer.source.syntax import find_definition, parse
+from optimizer.source.analysis.names import parameters
+from optimizer.source.analysis.syntax import find_definition, parse
 from optimizer.source.types import Patch, Target
+from optimizer.timing import scaling
+from optimizer.timing.race import Mistimed, Race, Timing
+from optimizer.timing.real_workload import RealWorkload
+from optimizer.timing.ruling import rule, rule_on
+from optimizer.timing.workloads import Workloads
 from sandbox import LoadFailed, Sandbox
 
 # The original's time for the one rung past a size at which the candidate switches path.

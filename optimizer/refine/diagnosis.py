@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from optimizer.judge.types import HotLine, Profile
-from optimizer.patterns import Pattern, find_patterns
 from optimizer.refine.history import ORIGINAL, History
-from optimizer.source.syntax import find_definition, parse
+from optimizer.source.analysis.patterns import Pattern, find_patterns
+from optimizer.source.analysis.syntax import find_definition, parse
 
 # Enough to point at the cause. More would bury it.
 MAX_LINES = 3

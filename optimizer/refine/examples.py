@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from optimizer.patterns import Kind
+from optimizer.source.analysis.patterns import Kind
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import ast
 
 from optimizer.refine.replies import parse_code
-from optimizer.source.layout import starts_line
-from optimizer.source.names import Function
-from optimizer.source.syntax import first_line, last_line
+from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.syntax import first_line, last_line
+from optimizer.source.change.splice.layout import starts_line
 
 
 def without_docstring(code: str) -> str:

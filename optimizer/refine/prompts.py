@@ -12,7 +12,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from optimizer.judge.types import GENERATOR, Counterexample
 from optimizer.model.types import Message
-from optimizer.patterns import find_patterns
 from optimizer.refine.calibration import misjudged
 from optimizer.refine.diagnosis import Diagnosis, Suspect, diagnose
 from optimizer.refine.examples import Example, examples_for
@@ -21,7 +20,8 @@ from optimizer.refine.listing import without_docstring
 from optimizer.refine.policy import Step
 from optimizer.refine.replies import NOTHING_MORE
 from optimizer.refine.types import Attempt, Move, Role
-from optimizer.source.context import prompt_context
+from optimizer.source.analysis.context import prompt_context
+from optimizer.source.analysis.patterns import find_patterns
 
 GENERATOR_HEAD = f"def {GENERATOR}(size, random):"
 MAX_VALUE = 400  # characters of a call, an outcome or a line

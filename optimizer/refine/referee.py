@@ -17,8 +17,8 @@ from optimizer.refine.types import (
     StageChanged,
     Winner,
 )
-from optimizer.source.context import prompt_context
-from optimizer.source.patch import make_patch
+from optimizer.source.analysis.context import prompt_context
+from optimizer.source.change.patch import make_patch
 from optimizer.source.types import BrokenRule, Patch
 
 

@@ -7,7 +7,7 @@ import warnings
 from dataclasses import dataclass
 
 from optimizer.refine.types import Claim
-from optimizer.source.names import names_in
+from optimizer.source.analysis.names import names_in
 
 NOTHING_MORE = "NOTHING MORE"
 MAX_SUMMARY = 300

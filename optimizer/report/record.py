@@ -37,7 +37,7 @@ from optimizer.report.reports import reports
 from optimizer.report.summary import print_result
 from optimizer.report.text import open_console
 from optimizer.report.timings import benchmark_document
-from optimizer.source.diff import unified_diff
+from optimizer.source.change.diff import unified_diff
 from optimizer.source.types import Patch, Target
 
 

@@ -10,7 +10,7 @@ from optimizer.events import Optimization, Verification
 from optimizer.report.dossier import Dossier
 from optimizer.report.layout import INPUTS, MANIFEST, ORIGINAL, PATCHED, WORKLOAD
 from optimizer.report.templating import render
-from optimizer.source.diff import Change, changes
+from optimizer.source.change.diff import Change, changes
 
 
 def pytest_file(

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from optimizer.judge.types import HotLine
-from optimizer.patterns import Kind, find_patterns
 from optimizer.scan.suspects import suspects
-from optimizer.source.names import Function, dotted_name, names_in, parameters, root_name
-from optimizer.source.syntax import find_definition, last_line, outline, parse, reachable
+from optimizer.source.analysis.names import Function, dotted_name, names_in, parameters, root_name
+from optimizer.source.analysis.patterns import Kind, find_patterns
+from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse, reachable
 from optimizer.source.types import Target
 
 # These cost a constant factor at most, on the interpreter that most people run.

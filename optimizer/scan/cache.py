@@ -12,10 +12,10 @@ from pathlib import Path
 from optimizer.judge.types import Criteria
 from optimizer.scan.selection import Subject
 from optimizer.scan.types import Examined, Finding
-from optimizer.source.footprint import footprint
+from optimizer.source.analysis.footprint import footprint
 from optimizer.source.types import Target
 from sandbox import Options
-from sandbox.interpreter import find_interpreter
+from sandbox.staging.interpreter import find_interpreter
 
 
 class Cache:

@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from optimizer.errors import BadInput, OptimizeError, Unavailable
-from optimizer.judge.outcome import Garbled
+from optimizer.execution.outcome import Garbled
 from optimizer.judge.types import Criteria
 from optimizer.scan.cache import Cache
 from optimizer.scan.selection import Subject

@@ -5,17 +5,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from optimizer.judge import scaling
-from optimizer.judge.allowances import Allowances
-from optimizer.judge.compare import Difference
-from optimizer.judge.corpus import Corpus
-from optimizer.judge.original import Original
-from optimizer.judge.runner import Limits, Runner
-from optimizer.judge.sameness import Call, Sameness
-from optimizer.judge.thinness import baseline_obstacle
-from optimizer.judge.timing import Race
+from optimizer.execution.runner import Limits, Runner
+from optimizer.judge.baseline.corpus import Corpus
+from optimizer.judge.baseline.original import Original
+from optimizer.judge.compare.allowances import Allowances
+from optimizer.judge.compare.sameness import Call, Sameness
+from optimizer.judge.compare.walk import Difference
+from optimizer.judge.search.thinness import baseline_obstacle
 from optimizer.judge.types import Criteria
-from optimizer.judge.workloads import Workload, Workloads
 from optimizer.scan.blame import Blame, blame
 from optimizer.scan.findings import growth_finding, regression_finding
 from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
@@ -23,6 +20,9 @@ from optimizer.scan.selection import Subject
 from optimizer.scan.turns import Turns
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.types import Target
+from optimizer.timing import scaling
+from optimizer.timing.race import Race
+from optimizer.timing.workloads import Workload, Workloads
 from sandbox import LoadFailed, Sandbox
 
 # A smaller loss is the price of many an honest fix, and would flood a pull request.

@@ -4,11 +4,11 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-from optimizer.judge import scaling
-from optimizer.judge.large import LARGE_DRAIN
-from optimizer.judge.runner import Limits, Runner
+from optimizer.execution.runner import Limits, Runner
+from optimizer.judge.baseline.large import LARGE_DRAIN
 from optimizer.judge.types import Curve, Rung
-from optimizer.judge.workloads import Workload, Workloads
+from optimizer.timing import scaling
+from optimizer.timing.workloads import Workload, Workloads
 
 # Caches, the collector and a log factor lift a linear function to about 1.3, and a matrix product
 # is 1.5 in its number of items. Between the outer two, a larger rung has to decide.

@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from optimizer.judge.hotspots import hotspots
 from optimizer.scan.findings import hot_finding
 from optimizer.scan.selection import silenced
 from optimizer.scan.types import Finding
-from optimizer.source.syntax import find_definition, parse
+from optimizer.source.analysis.syntax import find_definition, parse
 from optimizer.source.target import find_target
 from optimizer.source.types import Project, Target
+from optimizer.timing.hotspots import hotspots
 from sandbox import Options, open_sandbox
 
 # Even a perfect rewrite of a function under this share is hardly felt.

@@ -8,9 +8,9 @@ from pathlib import Path
 from optimizer.errors import BadInput
 from optimizer.scan.suspects import is_silenced, suspects
 from optimizer.scan.types import Skipped
-from optimizer.source.files import exclusions
-from optimizer.source.history import Changes
-from optimizer.source.syntax import find_definition, outline, parse
+from optimizer.source.analysis.syntax import find_definition, outline, parse
+from optimizer.source.change.since import Changes
+from optimizer.source.project.files import exclusions
 from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
 from optimizer.source.types import Target
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from optimizer.source.names import Function
-from optimizer.source.syntax import first_line, last_line, outline
+from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.syntax import first_line, last_line, outline
 
 _SILENCE = re.compile(r"#\s*optimize:\s*ignore\b")
 # Without one of these, or its own name, a function repeats nothing.

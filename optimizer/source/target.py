@@ -10,9 +10,8 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from optimizer.errors import BadInput
-from optimizer.source.names import Function
-from optimizer.source.project import MAX_FILE_BYTES, locate
-from optimizer.source.syntax import (
+from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.syntax import (
     decorator_names,
     first_line,
     last_line,
@@ -20,6 +19,7 @@ from optimizer.source.syntax import (
     parse,
     statements,
 )
+from optimizer.source.project.roots import MAX_FILE_BYTES, locate
 from optimizer.source.types import Project, Target, TargetKind
 
 _FORMS = "Name a target as file.py::func, file.py::Class.method or file.py:LINE."

@@ -2,8 +2,8 @@
 
 from sandbox.engines.base import Engine
 from sandbox.errors import BadInterpreter
-from sandbox.interpreter import Interpreter
-from sandbox.stage import Stage
+from sandbox.staging.interpreter import Interpreter
+from sandbox.staging.stage import Stage
 from sandbox.types import Options
 
 

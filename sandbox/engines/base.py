@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Protocol
 
 from sandbox.errors import SandboxError
-from sandbox.stage import GUEST_PACKAGE
+from sandbox.staging.stage import GUEST_PACKAGE
 
 # Room for 30 versions, and for a job with a pool of workers.
 MAX_PROCESSES = 256

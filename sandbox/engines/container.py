@@ -13,8 +13,8 @@ from docker.errors import APIError, DockerException, NotFound
 
 from sandbox.engines import base, images, layouts
 from sandbox.errors import BadInterpreter, SandboxError
-from sandbox.interpreter import Interpreter
-from sandbox.stage import Stage
+from sandbox.staging.interpreter import Interpreter
+from sandbox.staging.stage import Stage
 
 LABEL = "grounded-optimizer.host"
 

@@ -13,7 +13,7 @@ from typing import Any
 from docker.errors import APIError, ImageNotFound
 
 from sandbox.errors import BadInterpreter, SandboxError
-from sandbox.interpreter import Interpreter
+from sandbox.staging.interpreter import Interpreter
 
 REPOSITORY = "grounded-optimizer"
 BASE_IMAGE = "python:{}.{}-slim"

@@ -8,11 +8,11 @@ from typing import Any
 
 from docker.types import Mount
 
-from sandbox import snapshot
 from sandbox.engines import base
 from sandbox.engines.images import Image
-from sandbox.interpreter import Interpreter
-from sandbox.stage import Stage
+from sandbox.staging import snapshot
+from sandbox.staging.interpreter import Interpreter
+from sandbox.staging.stage import Stage
 
 HOME = PurePosixPath("/optimize")
 SCRATCH = PurePosixPath("/scratch")

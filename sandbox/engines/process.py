@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from sandbox.engines import base, confine
 from sandbox.errors import SandboxError
-from sandbox.guest import scratch
-from sandbox.interpreter import Interpreter
-from sandbox.stage import Stage, import_path
+from sandbox.guest.process import scratch
+from sandbox.staging.interpreter import Interpreter
+from sandbox.staging.stage import Stage, import_path
 
 # Versions of Landlock's interface: Linux 6.7 confines TCP, 6.10 devices, and 6.12 signals.
 _NETWORK_ABI = 4

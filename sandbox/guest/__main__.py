@@ -19,9 +19,9 @@ if __name__ == "__main__":
     importlib.import_module(package)
     del sys.path[0]
 
-    importlib.import_module(package + ".packages").import_jobs()
-    server = importlib.import_module(package + ".server")
-    forks = importlib.import_module(package + ".forks")
+    importlib.import_module(package + ".load.packages").import_jobs()
+    server = importlib.import_module(package + ".process.server")
+    forks = importlib.import_module(package + ".process.forks")
 
     settings = forks.Settings(**json.loads(sys.argv[1]))
     if len(sys.argv) > 2:

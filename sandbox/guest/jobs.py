@@ -6,24 +6,27 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from . import capture, command, describe, history, observe, revival, timing
-from .subject import Subject, load_subject
+from .command import shell
+from .describe import capture, signature
+from .load.subject import Subject, load_subject
+from .observe import calls, sequences, timing
+from .record import revival
 
 Emit = Callable[[bytes], None]
 
 
 def load(
     spec: dict[str, Any], project: str, scratch: str
-) -> tuple[Subject | command.Site, dict[str, Any]]:
+) -> tuple[Subject | shell.Site, dict[str, Any]]:
     if spec.get("commands"):
-        return command.Site(project, scratch), {}
+        return shell.Site(project, scratch), {}
     subject = load_subject(spec, project, scratch)
     return subject, {"refused": subject.refused_at_import}
 
 
-def run(loaded: Subject | command.Site, job: dict[str, Any], emit: Emit) -> None:
-    if isinstance(loaded, command.Site):
-        command.run(loaded, job, emit)
+def run(loaded: Subject | shell.Site, job: dict[str, Any], emit: Emit) -> None:
+    if isinstance(loaded, shell.Site):
+        shell.run(loaded, job, emit)
     else:
         _JOBS[job["job"]](loaded, job, emit)
 
@@ -34,13 +37,13 @@ def _evaluate(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
 
 _JOBS: dict[str, Callable[[Subject, dict[str, Any], Emit], None]] = {
     "evaluate": _evaluate,
-    "describe": describe.run,
+    "describe": signature.run,
     "capture": capture.run,
     "revive": revival.revive,
     "replay": revival.replay,
-    "observe": observe.run,
-    "admit": observe.admit,
-    "history": history.run,
+    "observe": calls.run,
+    "admit": calls.admit,
+    "history": sequences.run,
     "cost": timing.cost,
     "time": timing.sample,
     "profile": timing.profile,

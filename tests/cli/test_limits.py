@@ -1,6 +1,6 @@
 """The limit on a file's size, as a user meets it."""
 
-from optimizer.source.project import MAX_FILE_BYTES
+from optimizer.source.project.roots import MAX_FILE_BYTES
 from tests.cli.project import ORIGINAL, RIGHT, TARGET
 
 PADDING = "#" * MAX_FILE_BYTES

@@ -5,7 +5,7 @@ import pytest
 
 from optimizer.judge.judge import Judge
 from optimizer.judge.types import Criteria
-from optimizer.source.patch import make_patch, whole_file_patch
+from optimizer.source.change.patch import make_patch, whole_file_patch
 from optimizer.source.target import find_target
 from optimizer.source.types import Patch
 from sandbox import Options, open_sandbox

@@ -6,13 +6,13 @@ from contextlib import ExitStack, chdir
 import pytest
 
 from optimizer.inputs.rendering import for_user
-from optimizer.judge.hotspots import hotspots
-from optimizer.judge.original import Original
-from optimizer.judge.program import Program
-from optimizer.judge.suite import Suite
+from optimizer.judge.baseline.original import Original
+from optimizer.judge.commands.program import Program
+from optimizer.judge.commands.suite import Suite
 from optimizer.judge.types import Criteria
-from optimizer.source.patch import make_patch
+from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
+from optimizer.timing.hotspots import hotspots
 from sandbox import Options, open_sandbox
 from tests.sandbox.driving import require, write
 

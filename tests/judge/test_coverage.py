@@ -1,6 +1,6 @@
 import pytest
 
-from optimizer.judge.coverage import Code, changed
+from optimizer.judge.search.coverage import Code, changed
 
 ORIGINAL = """\
 limit = 3

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from optimizer.judge.interval import LOOKS, interval
+from optimizer.timing.interval import LOOKS, interval
 
 
 @pytest.mark.parametrize("spikes", [0.0, 0.05])

@@ -9,8 +9,8 @@ from optimizer.judge.types import Criteria, Verdict
 from optimizer.model.choose import open_model
 from optimizer.refine.loop import refine
 from optimizer.refine.types import Budget
-from optimizer.source.patch import make_patch
-from optimizer.source.suites import likely_tests
+from optimizer.source.change.patch import make_patch
+from optimizer.source.project.suites import likely_tests
 from optimizer.source.target import find_target
 from sandbox import Options, open_sandbox
 from tests.sandbox.driving import write
@@ -146,7 +146,7 @@ def test_a_test_with_ints_does_not_hide_that_floats_work_too(judged):
 
 
 def test_a_test_that_hangs_costs_neither_the_calls_before_it_nor_the_verdict(judged, monkeypatch):
-    monkeypatch.setattr("optimizer.judge.suite._FOUND_SECONDS", 5.0)
+    monkeypatch.setattr("optimizer.judge.commands.suite._FOUND_SECONDS", 5.0)
     hangs = "\ndef test_hangs():\n    import time\n    time.sleep(600)\n"
     target, judge = judged("hosts", {"tests/test_lib.py": TESTS + hangs})
     right = judge.assess(make_patch(target, RIGHT), timing=False)

@@ -1,6 +1,6 @@
 import pytest
 
-from optimizer.judge.timing import Sample, _gains_only_on_repeats
+from optimizer.timing.race import Sample, _gains_only_on_repeats
 
 
 def samples(repeated, first):

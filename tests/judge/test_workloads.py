@@ -3,9 +3,9 @@ from itertools import pairwise
 import pytest
 
 from optimizer.inputs.domain import Domain, Parameter
-from optimizer.inputs.growth import grow
-from optimizer.inputs.literals import Literals
-from optimizer.inputs.plans import Plan
+from optimizer.inputs.generate.growth import grow
+from optimizer.inputs.generate.plans import Plan
+from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node, scalars
 from optimizer.inputs.shapes import INT, Shape, of, union
 from optimizer.judge.types import Verdict

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from optimizer.patterns import Kind, find_patterns
 from optimizer.refine.examples import Example, all_examples, examples_for
+from optimizer.source.analysis.patterns import Kind, find_patterns
 
 each_example = pytest.mark.parametrize("example", all_examples(), ids=lambda e: e.kinds[0])
 

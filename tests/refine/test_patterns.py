@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from optimizer.patterns import Kind, find_patterns
 from optimizer.refine.diagnosis import diagnose
 from optimizer.refine.history import ORIGINAL, History
-from optimizer.source.names import Function
-from optimizer.source.syntax import find_definition
+from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.patterns import Kind, find_patterns
+from optimizer.source.analysis.syntax import find_definition
 from optimizer.source.target import find_target
 
 

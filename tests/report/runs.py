@@ -31,7 +31,7 @@ from optimizer.refine.types import (
     Usage,
 )
 from optimizer.report.record import Record, read_diff
-from optimizer.source.patch import make_patch
+from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from tests.cli.project import ORIGINAL, RIGHT
 

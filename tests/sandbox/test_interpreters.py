@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from sandbox import BadInterpreter, Options, open_sandbox
-from sandbox.interpreter import find_interpreter
+from sandbox.staging.interpreter import find_interpreter
 from tests.sandbox.driving import load, value, write
 
 OWN = Path(sys.executable).resolve()

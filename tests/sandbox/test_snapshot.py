@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox import snapshot
+from sandbox.staging import snapshot
 from tests.sandbox.driving import write
 
 

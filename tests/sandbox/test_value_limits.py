@@ -1,4 +1,4 @@
-from sandbox.guest import snapshot
+from sandbox.guest.values import snapshot
 from tests.sandbox.guest.test_snapshot_properties import difference
 
 

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from optimizer.source.patch import make_patch
+from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from optimizer.source.types import BrokenRule, Patch
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.apply import apply_source
-from optimizer.source.diff import text_edits, unified_diff
+from optimizer.source.change.apply import apply_source
+from optimizer.source.change.diff import text_edits, unified_diff
 
 CANDIDATE = "import math\ndef f(x):\n    y = 'é'\n    return math.pi"
 SOURCES = [

@@ -1,5 +1,5 @@
-from optimizer.source.calls import MAX_CALLS, known_calls
-from optimizer.source.context import bypassed, prompt_context
+from optimizer.source.analysis.calls import MAX_CALLS, known_calls
+from optimizer.source.analysis.context import bypassed, prompt_context
 from optimizer.source.target import find_target
 
 SHOP = '''

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.files import python_files
-from optimizer.source.history import changes_since
+from optimizer.source.change.since import changes_since
+from optimizer.source.project.files import python_files
 
 BEFORE = "def same(x): return x\ndef edited(x): return 1\ndef wider(x): pass\ndef gone(): pass\n"
 AFTER = "def same(x: int):\n    return (x)\ndef edited(x): return 2\ndef wider(x, y): pass\n"

@@ -3,7 +3,7 @@ from textwrap import dedent
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.patch import read_candidate, whole_file_patch
+from optimizer.source.change.patch import read_candidate, whole_file_patch
 from optimizer.source.target import find_target
 
 PLAIN = "def f(x):\n    return x\n"

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.project import MAX_FILE_BYTES
-from optimizer.source.syntax import reachable
+from optimizer.source.analysis.syntax import reachable
+from optimizer.source.project.roots import MAX_FILE_BYTES
 from optimizer.source.target import find_target, targets_in
 
 MODULE = """

@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from optimizer.judge.compare import Walk
-from optimizer.judge.display import display
-from optimizer.judge.outcome import Outcome, Status
-from sandbox.guest.observe import outcome
-from sandbox.guest.snapshot import Snapshot
+from optimizer.execution.outcome import Outcome, Status
+from optimizer.judge.compare.display import display
+from optimizer.judge.compare.walk import Walk
+from sandbox.guest.observe.calls import outcome
+from sandbox.guest.values.snapshot import Snapshot
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -1,0 +1,1 @@
+"""Draws, varies and grows recipes."""

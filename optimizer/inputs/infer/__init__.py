@@ -1,0 +1,1 @@
+"""What the code's text says about its inputs."""

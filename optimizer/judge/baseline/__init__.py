@@ -1,0 +1,1 @@
+"""What the original does: its domain, its inputs and their outcomes."""

@@ -1,0 +1,1 @@
+"""The project's own tests and workload, run on both versions."""

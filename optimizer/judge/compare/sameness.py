@@ -1,0 +1,167 @@
+"""Decides whether two outcomes count as the same, given what the user and the hash seed allow."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from optimizer.execution.outcome import Outcome, Status
+from optimizer.execution.runner import Input, Limits
+from optimizer.inputs.recipes import Node, Scalar, is_finite, map_scalars, scalars
+from optimizer.judge.baseline.original import Original
+from optimizer.judge.compare.allowances import KINDS, STATE, Allowances
+from optimizer.judge.compare.ordering import Arrangement
+from optimizer.judge.compare.walk import Difference, Place, Walk, ending
+
+# Two items that the hash seed orders stay in one order under all of these once in 16 million.
+_HASH_SEEDS = 24
+_NUDGES = 12
+_NUDGE_ULPS = 4
+# A few nudges do not find the most that the original can move.
+_MOVEMENT_MARGIN = 4
+# Beyond this, the order of a sum or a product decides whether it overflows.
+_HUGE = 1e150
+
+
+class Call(NamedTuple):
+    """One input, with what each version did on it."""
+
+    input: Input
+    expected: Outcome
+    actual: Outcome
+
+
+class Sameness:
+    def __init__(self, original: Original, tolerance: float, allowances: Allowances) -> None:
+        self._original = original
+        self._tolerance = tolerance
+        self.allowances = allowances
+        self.exact = True
+        self.doubt = ""
+
+    def differences(
+        self, calls: Sequence[Call], limits: Limits
+    ) -> Iterator[tuple[int, Difference]]:
+        """The places of the calls that differ. Those that differ only in order come last."""
+        reordered = {}
+        for place, call in enumerate(calls):
+            found = self._difference(call, limits)
+            if found and not self._is_left_to_chance(call):
+                if self._only_in_order(call, found, nested=True):
+                    reordered[place] = replace(found, reason="the order of the result differs")
+                elif not self._is_up_to_the_hash_seed(call, limits):
+                    yield place, found
+        if reordered and self._original.varies_with_hash_seed():
+            kept = self._unexplained({place: calls[place] for place in reordered}, limits)
+            reordered = {place: reordered[place] for place in kept}
+        yield from reordered.items()
+
+    def near_miss(self, call: Call, found: Difference, limits: Limits) -> str | None:
+        """A kind for `--allow` under which this call would not differ."""
+        states = [STATE + name for name in found.names if name.isidentifier()]
+        for kind in [*KINDS, *(states if found.aspect in ("arguments", "globals") else ())]:
+            wider = Sameness(self._original, self._tolerance, self.allowances.and_also(kind))
+            if kind not in self.allowances and not wider._difference(call, limits):
+                return kind
+        return None
+
+    def _walk(self) -> Walk:
+        return Walk(self._tolerance, self.allowances.ignored_state)
+
+    def _difference(self, call: Call, limits: Limits) -> Difference | None:
+        allowed, walk = self.allowances, self._walk()
+        if "errors" in allowed and call.expected.status is not Status.RETURNED:
+            return None
+        if "non-finite" in allowed and not is_finite(call.input.call):
+            return None
+        found = walk.outcomes(call.expected, call.actual)
+        if found and found.floats and "rounding" in allowed:
+            walk = self._forgiving_walk(call, limits)
+            found = walk.outcomes(call.expected, call.actual)
+        if found and "order" in allowed and self._only_in_order(call, found, nested=False):
+            return None
+        self.exact &= walk.exact
+        if found and found.incomparable:
+            self.doubt = self.doubt or found.reason
+            return None
+        return found
+
+    def _only_in_order(self, call: Call, found: Difference, nested: bool) -> bool:
+        if found.aspect not in ("result", "items"):
+            return False
+        expected = Arrangement(call.expected.tree(), nested).sorted()
+        actual = Arrangement(call.actual.tree(), nested).sorted()
+        return self._walk().trees(expected, actual, call.expected.status) is None
+
+    def _is_left_to_chance(self, call: Call) -> bool:
+        return not ending(call.expected, call.actual) and self._original.depends_on_addresses(
+            call.input
+        )
+
+    def _is_up_to_the_hash_seed(self, call: Call, limits: Limits) -> bool:
+        """Whether the original has other answers to this input, beyond their order."""
+        original = self._original
+        if ending(call.expected, call.actual) or not original.may_use_sets():
+            return False
+        if not original.varies_with_hash_seed():
+            return False
+        for hash_seed in range(_HASH_SEEDS):
+            [other] = (
+                original.under_hash_seed(hash_seed).observe([call.input], limits.roomier()).outcomes
+            )
+            found = other.in_domain and self._walk().outcomes(call.expected, other)
+            if found and not self._only_in_order(call._replace(actual=other), found, nested=True):
+                self.doubt = self.doubt or (
+                    "the original's answer changes with the hash seed, as on "
+                    f"{original.show(call.input)[:200]}; make it take items in a fixed order"
+                )
+                return True
+        return False
+
+    def _unexplained(self, calls: dict[int, Call], limits: Limits) -> list[int]:
+        """An order is the original's own if, under some hash seed, each item precedes the next."""
+        pairs = {p: Arrangement(c.actual.tree(), True).neighbours() for p, c in calls.items()}
+        for hash_seed in range(_HASH_SEEDS):
+            inputs = [calls[place].input for place in pairs]
+            runner = self._original.under_hash_seed(hash_seed)
+            outcomes = runner.observe(inputs, limits.roomier()).outcomes
+            for place, outcome in zip(list(pairs), outcomes, strict=False):
+                pairs[place] = Arrangement(outcome.tree(), True).never_in_order(pairs[place])
+            if not (pairs := {place: left for place, left in pairs.items() if left}):
+                break
+        return list(pairs)
+
+    def _forgiving_walk(self, call: Call, limits: Limits) -> Walk:
+        """Admits what the original moves by when its inputs are nudged in their last digits."""
+        movement: dict[Place, float] = {}
+
+        def note(place: Place, expected: float, actual: float) -> bool:
+            if math.isfinite(actual - expected):
+                movement[place] = max(movement.get(place, 0.0), abs(actual - expected))
+            return True
+
+        random = Random(0)
+        nudged = [self._original.input(_nudged(call.input.call, random)) for _ in range(_NUDGES)]
+        for outcome in self._original.runner.observe(nudged, limits.roomier()).outcomes:
+            Walk(0.0, excuses=note).outcomes(call.expected, outcome)
+        huge = any(
+            isinstance(v, float) and _HUGE < abs(v) < math.inf for v in scalars(call.input.call)
+        )
+
+        def excuses(place: Place, expected: float, actual: float) -> bool:
+            if not math.isfinite(actual - expected):
+                return huge
+            return abs(actual - expected) <= _MOVEMENT_MARGIN * movement.get(place, 0.0)
+
+        return Walk(self._tolerance, self.allowances.ignored_state, excuses)
+
+
+def _nudged(call: Node, random: Random) -> Node:
+    def nudge(value: Scalar) -> Scalar:
+        if not isinstance(value, float) or not value or not math.isfinite(value):
+            return value
+        moved = value + math.ulp(value) * random.randint(-_NUDGE_ULPS, _NUDGE_ULPS)
+        return moved if math.isfinite(moved) else value
+
+    return call.holding(map_scalars(part, nudge) for part in call.parts)

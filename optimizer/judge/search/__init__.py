@@ -1,0 +1,1 @@
+"""The search for a difference, and whether it went far enough."""

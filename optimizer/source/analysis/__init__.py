@@ -1,0 +1,1 @@
+"""What the syntax shows: who uses what, and the slow patterns."""

@@ -1,0 +1,1 @@
+"""A change: where it comes from, what it touches, and how it is shown and applied."""

@@ -1,0 +1,1 @@
+"""Takes a candidate apart, and holds it to the rules."""

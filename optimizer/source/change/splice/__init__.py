@@ -1,0 +1,1 @@
+"""Puts a rewrite into its file."""

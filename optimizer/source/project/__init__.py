@@ -1,0 +1,1 @@
+"""A project's root, files, git repository, packages and tests."""

@@ -1,0 +1,1 @@
+"""Workloads, the race between two versions, and the profile."""

@@ -1,0 +1,1 @@
+"""Turns annotations into shapes, and example calls into recipes."""

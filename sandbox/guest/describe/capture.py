@@ -1,0 +1,142 @@
+"""Turns example calls into recipes, so that the host can vary and grow them.
+
+A recipe is a JSON scalar or `[kind, text, parts]`, with the kinds of shapes.
+"""
+
+from __future__ import annotations
+
+import ast
+import collections
+import decimal
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ..load.subject import Subject
+from ..observe.calls import limit_time
+from ..values.naming import HOLE, name_of
+
+_SECONDS = 10.0
+_SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
+
+
+class NoRecipe(Exception):
+    pass
+
+
+def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
+    for text in job["calls"]:
+        limit_time(_SECONDS)
+        try:
+            found = {"arguments": _Capture(subject).call(text)}
+        except Exception as error:
+            found = {"error": f"{type(error).__name__}: {error}"}  # type: ignore[dict-item]
+        emit(json.dumps(found).encode())
+
+
+class _Capture:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._namespace = subject.namespace
+        self._value = Recipes(subject.namespace).of
+
+    def call(self, text: str) -> dict[str, Any]:
+        subject = self._subject
+        node = ast.parse(text.strip(), mode="eval").body
+        head = node.func if isinstance(node, ast.Call) and subject.kind != "property" else node
+        if getattr(head, "id", getattr(head, "attr", None)) != subject.name:
+            raise ValueError(f"it is not a call of {subject.name}")
+        self._evaluate(head if subject.kind != "property" else ast.Constant(None))
+        args = []
+        if subject.kind in ("method", "property") and isinstance(head, ast.Attribute):
+            if not isinstance(self._evaluate(head.value), type):
+                args.append(self._expression(head.value))
+            if subject.kind == "property":
+                return bind(subject, args, {})
+        assert isinstance(node, ast.Call), "it is not a call"
+        for argument in node.args:
+            if isinstance(argument, ast.Starred):
+                args += map(self._value, self._evaluate(argument.value))
+            else:
+                args.append(self._expression(argument))
+        kwargs = {}
+        for keyword in node.keywords:
+            if keyword.arg is None:
+                kwargs.update({k: self._value(v) for k, v in self._evaluate(keyword.value).items()})
+            else:
+                kwargs[keyword.arg] = self._expression(keyword.value)
+        return bind(subject, args, kwargs)
+
+    def _evaluate(self, node: ast.expr) -> Any:
+        return eval(ast.unparse(node), self._namespace)
+
+    def _expression(self, node: ast.expr) -> Any:
+        try:
+            return self._value(self._evaluate(node))
+        except NoRecipe:
+            pass
+        parts = (
+            [*getattr(node, "elts", ()), *getattr(node, "args", ())]
+            if not isinstance(node, ast.Lambda)
+            else []
+        )
+        if any(isinstance(part, ast.Starred) for part in parts):
+            return ["form", ast.unparse(node), []]
+        if type(node) in _SEQUENCES:
+            return [_SEQUENCES[type(node)], "", [self._expression(part) for part in parts]]
+        if isinstance(node, ast.Dict) and all(node.keys):
+            pairs = zip(filter(None, node.keys), node.values)
+            return _dict([(self._expression(k), self._expression(v)) for k, v in pairs])
+        if isinstance(node, ast.Call) and all(keyword.arg for keyword in node.keywords):
+            places = [HOLE] * len(parts) + [f"{keyword.arg}={HOLE}" for keyword in node.keywords]
+            parts += [keyword.value for keyword in node.keywords]
+            text = f"{ast.unparse(node.func)}({', '.join(places)})"
+            return ["form", text, [self._expression(part) for part in parts]]
+        if isinstance(node, ast.Lambda):
+            return ["function", ast.unparse(node), []]
+        return ["form", ast.unparse(node), []]
+
+
+def bind(subject: Subject, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The recipes of a call's arguments, by the names of their parameters."""
+    if subject.kind == "property":
+        return {"self": args[0]}
+    bound = dict(inspect.signature(subject.function).bind(*args, **kwargs).arguments)
+    for name, value in bound.items():
+        if isinstance(value, tuple):
+            bound[name] = ["tuple", "", list(value)]
+        elif isinstance(value, dict):
+            bound[name] = _dict(list(value.items()))
+    return bound
+
+
+class Recipes:
+    """Writes the recipes of built-in values. Raises NoRecipe for the others."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+
+    def of(self, value: Any) -> Any:
+        kind = type(value)
+        if value is None or kind in (bool, int, float, str):
+            return value
+        if kind is bytes:
+            return ["bytes", value.hex(), []]
+        if kind in (list, tuple, set, frozenset):
+            return [kind.__name__, "", [self.of(item) for item in value]]
+        if kind is dict:
+            return _dict([(self.of(k), self.of(v)) for k, v in value.items()])
+        if kind is decimal.Decimal:
+            return ["form", f"{name_of(kind, self.namespace)}({HOLE})", [str(value)]]
+        if kind is collections.deque and value.maxlen is None:
+            return ["form", f"{name_of(kind, self.namespace)}({HOLE})", [self.of(list(value))]]
+        if kind.__name__ == "ndarray" and value.ndim and value.dtype.kind in "biuf":
+            numpy = name_of(__import__("numpy"), self.namespace)
+            text = f"{numpy}.array({HOLE}, dtype={value.dtype.name!r})"
+            return ["form", text, [self.of(value.tolist())]]
+        raise NoRecipe
+
+
+def _dict(pairs: list[tuple[Any, Any]]) -> list[Any]:
+    return ["dict", "", [["pair", "", list(pair)] for pair in pairs]]

@@ -1,0 +1,1 @@
+"""Imports one version of the project."""

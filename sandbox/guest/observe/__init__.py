@@ -1,0 +1,1 @@
+"""Makes calls, and reports what they did and what they cost."""

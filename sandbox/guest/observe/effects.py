@@ -1,0 +1,151 @@
+"""Collects what a call does besides returning: output, warnings, logs, files and random draws."""
+
+from __future__ import annotations
+
+import decimal
+import hashlib
+import logging
+import os
+import random
+import re
+import shutil
+import sys
+import tempfile
+import warnings
+from typing import Any
+
+from .attempts import Reach
+
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
+# A longer file is compared by its digest.
+_SHOWN_FILE_BYTES = 2000
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("0x...", text)
+
+
+class Effects:
+    """Takes over the process's streams, warnings and logging for good: make one in a fork."""
+
+    def __init__(self, project: str, scratch: str) -> None:
+        self._scratch = scratch
+        self._streams = {"stdout": self._redirect(1), "stderr": self._redirect(2)}
+        self._warnings: list[tuple[str, str]] = []
+        self._logs: list[tuple[str, str, str]] = []
+        self._settings = _settings()
+        warnings.simplefilter("always")
+        # When it fires depends on the garbage collector.
+        warnings.simplefilter("ignore", ResourceWarning)
+        warnings.showwarning = self._warn
+        # Every level is on, as a caller may turn it on.
+        logging.Logger.isEnabledFor = lambda self, level: True  # type: ignore[method-assign]
+        logging.Logger.handle = self._log  # type: ignore[method-assign,assignment]
+        self.reach = Reach(project, scratch)
+        self.reach.install()
+
+    def _redirect(self, descriptor: int) -> int:
+        with tempfile.TemporaryFile(dir=self._scratch) as file:
+            os.dup2(file.fileno(), descriptor)
+        return descriptor
+
+    def _warn(self, message: Any, category: type[Warning], *_: Any, **__: Any) -> None:
+        self._warnings.append((category.__name__, without_addresses(str(message))))
+
+    def _log(self, record: logging.LogRecord) -> None:
+        if record.name == "asyncio":
+            return
+        try:
+            text = record.getMessage()
+        except (TypeError, ValueError):  # logging survives a bad format, and so must we
+            text = str(record.msg)
+        self._logs.append((record.name, record.levelname, without_addresses(text)))
+
+    def begin(self) -> None:
+        """Forget what building the arguments did, and seed the random generators."""
+        self.collect()
+        seed_generators()
+
+    def progress(self) -> int:
+        """A count that rises with every effect, to tell when a lazy result has them."""
+        return sum(map(_written, self._streams.values())) + len(self._warnings) + len(self._logs)
+
+    def collect(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, descriptor in self._streams.items():
+            if size := _written(descriptor):
+                text = os.pread(descriptor, size, 0).decode(errors="backslashreplace")
+                found[name] = without_addresses(text)
+                os.lseek(descriptor, 0, os.SEEK_SET)
+        if self._warnings:
+            found["warnings"], self._warnings = self._warnings, []
+        if self._logs:
+            found["logs"], self._logs = self._logs, []
+        if self.reach.touched_files:
+            if files := self._take_files():
+                found["files"] = files
+            self.reach.touched_files = False
+        if (settings := _settings()) != self._settings:
+            found["settings"] = {k: v for k, v in settings.items() if v != self._settings[k]}
+        return found
+
+    def _take_files(self) -> dict[str, Any]:
+        files: dict[str, Any] = {}
+        for folder, folders, names in os.walk(self._scratch):
+            for name in folders + names:
+                path = os.path.join(folder, name)
+                if not os.path.islink(path):
+                    content = None if name in folders else _content(path)
+                    files[os.path.relpath(path, self._scratch)] = content
+        self.reach.enabled = False
+        for entry in os.scandir(self._scratch):
+            (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.remove)(entry.path)
+        self.reach.enabled = True
+        return dict(sorted(files.items()))
+
+
+def _written(descriptor: int) -> int:
+    (sys.stdout if descriptor == 1 else sys.stderr).flush()
+    return os.lseek(descriptor, 0, os.SEEK_CUR)
+
+
+def _content(path: str) -> Any:
+    with open(path, "rb") as file:
+        content = file.read()
+    if len(content) <= _SHOWN_FILE_BYTES:
+        return content
+    return f"{len(content)} bytes, SHA-256 {hashlib.sha256(content).hexdigest()}"
+
+
+def _settings() -> dict[str, Any]:
+    """Process-wide settings that a call could leave changed for its caller."""
+    context = decimal.getcontext()
+    return {
+        "recursion limit": sys.getrecursionlimit(),
+        "decimal context": (context.prec, context.rounding),
+        "environment": hash(frozenset(vars(os.environ)["_data"].items())),
+    }
+
+
+_seed = 0
+
+
+def use_seed(seed: int) -> None:
+    global _seed
+    _seed = seed
+
+
+def seed_generators() -> None:
+    random.seed(_seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(_seed)
+
+
+def generator_states() -> dict[str, float]:
+    """The next draw of each global generator that has moved since it was seeded."""
+    generators = {"random": random}
+    if numpy := sys.modules.get("numpy"):
+        generators["numpy.random"] = numpy.random
+    draws = {name: generator.random() for name, generator in generators.items()}
+    seed_generators()
+    return {name: draw for name, draw in draws.items() if draw != generators[name].random()}

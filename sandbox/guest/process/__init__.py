@@ -1,0 +1,1 @@
+"""The supervisor, its versions and their forks, and what each gives up."""

@@ -1,0 +1,1 @@
+"""Records the calls that a command makes, and replays them."""

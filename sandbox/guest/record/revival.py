@@ -1,0 +1,203 @@
+"""Opens recorded calls, writes recipes for them, and replays those."""
+
+from __future__ import annotations
+
+import base64
+import copy
+import enum
+import inspect
+import json
+import pickle
+import sys
+import types
+from collections.abc import Callable
+from itertools import islice
+from operator import length_hint
+from time import perf_counter
+from typing import Any
+
+from ..describe.capture import NoRecipe, Recipes, bind
+from ..load.subject import Subject
+from ..observe.calls import limit_time, prepare
+from ..observe.effects import seed_generators
+from ..observe.results import awaited
+from ..values.constructors import constructions
+from ..values.fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
+from ..values.homes import Homes
+from ..values.naming import HOLE, name_of
+from ..values.pickling import TooLarge, dumps
+from .sample import SIZED
+
+Emit = Callable[[bytes], None]
+
+# A call with more than this is too much to vary, and is cut down to serve as an example.
+_SMALL_BYTES = 6000
+_CUT_ITEMS, _CUT_TEXT = 8, 200
+_LARGEST_LEAF = 40_000
+_MOST_PARTS = 5000
+_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
+
+
+def revive(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
+    """For each call: `whole`, which is one opaque leaf, and where possible `parts`, which is the
+    same in recipes, and `likeness`, which is a small call much like it."""
+    homes = _homes(subject)
+    for text in job["calls"]:
+        limit_time(job["seconds"])
+        found: dict[str, Any] = {}
+        try:
+            pickled = base64.b64decode(text)
+            args, kwargs = pickle.loads(pickled)
+            sized = [v for v in (*args, *kwargs.values()) if type(v) in (*SIZED, *_ITERATORS)]
+            found["size"] = max([1, *map(length_hint, sized)])
+            found["whole"] = bind(
+                subject,
+                [_part_of_whole(value, f"[0][{place}]") for place, value in enumerate(args)],
+                {name: _part_of_whole(value, f"[1][{name!r}]") for name, value in kwargs.items()},
+            )
+            if len(pickled) <= _SMALL_BYTES:
+                exact = _Revived(subject, homes, exact=True)
+                found["parts"] = exact.call(args, kwargs)
+            if len(pickled) > _SMALL_BYTES or exact.leaves:
+                found["likeness"] = _Revived(subject, homes, exact=False).call(args, kwargs)
+        except Exception as error:
+            found["error"] = f"{type(error).__name__}: {error}"[:120]
+        emit(json.dumps(found).encode())
+
+
+def _homes(subject: Subject) -> Homes:
+    homes = Homes(subject.project, subject.module.__name__)
+    homes.refresh()
+    return homes
+
+
+def _part_of_whole(value: Any, path: str) -> Any:
+    """The host has the pickle already, and fills it in."""
+    kind = type(value)
+    if value is None or kind in (bool, float) or (kind is int and value.bit_length() < 64):
+        return value
+    if kind is str and len(value) <= _CUT_TEXT:
+        return value
+    return ["form", HOLE + path, [["whole", "", []]]]
+
+
+class _Revived(Recipes):
+    """Gives an object a recipe where a constructor makes its like, and else an opaque leaf."""
+
+    def __init__(self, subject: Subject, homes: Homes, exact: bool) -> None:
+        """Unless `exact`, long values are cut short and a constructor may miss some state."""
+        super().__init__(subject.namespace)
+        self._homes = homes
+        self._subject = subject
+        self._exact = exact
+        self.leaves = 0
+        # By id: the object, which keeps the id taken, and its recipe once that is finished.
+        self._seen: dict[int, tuple[Any, list[Any] | None]] = {}
+        self._room = _MOST_PARTS
+
+    def call(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        positional = list(map(self.of, args))
+        found = bind(self._subject, positional, {k: self.of(v) for k, v in kwargs.items()})
+        json.dumps(found)  # refuses a very long integer
+        return found
+
+    def of(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in (str, bytes) and not self._exact:
+            return super().of(value[:_CUT_TEXT])
+        if value is None or kind in (bool, int, float, str, bytes):
+            return super().of(value)
+        if reference := self._reference(value):
+            return ["form", reference, []]
+        if id(value) in self._seen and kind is not tuple:
+            return self._again(value)
+        self._seen[id(value)] = value, None
+        try:
+            recipe = self._composed(value)
+        except NoRecipe:
+            recipe = self._leaf(value)
+        self._seen[id(value)] = value, recipe
+        return recipe
+
+    def _again(self, value: Any) -> list[Any]:
+        recipe = self._seen[id(value)][1]
+        if recipe is None:
+            raise NoRecipe("the value holds itself")
+        if recipe[0] != "shared":
+            # In place, since the first use holds this very list.
+            recipe[:] = ["shared", str(list(self._seen).index(id(value))), [list(recipe)]]
+        return recipe
+
+    def _reference(self, value: Any) -> str:
+        if isinstance(value, enum.Enum) and value.name in type(value).__members__:
+            owner = self._reference(type(value))
+            return owner and f"{owner}.{value.name}"
+        if not (home := self._homes.of(value)):
+            return ""
+        if isinstance(value, type) and home == (value.__module__, value.__qualname__):
+            return name_of(value, self.namespace)
+        module = sys.modules[home.module]
+        top = home.name.partition(".")[0]
+        if self.namespace.get(top, self) is getattr(module, top):
+            return home.name
+        return f"__import__('importlib').import_module({home.module!r}).{home.name}"
+
+    def _composed(self, value: Any) -> list[Any]:
+        self._room -= 1
+        if self._room < 0:
+            raise NoRecipe("the value has too many parts")
+        kind = type(value)
+        if not self._exact and kind in (list, tuple, set, frozenset, dict):
+            value = kind(islice(value.items() if kind is dict else value, _CUT_ITEMS))
+        elif not self._exact and kind.__name__ == "ndarray":
+            value = value[(slice(_CUT_ITEMS),) * value.ndim]
+        if kind in _ITERATORS:
+            return ["form", f"iter({HOLE})", [self.of(list(copy.copy(value)))]]
+        try:
+            recipe: list[Any] = super().of(value)
+        except NoRecipe:
+            return self._constructed(value)
+        return recipe
+
+    def _constructed(self, value: Any) -> list[Any]:
+        if head := self._reference(type(value)):
+            for args, kwargs in constructions(value, self._homes, exact=self._exact):
+                places = [HOLE] * len(args) + [f"{name}={HOLE}" for name in kwargs]
+                parts = [self.of(part) for part in (*args, *kwargs.values())]
+                return ["form", f"{head}({', '.join(places)})", parts]
+        raise NoRecipe("no constructor makes its like")
+
+    def _leaf(self, value: Any) -> list[Any]:
+        try:
+            text = base64.b64encode(dumps(value, self._homes, _LARGEST_LEAF)).decode()
+        except TooLarge:
+            raise ValueError(f"a {type(value).__name__} is too large to vary") from None
+        self.leaves += not callable(value)
+        kind = "callable" if isinstance(value, types.FunctionType) else "pickled"
+        return [kind, text, []]
+
+
+def replay(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
+    """For each input, what the recorder would have noted of its call."""
+    homes = _homes(subject)
+    for source, taken in job["inputs"]:
+        limit_time(job["seconds"])
+        found: dict[str, Any] = {"arguments": "", "outcome": [], "returned": False, "seconds": 0.0}
+        try:
+            seed_generators()
+            args, kwargs = arguments = subject.build(prepare(source))
+            bound = inspect.signature(subject.function).bind(*args, **kwargs)
+            found["arguments"] = fingerprint(list(bound.arguments.values()), homes)
+            began = perf_counter()
+            result = awaited(subject.function(*args, **kwargs))
+            if taken is not None:
+                for item in islice(result, min(taken, LAZY_ITEMS)):
+                    found["outcome"].append(fingerprint(item, homes))
+                for _ in islice(result, max(0, taken - LAZY_ITEMS)):
+                    pass
+            found.update(returned=True, seconds=perf_counter() - began)
+            if taken is None:
+                found["outcome"].append(result_fingerprint(result, arguments, homes))
+        except BaseException as error:
+            found["outcome"].append(type(error).__name__)
+        emit(json.dumps(found).encode())

@@ -1,0 +1,1 @@
+"""Takes live values apart, names them and copies them."""
