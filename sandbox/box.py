@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sandbox.errors import LoadFailed, Lost, SandboxError
-from sandbox.guest import frames
+from sandbox.guest.protocol import frames
 from sandbox.startup import Startup
 from sandbox.types import End, Options, Run
 from sandbox.wire import Output, Wire, read_ending

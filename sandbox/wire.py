@@ -6,7 +6,7 @@ from typing import Any
 
 from sandbox.engines.base import Connection
 from sandbox.errors import Lost
-from sandbox.guest import frames
+from sandbox.guest.protocol import frames
 from sandbox.types import End, Run
 
 _LARGEST_FRAME = 64 << 20

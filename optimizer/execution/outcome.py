@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-
-class Garbled(Exception):
-    """What came from a job is not what the guest sends, so the code under test wrote it."""
+from sandbox.guest.protocol.codec import Garbled as Garbled
 
 
 class Status(StrEnum):

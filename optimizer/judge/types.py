@@ -23,6 +23,8 @@ class Criteria:
     workload: str = ""
     # Whether, with neither command, the project's tests are looked for where inputs are short.
     find_tests: bool = True
+    setup: str = ""  # Python that runs before the project is imported
+    search_time: float | None = None  # the most seconds that the search for a difference may take
 
 
 class Verdict(StrEnum):

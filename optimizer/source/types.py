@@ -1,6 +1,7 @@
-"""A target and a patch, as the later stages see them."""
+"""A project, a change, a target and a patch, as the later stages see them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,38 @@ class Project:
     root: Path
     # The folders that go on sys.path, relative to the root.
     import_roots: tuple[str, ...]
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    path: str  # from the project's root, with forward slashes
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Change:
+    """Files laid over the working tree, by their paths from the project's root. None removes one.
+
+    Every version is a change: a rewrite, a mutant, and also a branch's merge base.
+    """
+
+    files: Mapping[str, bytes | None] = field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.files.items()))
+
+    def __or__(self, above: "Change") -> "Change":
+        return Change({**self.files, **above.files})
+
+    def read(self, project: Project, path: str) -> bytes | None:
+        """The file in this version, or None where it has none."""
+        if path in self.files:
+            return self.files[path]
+        file = project.root / path
+        return file.read_bytes() if file.is_file() else None
 
 
 @dataclass(frozen=True)
@@ -27,6 +60,11 @@ class Target:
     last_line: int
     label: str  # "path/to/module.py::func", relative to the working directory
 
+    @property
+    def file(self) -> str:
+        """As a Location or a Change names it."""
+        return self.path.relative_to(self.project.root).as_posix()
+
 
 @dataclass(frozen=True)
 class Patch:
@@ -41,6 +79,10 @@ class Patch:
     fingerprint: str  # equal for rewrites that differ only in layout, comments or local names
     unused: tuple[str, ...] = ()  # imports and private helpers that the patch leaves unused
     bound_by_rules: bool = True  # False for a whole file that somebody has already written
+
+    @property
+    def change(self) -> Change:
+        return Change({self.target.file: self.source})
 
 
 @dataclass(frozen=True)

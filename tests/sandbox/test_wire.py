@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sandbox import End
 from sandbox.errors import Lost
-from sandbox.guest import frames
+from sandbox.guest.protocol import frames
 from sandbox.wire import Output, Wire
 
 fuzz = settings(max_examples=100, deadline=None, database=None, derandomize=True)

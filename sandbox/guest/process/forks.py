@@ -15,8 +15,9 @@ from os import _exit, fork, getpid, wait4, waitpid
 from time import process_time
 from typing import Any, NamedTuple, NoReturn
 
-from .. import frames, jobs
+from .. import jobs
 from ..load import packages
+from ..protocol import frames
 from . import bytecode, limits
 
 # An import may map large libraries and models, so it gets more room than a job.

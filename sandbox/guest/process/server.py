@@ -18,7 +18,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from .. import frames
+from ..protocol import frames
 from . import bytecode, limits, scratch
 from .forks import Pipes, Settings
 

@@ -1,0 +1,65 @@
+"""What each way of reaching a change is given, and what it reports."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from optimizer.inputs.infer.literals import Literals
+from optimizer.judge.types import Objection
+from optimizer.source.types import Change, Target
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Marks in the marked copy of each version. See `sandbox.guest.observe.marks`."""
+
+    original: frozenset[int] = frozenset()
+    candidate: frozenset[int] = frozenset()
+
+    def __or__(self, other: "Marks") -> "Marks":
+        return Marks(self.original | other.original, self.candidate | other.candidate)
+
+    def __sub__(self, other: "Marks") -> "Marks":
+        return Marks(self.original - other.original, self.candidate - other.candidate)
+
+    def __bool__(self) -> bool:
+        return bool(self.original or self.candidate)
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The two versions. Their marked copies keep every line's number, and only guide."""
+
+    original: Change
+    candidate: Change
+    marked_original: Change = field(default_factory=Change)
+    marked_candidate: Change = field(default_factory=Change)
+    # A call that passes one of these has run changed code, or code that reads a changed value.
+    touching: Marks = field(default_factory=Marks)
+    # Those that some input has yet to pass, before the change counts as judged.
+    wanted: Marks = field(default_factory=Marks)
+    # Changed public functions, and the nearest public callers of private ones, in the original.
+    entry_points: tuple[Target, ...] = ()
+    # The attributes and globals that may differ, or be on one side only.
+    private: frozenset[str] = frozenset()
+    literals: Literals = field(default_factory=Literals)  # of the changed code, on both sides
+    # The candidate is a mutant. Any difference will do, so none is confirmed or shrunk.
+    mutant: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    objection: Objection | None = None  # a confirmed difference
+    # Only what was passed by calls and commands whose outcomes were compared.
+    passed: Marks = field(default_factory=Marks)
+    entry_points: tuple[str, ...] = ()  # those compared: "file.py::name", or a command
+    inputs: int = 0
+    doubts: tuple[str, ...] = ()  # each makes the verdict `unverified`
+    notes: tuple[str, ...] = ()
+
+
+class Examiner(Protocol):
+    """One way of reaching a change. It keeps what it learns of the original between candidates."""
+
+    def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
+        """`seconds` bounds the search for new inputs, and not the replay of the given ones."""
