@@ -80,7 +80,7 @@ def _test(hint: Any) -> Callable[[Any], bool]:
         return lambda value: True
     if origin is typing.Literal:
         return lambda value: value in parts
-    if dataclasses.is_dataclass(hint):
+    if hasattr(hint, "__dataclass_fields__"):
         return lambda v: type(v) is hint and all(test(vars(v)[n]) for n, test in _fields(hint))
     if origin is None:
         kinds = (int, float) if hint is float else (hint,)
