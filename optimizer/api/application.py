@@ -9,7 +9,7 @@ from optimizer.api.settings import RUNS
 from optimizer.errors import BadInput
 
 if TYPE_CHECKING:
-    from optimizer.report.history import RecordedRun
+    from optimizer.record.reader import RecordedRun
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class Applied:
 
 def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
     """Apply the patch of a run, named by its id or its folder. By default, the latest."""
-    from optimizer.report.encoding import relative
-    from optimizer.report.history import find_combined
-    from optimizer.report.layout import DIFF
-    from optimizer.report.record import read_diff
+    from optimizer.record.encoding import relative
+    from optimizer.record.layout import DIFF
+    from optimizer.record.reader import find_combined
+    from optimizer.record.writer import read_diff
     from optimizer.source.change.apply import apply_sources
 
     combined = find_combined(report_dir, run)
@@ -54,8 +54,8 @@ def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
 
 def _change(runs: list["RecordedRun"]) -> tuple[str, bytes] | None:
     """Of one file, whose last run holds the earlier winners. None where it is already made."""
-    from optimizer.report.encoding import relative
-    from optimizer.report.layout import BEST, PATCHED
+    from optimizer.record.encoding import relative
+    from optimizer.record.layout import BEST, PATCHED
 
     last = runs[-1]
     folder, path = last.folder, relative(last.path)
@@ -73,7 +73,7 @@ def _change(runs: list["RecordedRun"]) -> tuple[str, bytes] | None:
 
 
 def _choose(run: str | Path | None, report_dir: Path) -> "RecordedRun":
-    from optimizer.report.history import find_run, newest_first
+    from optimizer.record.reader import find_run, newest_first
 
     recorded = find_run(report_dir, run) if run else next(newest_first(report_dir), None)
     if recorded and recorded.has_patch:

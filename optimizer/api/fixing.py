@@ -93,7 +93,7 @@ class _Repair:
         return stop != "interrupted"
 
     def save(self, diff: str) -> Path:
-        from optimizer.report.record import save_combined
+        from optimizer.record.writer import save_combined
 
         winners = [result.run_dir for result in self.results if result.best]
         return save_combined(self.settings.report_dir, diff, winners)
@@ -110,7 +110,7 @@ class _Repair:
         return True
 
     def _optimize(self, finding: Finding) -> Optimization:
-        from optimizer.report.layout import PATCHED
+        from optimizer.record.layout import PATCHED
 
         target = find_target(finding.target)
         settings = narrowed(self._remaining(), target)

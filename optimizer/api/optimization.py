@@ -39,7 +39,7 @@ class Optimizer:
         """Work on the file as the earlier winners of this method leave it, applied or not, so
         that the last patch to a file is judged together with all the others. `settings` replace
         the optimizer's own for this target, but for the model."""
-        from optimizer.report.layout import PATCHED
+        from optimizer.record.layout import PATCHED
 
         found = find_target(target)
         below = self._unapplied.setdefault(found.path, [])

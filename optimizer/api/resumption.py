@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from optimizer.api.settings import Settings
 from optimizer.errors import BadInput
+from optimizer.record.reader import RecordedRun, find_run, newest_first
 from optimizer.refine.types import Attempt
-from optimizer.report.history import RecordedRun, find_run, newest_first
 from optimizer.source.target import find_target
 from optimizer.source.types import Target
 

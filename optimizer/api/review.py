@@ -11,8 +11,8 @@ from optimizer.api.settings import DEFAULTS, Settings, check_early
 from optimizer.errors import BadInput, OptimizeError
 from optimizer.events import Candidate, Checked, Ended, Listener, Review, Verification
 from optimizer.judge.types import Assessment, Verdict
+from optimizer.record.encoding import relative
 from optimizer.refine.types import Baselined, StageChanged
-from optimizer.report.encoding import relative
 from optimizer.scan.types import Skipped
 from optimizer.source.project.roots import project_of
 from optimizer.source.types import Target

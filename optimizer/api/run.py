@@ -22,8 +22,8 @@ from optimizer.events import (
     Started,
 )
 from optimizer.judge.types import Assessment, Criteria
+from optimizer.record.encoding import relative
 from optimizer.refine.types import Attempt, Failure, StageChanged
-from optimizer.report.encoding import relative
 from optimizer.source.change.diff import text_edits
 from optimizer.source.types import Patch, Target
 from sandbox import BadInterpreter, Options, Sandbox, SandboxError, open_sandbox
@@ -44,7 +44,8 @@ class Run:
         self._began = time.monotonic()
         # The sandbox starts in the background during these imports. Its name waits for it.
         from optimizer.judge.judge import Judge
-        from optimizer.report.record import Record
+        from optimizer.record.writer import Record
+        from optimizer.report.files.reports import reports
 
         self._make_judge = Judge
         self._target, self._settings, self._sandbox = target, settings, sandbox
@@ -53,7 +54,7 @@ class Run:
         # A model reports its progress from other threads.
         self._lock = threading.RLock()
         resolved, engine = resolve(settings, target), sandbox.name
-        self.record = Record(settings.report_dir, job, target)
+        self.record = Record(settings.report_dir, job, target, reports)
         self.started = Started(
             job=job,
             version=version("grounded-optimizer"),
@@ -104,7 +105,7 @@ class Run:
         notes: tuple[str, ...] = (),
     ) -> dict[str, Any]:
         """Record the winner, apply it if asked to, and give the fields of `Result`."""
-        from optimizer.report.record import read_diff
+        from optimizer.record.writer import read_diff
         from optimizer.source.analysis.context import bypassed
 
         patch, best = winner or (None, None)

@@ -10,8 +10,8 @@ from optimizer.api.settings import DEFAULTS, Settings
 from optimizer.errors import BadInput
 from optimizer.events import Candidate, Checked, Ended, Listener, Verification
 from optimizer.judge.types import Assessment, Speedup, Verdict
+from optimizer.record.encoding import relative
 from optimizer.refine.types import Baselined, StageChanged
-from optimizer.report.encoding import relative
 from optimizer.source.target import find_target
 from optimizer.source.types import BrokenRule, Patch, Target
 

@@ -25,7 +25,7 @@ def apply(run: str | None, as_json: bool, **chosen: Any) -> int:
     """
     from optimizer import api
     from optimizer.cli.output import Output
-    from optimizer.report.summary import diff_lines
+    from optimizer.report.terminal.summary import diff_lines
     from optimizer.report.text import literal
 
     output = Output(as_json=as_json)

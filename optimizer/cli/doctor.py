@@ -27,7 +27,7 @@ def doctor(as_json: bool, **chosen: Any) -> int:
     """
     from optimizer import api
     from optimizer.cli.output import Output
-    from optimizer.report.summary import labelled
+    from optimizer.report.terminal.summary import labelled
     from optimizer.report.text import literal
 
     output = Output(as_json=as_json)

@@ -19,12 +19,12 @@ from optimizer.events import (
     Verification,
     overall,
 )
+from optimizer.record.encoding import document, event_line
 from optimizer.refine.types import Failure
-from optimizer.report.batches import fixed_lines, review_lines
-from optimizer.report.encoding import document, event_line
-from optimizer.report.formats import RENDERERS
-from optimizer.report.progress import open_progress
-from optimizer.report.summary import print_failure, print_result
+from optimizer.report.scan.formats import RENDERERS
+from optimizer.report.terminal.batches import fixed_lines, review_lines
+from optimizer.report.terminal.progress import open_progress
+from optimizer.report.terminal.summary import print_failure, print_result
 from optimizer.report.text import open_console
 from optimizer.scan.types import Scan
 

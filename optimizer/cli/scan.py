@@ -154,7 +154,7 @@ def scan(
 def _write(result: "Scan", form: str, file: Path) -> None:
     from optimizer.errors import BadInput
     from optimizer.events import Fixed
-    from optimizer.report.formats import RENDERERS
+    from optimizer.report.scan.formats import RENDERERS
 
     try:
         file.write_text(RENDERERS[form](result), encoding="utf-8")

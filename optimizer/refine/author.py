@@ -12,7 +12,7 @@ from optimizer.refine.history import History
 from optimizer.refine.listing import header
 from optimizer.refine.policy import Step
 from optimizer.refine.prompts import GENERATOR_HEAD, Prompts, length
-from optimizer.refine.replies import Proposal, parse_critique, parse_proposal
+from optimizer.refine.replies import Answer, parse_answer, parse_critique
 from optimizer.refine.types import (
     Critiqued,
     LoopEvent,
@@ -55,7 +55,7 @@ class Draft:
     """A proposal that is not judged yet."""
 
     step: Step
-    proposal: Proposal
+    answer: Answer
     cut_off: bool
     usage: Usage
 
@@ -107,8 +107,8 @@ class Author:
         name = self._history.target.qualname.rpartition(".")[2]
         drafts = []
         for step, (reply, usage) in zip(steps, answers, strict=True):
-            proposal = parse_proposal(reply.text, name, self._prompts.function)
-            drafts.append(Draft(step, proposal, reply.cut_off, usage + self._side_usage))
+            answer = parse_answer(reply.text, name, self._prompts.function)
+            drafts.append(Draft(step, answer, reply.cut_off, usage + self._side_usage))
             self._side_usage = Usage()
         return drafts
 
@@ -130,7 +130,7 @@ class Author:
         self._shortfall = shortfall
         ((reply, usage),) = yield from self._ask("inputs", [Step(0, Move.FRESH)])
         self._side_usage += usage
-        return parse_proposal(reply.text, GENERATOR).code
+        return parse_answer(reply.text, GENERATOR).code
 
     def _ask(
         self, role: Role, steps: Sequence[Step]

@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from optimizer.judge.types import GENERATOR, Counterexample
 from optimizer.model.types import Message
+from optimizer.refine.bottleneck import Bottleneck, Suspect, find_bottleneck
 from optimizer.refine.calibration import misjudged
-from optimizer.refine.diagnosis import Diagnosis, Suspect, diagnose
 from optimizer.refine.examples import Example, examples_for
 from optimizer.refine.history import CORRECT, ORIGINAL, History
 from optimizer.refine.listing import without_docstring
@@ -86,9 +86,9 @@ class Prompts:
         history = self._history
         # Shown both, a small model mixes up what was slow in the original with what is slow now.
         alone = step.parent if self._small and step.move is Move.PUSH else None
-        diagnosis = diagnose(history, alone or ORIGINAL)
+        bottleneck = find_bottleneck(history, alone or ORIGINAL)
         messages = [Message("system", self._render("system"))]
-        kinds = [suspect.pattern.kind for suspect in diagnosis.suspects]
+        kinds = [suspect.pattern.kind for suspect in bottleneck.suspects]
         for example in reversed(examples_for(kinds, detail.examples)):
             messages += self._worked(example)
         question = self._render(
@@ -96,8 +96,8 @@ class Prompts:
             function="" if alone else self.function,
             uses=self._context.uses if detail.uses else "",
             platform=self._context,
-            diagnosis=diagnosis,
-            entries=[(attempt, self._diagnosis(attempt)) for attempt in detail.attempts],
+            bottleneck=bottleneck,
+            entries=[(attempt, self._bottleneck(attempt)) for attempt in detail.attempts],
             failed_calls=self._reminders(),
             step=step,
             sibling=step.round - history.next_round,
@@ -110,16 +110,16 @@ class Prompts:
         assert isinstance(function, ast.FunctionDef)
         lines = example.before.split("\n")
         suspects = tuple(Suspect(lines[p.line - 1].strip(), p) for p in find_patterns(function))
-        diagnosis = Diagnosis(None, (), suspects, growth="", superlinear=False)
+        bottleneck = Bottleneck(None, (), suspects, growth="", superlinear=False)
         task = self._render(
-            "task", function=example.before, uses="", platform=None, diagnosis=diagnosis
+            "task", function=example.before, uses="", platform=None, bottleneck=bottleneck
         )
         return [Message("user", task), Message("assistant", self._render("reply", example=example))]
 
-    def _diagnosis(self, attempt: Attempt) -> Diagnosis | None:
+    def _bottleneck(self, attempt: Attempt) -> Bottleneck | None:
         correct = attempt.assessment.verdict in CORRECT and attempt.repeat_of is None
         patched = attempt.round in self._history.patches
-        return diagnose(self._history, attempt.round) if correct and patched else None
+        return find_bottleneck(self._history, attempt.round) if correct and patched else None
 
     def _reminders(self) -> list[Counterexample]:
         """The latest short counterexample, for a prompt that does not show the attempts."""

@@ -33,7 +33,7 @@ class Referee:
 
     def assess(self, draft: Draft) -> Iterator[LoopEvent]:
         """A draft that makes no patch, or repeats one, costs no time in the sandbox."""
-        history, step, proposal = self._history, draft.step, draft.proposal
+        history, step, proposal = self._history, draft.step, draft.answer
         started = time.monotonic()
         patch = _unusable(draft) or self._patch(proposal.code)
         repeat_of = None
@@ -116,8 +116,8 @@ class Referee:
 
 
 def _unusable(draft: Draft) -> BrokenRule | None:
-    if draft.cut_off and not draft.proposal.closed:
+    if draft.cut_off and not draft.answer.closed:
         return BrokenRule("the reply was cut off before the code ended; write less")
-    if not draft.proposal.code:
+    if not draft.answer.code:
         return BrokenRule("the reply holds no code; give the whole function in one code block")
     return None

@@ -28,7 +28,7 @@ _MAX_FENCE_LINE = 1000
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Answer:
     code: str  # empty where the reply has none
     claim: Claim
     summary: str
@@ -47,13 +47,13 @@ class _Block:
     closed: bool
 
 
-def parse_proposal(text: str, name: str, original: str = "") -> Proposal:
+def parse_answer(text: str, name: str, original: str = "") -> Answer:
     """Read a rewrite of the function `name`. A block that only quotes `original` is passed over."""
     blocks, prose = _split(_TAG.sub("\n", text).replace("\r\n", "\n"))
     if not any("def " in block.code for block in blocks):
         blocks = [*_unfenced(prose), *blocks]
     chosen = _choose(blocks, name, original)
-    return Proposal(chosen.code, _claim(prose), _summary(prose), chosen.closed)
+    return Answer(chosen.code, _claim(prose), _summary(prose), chosen.closed)
 
 
 def parse_critique(text: str, *, cut_off: bool = False) -> Critique:

@@ -2,7 +2,7 @@
 
 import math
 
-from optimizer.refine.diagnosis import diagnose
+from optimizer.refine.bottleneck import find_bottleneck
 from optimizer.refine.history import ORIGINAL, History
 from optimizer.refine.types import DEFAULT_ROUNDS, Budget, Stopped, StopRule, Usage
 
@@ -78,7 +78,7 @@ def _nothing_to_gain(history: History) -> Stopped | None:
         return Stopped(StopRule.AT_FLOOR, reason)
     if best == ORIGINAL:
         return None
-    if best in history.exhausted and not diagnose(history, best).suggests_more:
+    if best in history.exhausted and not find_bottleneck(history, best).suggests_more:
         return Stopped(
             StopRule.NOTHING_MORE, "neither the model nor the profile finds more to gain"
         )

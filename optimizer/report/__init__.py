@@ -1,1 +1,1 @@
-"""The run record, and the views of it: terminal, JSON and timings."""
+"""Views of events and results, for a terminal, a CI system and a reviewer."""

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from optimizer.events import NAMES, SCHEMA, Event
-from optimizer.report.encoding import LEFT_OUT
+from optimizer.record.encoding import LEFT_OUT
 
 
 def event_schema() -> dict[str, Any]:

@@ -2,7 +2,7 @@ import pytest
 
 from optimizer import api
 from optimizer.events import Checked, Ended, Started
-from optimizer.report.record import save_combined
+from optimizer.record.writer import save_combined
 from tests.cli.project import ORIGINAL, RIGHT, TARGET, Project
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from optimizer.report.encoding import event_line
-from optimizer.report.history import find_run
+from optimizer.record.encoding import event_line
+from optimizer.record.reader import find_run
 from tests.cli.project import ORIGINAL, PATCHED, RIGHT, fenced
 
 STORED = Path(__file__).with_name("records") / "format-1"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from optimizer.refine.diagnosis import diagnose
+from optimizer.refine.bottleneck import find_bottleneck
 from optimizer.refine.history import ORIGINAL, History
 from optimizer.source.analysis.names import Function
 from optimizer.source.analysis.patterns import Kind, find_patterns
@@ -87,8 +87,8 @@ def test_a_property_is_diagnosed_and_not_its_setter(tmp_path: Path) -> None:
         "class A:\n @property\n def f(self):\n  while self.jobs: self.jobs.pop(0)\n"
         " @f.setter\n def f(self, jobs): pass\n"
     )
-    diagnosis = diagnose(History(find_target(f"{tmp_path / 'm.py'}::A.f")), ORIGINAL)
-    assert [suspect.pattern.kind for suspect in diagnosis.suspects] == [Kind.FRONT]
+    bottleneck = find_bottleneck(History(find_target(f"{tmp_path / 'm.py'}::A.f")), ORIGINAL)
+    assert [suspect.pattern.kind for suspect in bottleneck.suspects] == [Kind.FRONT]
 
 
 def test_every_pattern_in_a_real_module_lies_inside_its_function() -> None:

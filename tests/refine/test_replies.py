@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from optimizer.refine.replies import parse_critique, parse_proposal
+from optimizer.refine.replies import parse_answer, parse_critique
 from optimizer.refine.types import Claim
 
 OLD = "def f(xs):\n    return sorted(xs)[0]"
@@ -36,23 +36,23 @@ INDENTED = "\n".join(f"   {line}" for line in NEW.split("\n"))
     ],
 )
 def test_the_code_is_found_whatever_form_the_reply_has(reply: str) -> None:
-    assert parse_proposal(reply, "f", OLD).code == NEW
+    assert parse_answer(reply, "f", OLD).code == NEW
 
 
 def test_imports_and_helpers_in_earlier_blocks_come_along() -> None:
     blocks = ["import heapq", "def unused(): ...", "def f(xs):\n    return heapq.nsmallest(1, xs)"]
     reply = "\nthen\n".join(f"```python\n{block}\n```" for block in blocks)
-    assert parse_proposal(reply, "f").code == f"{blocks[0]}\n\n{blocks[2]}"
+    assert parse_answer(reply, "f").code == f"{blocks[0]}\n\n{blocks[2]}"
 
 
 def test_a_fence_inside_a_string_does_not_end_the_code() -> None:
     code = 'def f(xs):\n    return """\n    ```\n    """'
-    assert parse_proposal(f"```python\n{code}\n```", "f").code == code
+    assert parse_answer(f"```python\n{code}\n```", "f").code == code
 
 
 @pytest.mark.parametrize("reply", ["", "I cannot make it faster.", "```python\n```"])
 def test_a_reply_without_code_gives_none(reply: str) -> None:
-    assert parse_proposal(reply, "f").code == ""
+    assert parse_answer(reply, "f").code == ""
 
 
 @pytest.mark.parametrize(
@@ -66,12 +66,12 @@ def test_a_reply_without_code_gives_none(reply: str) -> None:
     ],
 )
 def test_the_claim_is_read_in_its_usual_spellings(tail: str, claim: Claim) -> None:
-    assert parse_proposal(f"```python\n{NEW}\n```\n{tail}", "f").claim == claim
+    assert parse_answer(f"```python\n{NEW}\n```\n{tail}", "f").claim == claim
 
 
 def test_the_summary_comes_from_the_prose_and_not_from_the_code() -> None:
     reply = "```python\ndef f():\n    change = 3\n```\n**Change:** Uses `min`."
-    assert parse_proposal(reply, "f").summary == "Uses `min`."
+    assert parse_answer(reply, "f").summary == "Uses `min`."
 
 
 def test_a_critique_loses_its_code_and_its_unfinished_sentence() -> None:
@@ -103,7 +103,7 @@ FRAGMENTS = st.sampled_from(
 @settings(max_examples=400, deadline=None, database=None, derandomize=True)
 @given(st.lists(FRAGMENTS | st.text(max_size=8), max_size=25).map("".join))
 def test_any_reply_parses_to_a_sane_claim_and_invents_no_code(reply: str) -> None:
-    proposal = parse_proposal(reply, "f", OLD)
+    proposal = parse_answer(reply, "f", OLD)
     assert all(line.strip() in reply for line in proposal.code.split("\n"))
     assert proposal.claim.confidence is None or 0 <= proposal.claim.confidence <= 1
     assert proposal.claim.speedup is None or 0 < proposal.claim.speedup < 1e13
@@ -116,4 +116,4 @@ PROSE = st.text(st.characters(exclude_characters="`~"), max_size=60)
 @settings(max_examples=200, deadline=None, database=None, derandomize=True)
 @given(PROSE, PROSE)
 def test_fenced_code_survives_any_prose_around_it(before: str, after: str) -> None:
-    assert parse_proposal(f"{before}\n```python\n{NEW}\n```\n{after}", "f", OLD).code == NEW
+    assert parse_answer(f"{before}\n```python\n{NEW}\n```\n{after}", "f", OLD).code == NEW

@@ -18,6 +18,7 @@ from optimizer.judge.types import (
     Speedup,
     Verdict,
 )
+from optimizer.record.writer import Record, read_diff
 from optimizer.refine.types import (
     Attempt,
     Baselined,
@@ -30,7 +31,7 @@ from optimizer.refine.types import (
     StopRule,
     Usage,
 )
-from optimizer.report.record import Record, read_diff
+from optimizer.report.files.reports import reports
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from tests.cli.project import ORIGINAL, RIGHT
@@ -58,7 +59,7 @@ def write_run(
     (root / "slow.py").write_text(source, encoding="utf-8")
     target = find_target(f"{root / 'slow.py'}::{name}")
     patch = make_patch(target, rewrite)
-    record = Record(root / "runs", "optimize", target)
+    record = Record(root / "runs", "optimize", target, reports)
     common = {
         "target": f"slow.py::{name}",
         "path": Path("slow.py"),

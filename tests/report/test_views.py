@@ -14,12 +14,12 @@ from optimizer.judge.types import (
     Verdict,
 )
 from optimizer.model.types import Progress
+from optimizer.record.encoding import event_line
 from optimizer.refine.types import Attempt, Claim, Failure, Judged, Move, StageChanged
-from optimizer.report.encoding import event_line
 from optimizer.report.evidence import findings
-from optimizer.report.progress import PlainProgress
 from optimizer.report.schema import event_schema
-from optimizer.report.summary import diff_lines, print_failure, verdict_row
+from optimizer.report.terminal.progress import PlainProgress
+from optimizer.report.terminal.summary import diff_lines, print_failure, verdict_row
 from optimizer.report.text import open_console
 
 TYPICAL = Speedup(0.8, 0.75, 0.85, "typical", 1000, "xs: 1,000 ints", 0.004, 0.005)

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from optimizer.report.formats import RENDERERS
+from optimizer.report.scan.formats import RENDERERS
 from optimizer.scan.types import KINDS, Finding, Scan, Skipped
 
 HOSTILE = "x\n::error::y\r::stop-commands::z ##[error]w %0A\n```\n<img src=x> [a](b) @team {0}"

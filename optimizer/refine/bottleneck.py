@@ -21,7 +21,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Bottleneck:
     profile: Profile | None
     hot_lines: tuple[HotLine, ...]
     suspects: tuple[Suspect, ...]  # those on the costliest lines first
@@ -34,7 +34,7 @@ class Diagnosis:
         return self.superlinear or any(suspect.pattern.line in hot for suspect in self.suspects)
 
 
-def diagnose(history: History, round: int) -> Diagnosis:
+def find_bottleneck(history: History, round: int) -> Bottleneck:
     text = history.target.text if round == ORIGINAL else history.patches[round].text
     profile = history.profiles.get(round)
     lines = profile.hot_lines if profile else ()
@@ -44,7 +44,7 @@ def diagnose(history: History, round: int) -> Diagnosis:
     source = text.split("\n")
     curves = [curve for curve in (profile.curves if profile else ()) if curve.growth != "unknown"]
     worst = max(curves, key=lambda c: (c.growth == "exponential", c.exponent or 0), default=None)
-    return Diagnosis(
+    return Bottleneck(
         profile,
         tuple(line for line in lines[:MAX_LINES] if line.share >= MIN_SHARE),
         tuple(Suspect(source[p.line - 1].strip(), p) for p in patterns[:MAX_LINES]),

@@ -13,7 +13,7 @@ from rich.text import Text
 from optimizer.events import Checked, Event, Judging, Selected, Started
 from optimizer.model.types import Progress
 from optimizer.refine.types import Confirmed, Judged, StageChanged
-from optimizer.report.summary import verdict_row
+from optimizer.report.terminal.summary import verdict_row
 from optimizer.report.text import literal, one_line
 from optimizer.scan.types import Examined
 from optimizer.units import byte_size, counted

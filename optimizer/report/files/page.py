@@ -5,24 +5,25 @@ from pathlib import Path
 
 from optimizer.events import Candidate, Optimization, Proposal, Verification
 from optimizer.judge.types import Evidence, Profile
-from optimizer.report import chart, summary
-from optimizer.report.dossier import Dossier
+from optimizer.record.details import Details
+from optimizer.record.layout import PYTEST_FILE, candidate_name
 from optimizer.report.evidence import COSTS, findings
-from optimizer.report.layout import PYTEST_FILE, candidate_name
+from optimizer.report.files import chart
+from optimizer.report.files.templating import render
 from optimizer.report.limits import untested
-from optimizer.report.templating import render
+from optimizer.report.terminal import summary
 
 
 def page(
-    folder: Path, result: Optimization | Verification, dossier: Dossier, *, has_test: bool
+    folder: Path, result: Optimization | Verification, details: Details, *, has_test: bool
 ) -> Iterator[str]:
     shown = summary.detailed(result)
-    baseline = dossier.baseline
+    baseline = details.baseline
     evidence = shown.evidence if shown else baseline.evidence if baseline else Evidence()
     return render(
         "page/page.html.j2",
         result=result,
-        dossier=dossier,
+        details=details,
         main=isinstance(result, Optimization),
         conclusion=summary.conclusion(result),
         shown=shown,
@@ -31,8 +32,8 @@ def page(
         evidence=evidence,
         untested=untested(result, evidence),
         frame=chart,
-        charts=_charts(shown, dossier.profiles.get(0)),
-        profiles=_profiles(result, dossier),
+        charts=_charts(shown, details.profiles.get(0)),
+        profiles=_profiles(result, details),
         words=summary,
         code_of=lambda number: _code(folder / candidate_name(number)),
         pytest_file=PYTEST_FILE if has_test else None,
@@ -47,12 +48,12 @@ def _charts(shown: Candidate | None, original: Profile | None) -> list[chart.Cha
     return [each for each in charts if each]
 
 
-def _profiles(result: Optimization | Verification, dossier: Dossier) -> dict[str, Profile]:
+def _profiles(result: Optimization | Verification, details: Details) -> dict[str, Profile]:
     rounds = {"original": 0}
     for each in result.candidates:
         if isinstance(each, Proposal) and result.best and each.path == result.best.path:
             rounds["rewrite"] = each.round
-    return {name: dossier.profiles[n] for name, n in rounds.items() if n in dossier.profiles}
+    return {name: details.profiles[n] for name, n in rounds.items() if n in details.profiles}
 
 
 def _code(path: Path) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from optimizer.report.encoding import document
-from optimizer.report.findings import as_github, as_markdown, as_text
-from optimizer.report.sarif import as_sarif
+from optimizer.record.encoding import document
+from optimizer.report.scan.findings import as_github, as_markdown, as_text
+from optimizer.report.scan.sarif import as_sarif
 from optimizer.scan.types import Scan
 
 RENDERERS: dict[str, Callable[[Scan], str]] = {

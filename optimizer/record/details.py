@@ -8,7 +8,7 @@ from optimizer.refine.types import Baselined, Confirmed, Critiqued, Profiled
 
 
 @dataclass
-class Dossier:
+class Details:
     """Profiles, critiques and confirmations are by round. Candidates' code stays on disk."""
 
     version: str = ""

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from optimizer.events import Candidate, Optimization, Proposal, Verification
 from optimizer.judge.types import Assessment, Verdict
+from optimizer.record.layout import PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.refine.types import Failure, Usage
 from optimizer.report.evidence import COSTS, findings, gain
-from optimizer.report.layout import PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.report.text import literal, one_line, shortened
 from optimizer.units import counted, duration, ratio
 

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optimizer.events import Optimization, Verification
-from optimizer.report.dossier import Dossier
-from optimizer.report.layout import INPUTS, MANIFEST, ORIGINAL, PATCHED, WORKLOAD
-from optimizer.report.templating import render
+from optimizer.record.details import Details
+from optimizer.record.layout import INPUTS, MANIFEST, ORIGINAL, PATCHED, WORKLOAD
+from optimizer.report.files.templating import render
 from optimizer.source.change.diff import Change, changes
 
 
 def pytest_file(
-    folder: Path, result: Optimization | Verification, dossier: Dossier
+    folder: Path, result: Optimization | Verification, details: Details
 ) -> Iterator[str]:
     original = _source(folder / ORIGINAL)
     calls = json.loads((folder / INPUTS).read_bytes())
-    judged = (*result.candidates, *dossier.confirmations.values())
+    judged = (*result.candidates, *details.confirmations.values())
     found = dict.fromkeys(each.counterexample.call for each in judged if each.counterexample)
     timed = _source(folder / WORKLOAD) if (folder / WORKLOAD).is_file() else None
     return render(

@@ -10,9 +10,9 @@ from typing import Any
 
 from optimizer.errors import BadInput
 from optimizer.events import NAMES, SCHEMA, Event, Started
+from optimizer.record.encoding import relative
+from optimizer.record.layout import COMBINED, EARLIER, EVENTS, MANIFEST, PATCHED
 from optimizer.refine.types import Attempt, Critiqued, Judged
-from optimizer.report.encoding import relative
-from optimizer.report.layout import COMBINED, EARLIER, EVENTS, MANIFEST, PATCHED
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from optimizer.events import Fixed, Review
-from optimizer.report.findings import as_text
-from optimizer.report.summary import diff_lines, labelled
+from optimizer.report.scan.findings import as_text
+from optimizer.report.terminal.summary import diff_lines, labelled
 from optimizer.report.text import literal, one_line
 from optimizer.units import counted
 

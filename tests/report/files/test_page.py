@@ -10,9 +10,9 @@ import tracemalloc
 
 import pytest
 
-from optimizer.report.dossier import Dossier
-from optimizer.report.history import find_run
-from optimizer.report.reports import reports
+from optimizer.record.details import Details
+from optimizer.record.reader import find_run
+from optimizer.report.files.reports import reports
 from tests.report.runs import write_run
 
 MARKUP = (
@@ -101,12 +101,12 @@ def test_code_and_model_text_stay_text_and_nothing_is_fetched(seen):
 
 def test_the_reports_of_many_candidates_are_never_whole_in_memory(tmp_path):
     folder = write_run(tmp_path, rejected=200, words="word " * 300)
-    dossier = Dossier()
+    details = Details()
     for event in find_run(folder.parent, folder).events():
-        dossier.note(event)
+        details.note(event)
     tracemalloc.start()
     written = sum(
-        len(piece) for _, text in reports(folder, event.result, dossier) for piece in text
+        len(piece) for _, text in reports(folder, event.result, details) for piece in text
     )
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -2,12 +2,11 @@
 
 import errno
 import hashlib
-import io
 import json
 import os
 import secrets
 import tokenize
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,10 +16,9 @@ from optimizer.errors import Unavailable
 from optimizer.events import SCHEMA, Checked, Ended, Event, Optimization, Started, Verification
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Progress
-from optimizer.refine.types import Attempt, Baselined, Confirmed, Judged
-from optimizer.report.dossier import Dossier
-from optimizer.report.encoding import document, event_line, relative
-from optimizer.report.layout import (
+from optimizer.record.details import Details
+from optimizer.record.encoding import document, event_line, relative
+from optimizer.record.layout import (
     BEST,
     COMBINED,
     DIFF,
@@ -33,20 +31,26 @@ from optimizer.report.layout import (
     WORKLOAD,
     candidate_name,
 )
-from optimizer.report.reports import reports
-from optimizer.report.summary import print_result
-from optimizer.report.text import open_console
-from optimizer.report.timings import benchmark_document
+from optimizer.record.timings import benchmark_document
+from optimizer.refine.types import Attempt, Baselined, Confirmed, Judged
 from optimizer.source.change.diff import unified_diff
 from optimizer.source.types import Patch, Target
 
+# Gives the views of a finished run: each file's name, with its text in pieces.
+Reports = Callable[
+    [Path, Optimization | Verification, Details], Iterable[tuple[str, Iterator[str]]]
+]
+
 
 class Record:
-    def __init__(self, runs: Path, job: Literal["optimize", "verify"], target: Target) -> None:
+    def __init__(
+        self, runs: Path, job: Literal["optimize", "verify"], target: Target, reports: Reports
+    ) -> None:
+        self._reports = reports
         now = datetime.now(UTC)
         self.folder = relative(runs / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
         self._label = target.label
-        self._dossier = Dossier()
+        self._details = Details()
         self.sha256 = hashlib.sha256(target.source).hexdigest()
         self._manifest = {
             "format": SCHEMA,
@@ -73,7 +77,7 @@ class Record:
         return self.folder / candidate_name(number)
 
     def write(self, event: Event) -> None:
-        self._dossier.note(event)
+        self._details.note(event)
         match event:
             case Progress(kind=kind) if kind != "notice":
                 return
@@ -89,11 +93,8 @@ class Record:
             case Ended(Optimization() | Verification() as result):
                 if result.best and result.best.timed_call:
                     self._save(WORKLOAD, result.best.timed_call)
-                for name, pieces in reports(self.folder, result, self._dossier):
+                for name, pieces in self._reports(self.folder, result, self._details):
                     self._save(name, pieces)
-                report = io.StringIO()
-                print_result(open_console(report), result)
-                self._save("report.txt", report.getvalue())
                 self._save("result.json", document(result))
         self._append(event_line(event))
         if isinstance(event, Started):

@@ -1,0 +1,28 @@
+"""Which reports a finished run gets."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from optimizer.events import Optimization, Verification
+from optimizer.record.details import Details
+from optimizer.record.layout import INPUTS, PAGE, PULL_REQUEST, PYTEST_FILE
+from optimizer.report.files.markdown import pull_request
+from optimizer.report.files.page import page
+from optimizer.report.files.pytest_file import pytest_file
+from optimizer.report.terminal.summary import print_result
+from optimizer.report.text import open_console
+
+
+def reports(
+    folder: Path, result: Optimization | Verification, details: Details
+) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each file's name, with its text in pieces."""
+    has_test = (folder / INPUTS).is_file()
+    yield PAGE, page(folder, result, details, has_test=has_test)
+    yield PULL_REQUEST, pull_request(result, has_test=has_test)
+    if has_test:
+        yield PYTEST_FILE, pytest_file(folder, result, details)
+    printed = io.StringIO()
+    print_result(open_console(printed), result)
+    yield "report.txt", iter([printed.getvalue()])

@@ -1,0 +1,1 @@
+"""Progress and results for a person at a terminal."""
