@@ -3,11 +3,14 @@
 from sandbox.box import Sandbox, Version, open_sandbox
 from sandbox.errors import BadInterpreter, LoadFailed, SandboxError
 from sandbox.probing import Probe, probe
-from sandbox.types import End, Options, Run
+from sandbox.types import End, JobResult, Options
+
+Run = JobResult
 
 __all__ = [
     "BadInterpreter",
     "End",
+    "JobResult",
     "LoadFailed",
     "Options",
     "Probe",

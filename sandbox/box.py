@@ -1,7 +1,6 @@
 """A sandbox and the versions in it, kept usable whatever happens to their processes."""
 
 import itertools
-import json
 import threading
 import time
 from collections.abc import Iterator
@@ -10,9 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from sandbox.errors import LoadFailed, Lost, SandboxError
-from sandbox.guest.protocol import frames
+from sandbox.guest.protocol import codec, frames
 from sandbox.startup import Startup
-from sandbox.types import End, Options, Run
+from sandbox.types import End, JobResult, Options
 from sandbox.wire import Output, Wire, read_ending
 
 # An import emits nothing, so this only bounds what one writes to the pipe by mistake.
@@ -47,7 +46,7 @@ class Sandbox:
     def python_version(self) -> str:
         return self._startup.result().python_version
 
-    def load(self, spec: dict[str, Any], *, hash_seed: int = 0, timeout: float = 60) -> "Version":
+    def load(self, spec: object, *, hash_seed: int = 0, timeout: float = 60) -> "Version":
         """Import the project afresh. Raises LoadFailed."""
         return Version(self, next(self._numbers), spec, hash_seed, timeout)
 
@@ -78,26 +77,31 @@ class Version:
     """One imported copy of the project. Each job runs in a fork of it."""
 
     def __init__(
-        self, sandbox: Sandbox, number: int, spec: dict[str, Any], hash_seed: int, timeout: float
+        self, sandbox: Sandbox, number: int, spec: object, hash_seed: int, timeout: float
     ) -> None:
         self._sandbox = sandbox
         self._number = number
-        self._spec = frames.pack_json(frames.PAYLOAD, spec)
+        self._spec = frames.pack(frames.PAYLOAD, codec.encode(spec))
         self._hash_seed = hash_seed
         self._timeout = timeout
         self._alive_on: Wire | None = None
         self._forkable = True
         self._closed = False
-        self.info = self._first_load()
+        # What the guest's `jobs.load` answered, for `codec.decode`.
+        self.answer = self._first_load()
+
+    @property
+    def info(self) -> Any:
+        return codec.decode(self.answer, Any)
 
     def run(
-        self, job: dict[str, Any], *, stall: float, memory: int = 1 << 30, output: int = 256 << 20
-    ) -> Run:
+        self, job: object, *, stall: float, memory: int = 1 << 30, output: int = 256 << 20
+    ) -> JobResult:
         """Do one job. `stall` is the wall time allowed since its start or its last item."""
         if self._closed:
             raise ValueError("this version is closed")
         order = {"id": self._number, "stall": stall, "memory": memory, "output": output}
-        payload = json.dumps(job, separators=(",", ":")).encode()
+        payload = codec.encode(job)
         request = frames.pack_json(frames.RUN, order) + frames.pack(frames.PAYLOAD, payload)
         began = time.monotonic()
         # One loss says nothing about the job: somebody may have stopped the container.
@@ -110,7 +114,7 @@ class Version:
             detail = f"it could not be imported again: {error.message}"
         except Lost as error:
             detail = f"it brought down the sandbox: {error}"
-        return Run(emitted.items, End.CRASHED, detail, time.monotonic() - began, 0.0)
+        return JobResult(emitted.items, End.CRASHED, detail, time.monotonic() - began, 0.0)
 
     def close(self) -> None:
         self._closed = True
@@ -126,7 +130,7 @@ class Version:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _first_load(self) -> dict[str, Any]:
+    def _first_load(self) -> bytes:
         with suppress(Lost), self._sandbox._exchange() as wire:
             return self._load(wire, run_follows=False)
         try:
@@ -135,7 +139,7 @@ class Version:
         except Lost as error:
             raise LoadFailed(f"the import brought down the sandbox: {error}") from error
 
-    def _load(self, wire: Wire, *, run_follows: bool) -> dict[str, Any]:
+    def _load(self, wire: Wire, *, run_follows: bool) -> bytes:
         order = {
             "id": self._number,
             "hash_seed": self._hash_seed,
@@ -146,15 +150,15 @@ class Version:
         wire.send(frames.pack_json(frames.LOAD, order) + self._spec)
         reply = wire.reply(Output(0))
         info = reply.get("info")
-        if isinstance(info, dict):
+        if isinstance(info, str):
             self._alive_on = wire if reply.get("alive") else None
             self._forkable = bool(reply.get("forkable"))
-            return info
+            return info.encode(errors="replace")
         if reply.get("error"):
             raise LoadFailed(str(reply["error"]))
         raise LoadFailed(f"the import did not finish: {read_ending(reply, self._timeout)[1]}")
 
-    def _attempt(self, request: bytes, output: Output, stall: float) -> Run:
+    def _attempt(self, request: bytes, output: Output, stall: float) -> JobResult:
         with self._sandbox._exchange() as wire:
             if self._alive_on is not wire:
                 self._load(wire, run_follows=True)

@@ -21,7 +21,7 @@ _CLOSE_PATIENCE = 0.7
 
 
 @dataclass(frozen=True)
-class Started:
+class Ready:
     engine: Engine
     python_version: str
     notes: tuple[str, ...]
@@ -29,7 +29,7 @@ class Started:
 
 class Startup:
     def __init__(self, root: Path, options: Options) -> None:
-        self._started: Future[Started] = Future()
+        self._started: Future[Ready] = Future()
         self._stage: Stage | None = None
         self._wire: Wire | None = None
         self._hung_up: list[Wire] = []
@@ -40,7 +40,7 @@ class Startup:
         )
         self._thread.start()
 
-    def result(self) -> Started:
+    def result(self) -> Ready:
         return self._started.result()
 
     def wire(self) -> Wire:
@@ -82,7 +82,7 @@ class Startup:
         if self._closed or self._started.exception():
             self._clear()
 
-    def _start_first_that_works(self, root: Path, options: Options) -> Started:
+    def _start_first_that_works(self, root: Path, options: Options) -> Ready:
         names = engines.to_try(options)
         interpreter = find_interpreter(root, options.python)
         self._stage = stage = Stage()
@@ -103,7 +103,7 @@ class Startup:
                 if engine:
                     notes.append(f"{name} was passed over: {error.message}")
             else:
-                return Started(engine, version, (*notes, *engine.notes, *guest_notes, *stage.notes))
+                return Ready(engine, version, (*notes, *engine.notes, *guest_notes, *stage.notes))
         raise SandboxError(
             "; ".join(failure.message for failure in failures),
             " ".join(failure.hint for failure in failures),

@@ -21,7 +21,7 @@ class End(Enum):
 
 
 @dataclass(frozen=True)
-class Run:
+class JobResult:
     """All that a job emitted, however it ended. Times are in seconds, measured outside it."""
 
     items: list[bytes]

@@ -7,7 +7,7 @@ from typing import Any
 from sandbox.engines.base import Connection
 from sandbox.errors import Lost
 from sandbox.guest.protocol import frames
-from sandbox.types import End, Run
+from sandbox.types import End, JobResult
 
 _LARGEST_FRAME = 64 << 20
 # The guest is always Linux or macOS, whatever the host is, and both number it so.
@@ -81,11 +81,13 @@ class Output:
         else:
             self._ending = End.CRASHED, "it wrote to the sandbox's own pipe"
 
-    def finish(self, reply: dict[str, Any], stall: float) -> Run:
+    def finish(self, reply: dict[str, Any], stall: float) -> JobResult:
         end, detail = read_ending(reply, stall)
         if self._ending and not (self._ending[0] is End.DONE and reply.get("stopped")):
             end, detail = self._ending
-        return Run(self.items, end, detail, _seconds(reply.get("wall")), _seconds(reply.get("cpu")))
+        return JobResult(
+            self.items, end, detail, _seconds(reply.get("wall")), _seconds(reply.get("cpu"))
+        )
 
 
 def read_ending(reply: dict[str, Any], stall: float) -> tuple[End, str]:

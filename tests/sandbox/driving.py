@@ -14,7 +14,7 @@ from typing import Any
 import docker
 import pytest
 
-from sandbox import End, Run, Sandbox, Version
+from sandbox import End, JobResult, Sandbox, Version
 from sandbox.engines.container import LABEL
 from sandbox.engines.process import landlock_abi
 
@@ -73,7 +73,7 @@ def load(sandbox: Sandbox, source: str = "", **options: Any) -> Version:
     return sandbox.load(spec_for(source), **options)
 
 
-def run(version: Version, code: str, **limits: Any) -> Run:
+def run(version: Version, code: str, **limits: Any) -> JobResult:
     return version.run({"job": "evaluate", "code": code}, **{"stall": PATIENCE, **limits})
 
 

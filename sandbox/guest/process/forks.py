@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import json
 import marshal
 import os
 import signal
@@ -17,7 +16,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from .. import jobs
 from ..load import packages
-from ..protocol import frames
+from ..protocol import codec, frames
 from . import bytecode, limits
 
 # An import may map large libraries and models, so it gets more room than a job.
@@ -83,10 +82,11 @@ def _load(settings: Settings, pipes: Pipes) -> tuple[Any, bool]:
     try:
         packages.add_site_packages(settings.copies, settings.kept)
         sys.path += settings.import_path
-        context, info = jobs.load(json.loads(spec), settings.project, settings.scratch)
+        context, answer = jobs.load(codec.trust(spec), settings.project, settings.scratch)
         if getpid() != pid:
             _exit(0)
         forkable = not _has_threads() and not _has_children()
+        info = codec.encode(answer).decode()
         loaded = {"info": info, "forkable": forkable, "compiled": compiled, "cpu": process_time()}
         _report(pipes, loaded)
     except BaseException as error:
@@ -137,7 +137,7 @@ def run_job(settings: Settings, pipes: Pipes, context: Any, memory: int) -> NoRe
     try:
         limits.separate_from_parent(settings.scratch)
         os.chdir(settings.scratch)
-        job = json.loads(frames.read(pipes.job)[1])
+        job = codec.trust(frames.read(pipes.job)[1])
         os.close(pipes.job)
         limits.limit_memory(memory, for_good=True)
         jobs.run(context, job, emit)
