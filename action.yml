@@ -11,8 +11,9 @@ inputs:
   since:
     description: >-
       Scan only what changed since the merge base with this ref, which needs `fetch-depth: 0` on the
-      checkout. By default a pull request's base. Empty scans everything.
-    default: ${{ github.event.pull_request.base.sha }}
+      checkout. By default a pull request's base branch. Empty scans everything.
+    # Not the event's `base.sha`, which can be older than what the checkout was merged onto.
+    default: origin/${{ github.base_ref }}
   fail-on:
     description: growth, hot, regression, any or none, with commas. By default, the project's setting.
     default: ""
@@ -60,6 +61,8 @@ runs:
         OPTIMIZE_MAX_TIME: ${{ inputs.max-time }}
         OPTIMIZE_PYTHON: ${{ inputs.python }}
       run: |
+        # Outside a pull request there is no base branch.
+        if [ "$OPTIMIZE_SINCE" = origin/ ]; then unset OPTIMIZE_SINCE; fi
         paths=()
         while IFS= read -r path; do
           if [ -n "$path" ]; then paths+=("$path"); fi

@@ -145,9 +145,9 @@ class Fixed(Scan):
     @property
     def exit_code(self) -> int:
         if self.interrupted or not self.findings:
-            return super().exit_code
+            return super().exit_code or 1
         left = self.error.exit_code if self.error else int(bool(self.not_tried))
-        return overall([left, *(result.exit_code for result in self.fixes)])
+        return overall([2 if self.unread else left, *(each.exit_code for each in self.fixes)])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,9 @@ slow-functions:
   script:
     - python -m venv .venv && .venv/bin/pip install .
     - python -m venv /tmp/optimize && /tmp/optimize/bin/pip install "$OPTIMIZER"
-    - /tmp/optimize/bin/optimize scan --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --also markdown=scan.md
+    # The first is set where the pipeline runs on the merged result.
+    - BASE="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+    - /tmp/optimize/bin/optimize scan --since "$BASE" --also markdown=scan.md
   artifacts:
     when: always
     paths: [scan.md]

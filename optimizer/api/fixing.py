@@ -18,6 +18,11 @@ from optimizer.scan.types import Finding, Skipped
 from optimizer.source.change.diff import file_diff
 from optimizer.source.target import find_target, shown_path
 
+_NOTHING = (
+    "Nothing was flagged, so nothing was improved. Name a function, as in file.py::func, or give "
+    "--workload with a command that runs the code.",
+)
+
 
 def fix(
     paths: Sequence[str | Path] = (),
@@ -37,7 +42,7 @@ def fix(
     patch = repair.save(diff) if diff else None
     applied = bool(apply and diff and not interrupted) and repair.apply()
     scanned = {field.name: getattr(scan, field.name) for field in fields(scan)}
-    scanned.update(interrupted=interrupted)
+    scanned.update(interrupted=interrupted, notes=scan.notes + (() if scan.findings else _NOTHING))
     result = Fixed(
         **scanned,
         fixes=tuple(repair.results),

@@ -96,7 +96,7 @@ class Scanner:
                 interrupted = True
         late = "the scan was interrupted" if interrupted else "--max-time ran out before its turn"
         labels = (subject.target.label for subject in selection.subjects)
-        results = [self._examined.get(label) or Examined(label, obstacle=late) for label in labels]
+        results = [self._examined.get(each) or Examined(each, (), late, True) for each in labels]
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
         measured = [finding for each in results for finding in each.findings]
         regressed = {each.target for each in measured if each.kind == "regression"}
@@ -110,23 +110,26 @@ class Scanner:
             measured=len(results) - len(unmeasured),
             cached=sum(each.cached for each in results),
             findings=without_echoes([*hot, *measured]),
-            skipped=(*selection.skipped, *unmeasured),
+            skipped=(*selection.unread, *unmeasured),
             fail_on=fail_on,
             merge_base=changes.merge_base if changes else None,
             project_settings=self._from_project,
             notes=tuple(self._notes),
             interrupted=interrupted,
             seconds=time.monotonic() - self._began,
-            inconclusive=bool(suspected) and all(each.obstacle for each in suspected),
+            inconclusive=(bool(suspected) and all(each.obstacle for each in suspected))
+            or bool(changes and any(each.noisy for each in results)),
+            unread=tuple(each.target for each in selection.unread),
         )
 
     def _files(
         self, paths: Sequence[str | Path], project: Project, table: dict[str, tuple[str, ...]]
     ) -> list[Path]:
-        from optimizer.scan.selection import in_shard, not_excluded
+        from optimizer.scan.selection import in_shard, not_excluded, require_python
         from optimizer.source.project.files import python_files
 
         files = python_files(paths, self._options.exclude)
+        require_python(paths, files)
         if not self._options.exclude:
             files = not_excluded(files, self._take(table, "exclude"), project.root)
         return in_shard(files, *self._options.shard)

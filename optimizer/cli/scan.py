@@ -24,8 +24,8 @@ Examples:
 The comment `# optimize: ignore` on a function silences it.
 
 \b
-Exit codes: 0 nothing flagged, 1 something flagged, 2 bad input,
-3 no suspect could be measured, 130 interrupted.
+Exit codes: 0 nothing flagged, 1 something flagged, 2 bad input or a file that
+cannot be read, 3 too little could be measured, 130 interrupted.
 """
 
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self
@@ -116,7 +117,7 @@ class Crew:
     def _measure(self, subject: Subject, criteria: Criteria, key: str) -> Examined:
         target = subject.target
         if target.path in self._unimportable:
-            return Examined(target.label, obstacle=self._unimportable[target.path])
+            return Examined(target.label, obstacle=self._unimportable[target.path], noisy=True)
         trees = [self._sandbox(each.project.root) for each in (target, subject.before) if each]
         for each in trees:
             each.load_failed = False
@@ -138,6 +139,7 @@ class Crew:
                 self._unimportable[target.path] = error.message
         self.notes |= dict.fromkeys(sandbox.notes)
         # What mends an import, such as a data file or more time, is in no key.
+        examined = replace(examined, noisy=examined.noisy or sandbox.load_failed)
         lasting = not (examined.noisy or any(each.load_failed for each in trees))
         if self._cache and not self._closed and lasting:
             self._cache.write(key, target, examined)

@@ -10,9 +10,11 @@ from optimizer.scan.suspects import is_silenced, suspects
 from optimizer.scan.types import Skipped
 from optimizer.source.analysis.syntax import find_definition, outline, parse
 from optimizer.source.change.since import Changes
-from optimizer.source.project.files import exclusions
+from optimizer.source.project.files import exclusions, walk
 from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
 from optimizer.source.types import Target
+
+_SUFFIXES = (".py", ".pyi", ".pyw")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,18 @@ class Selection:
     functions: int = 0
     silenced: int = 0
     subjects: list[Subject] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    unread: list[Skipped] = field(default_factory=list)  # whole files
+
+
+def require_python(paths: Iterable[str | Path], files: Sequence[Path]) -> None:
+    """A notebook or a JSON file parses as Python with no function, and would pass as fine."""
+    hint = "Only Python source is scanned. Export a notebook with `jupytext --to py`."
+    for path in map(Path, paths):
+        if path.is_dir() and not any(walk(path.absolute())):
+            raise BadInput(f"{path} holds no Python file.", hint)
+    for file in files:
+        if file.suffix not in _SUFFIXES and not read_source(file).startswith(b"#!"):
+            raise BadInput(f"{shown_path(file)} is not a Python file.", hint)
 
 
 def not_excluded(files: Iterable[Path], patterns: Sequence[str], root: Path) -> list[Path]:
@@ -64,7 +77,7 @@ def select_suspects(files: Iterable[Path]) -> Selection:
             wanted = [name for name in found if not is_silenced(functions[name], lines)]
             targets = {each.qualname: each for each in targets_in(file)} if wanted else {}
         except BadInput as error:
-            selection.skipped.append(Skipped(shown, error.message))
+            selection.unread.append(Skipped(shown, error.message))
             continue
         selection.functions += len(functions)
         selection.silenced += len(found) - len(wanted)
@@ -77,6 +90,9 @@ def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
     subjects = [Subject(after, (), before, comparable=True) for before, after in changes.changed]
     subjects += (Subject(each.new, (), each.old) for each in changes.skipped if each.new)
     subjects = [each for each in subjects if shown_path(each.target.path) in shown]
+    # One version of these does not parse. Where that is the old one, all that they hold is new.
+    whole = select_suspects(Path(each.label) for each in changes.skipped if each.label in shown)
+    subjects += whole.subjects
     # A test is nobody's bottleneck, and has no input to grow.
     subjects = [each for each in subjects if not _is_test(each.target)]
     texts = {each.target.path: each.target.text for each in subjects}
@@ -91,7 +107,7 @@ def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
         functions=len(subjects),
         silenced=len(subjects) - len(wanted),
         subjects=wanted,
-        skipped=[Skipped(e.label, e.reason) for e in changes.skipped if e.label in shown],
+        unread=whole.unread,
     )
 
 

@@ -39,7 +39,7 @@ class Examined:
     target: str
     findings: tuple[Finding, ...] = ()
     obstacle: str = ""  # why it could not be measured
-    noisy: bool = False  # whether the obstacle is the machine's, and may be gone next time
+    noisy: bool = False  # whether the obstacle may be gone next time, with the code as it is
     cached: bool = False
 
 
@@ -59,7 +59,9 @@ class Scan:
     notes: tuple[str, ...]
     interrupted: bool
     seconds: float
-    inconclusive: bool = False  # the static pass had suspects, and none could be measured
+    # No suspect could be measured, or a changed function was not although it could have been.
+    inconclusive: bool = False
+    unread: tuple[str, ...] = ()  # the skipped files that could not be read as Python
 
     @property
     def exit_code(self) -> int:
@@ -67,4 +69,4 @@ class Scan:
             return 130
         if any(finding.kind in self.fail_on for finding in self.findings):
             return 1
-        return 3 if self.inconclusive else 0
+        return 2 if self.unread else 3 if self.inconclusive else 0

@@ -63,10 +63,19 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
     added = project.source.read_text()
     project.source.unlink()
     commit_all(project)
+    context = {"github.event.pull_request.base.sha": git(project, "rev-parse", "HEAD").strip()}
+    # Somebody else's commit reaches the base branch after the pull request was opened.
+    project.write("theirs.py", added)
+    commit_all(project)
+    git(project, "update-ref", "refs/remotes/origin/main", "HEAD")
+    context["github.base_ref"] = "main"
     project.write("slow.py", added)
     action = yaml.safe_load((ROOT / "action.yml").read_text())
-    inputs = {name: each["default"] for name, each in action["inputs"].items()}
-    inputs["since"] = git(project, "rev-parse", "HEAD").strip()
+
+    def expand(text):
+        return re.sub(r"\$\{\{ (\S+) }}", lambda match: context[match[1]], text)
+
+    context |= {f"inputs.{k}": expand(each["default"]) for k, each in action["inputs"].items()}
     temporary = tmp_path_factory.mktemp("runner")
     runner = {
         "RUNNER_TEMP": str(temporary),
@@ -77,10 +86,7 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
     install, scan = action["runs"]["steps"]
 
     def step(definition):
-        variables = {
-            name: re.sub(r"\$\{\{ inputs\.([\w-]+) }}", lambda match: inputs[match[1]], value)
-            for name, value in definition.get("env", {}).items()
-        }
+        variables = {name: expand(value) for name, value in definition.get("env", {}).items()}
         assert "${{" not in definition["run"]
         shell = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", definition["run"])
         return run(project, *shell, **runner, **variables)

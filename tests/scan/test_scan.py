@@ -59,7 +59,7 @@ def test_a_scan_flags_the_accident_and_goes_on_past_bad_files(project):
     for event in again.documents:
         jsonschema.validate(event, EVENTS)
     result = again.documents[-1]["result"]
-    assert (again.code, result["cached"], result["findings"]) == (0, 6, [finding])
+    assert (again.code, result["cached"], result["findings"]) == (2, 6, [finding])
 
 
 def test_the_cache_follows_the_code_that_a_function_runs(project):
