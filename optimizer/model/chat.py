@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from optimizer.errors import BadInput
+from optimizer.model.text import encodable, plain_messages
 from optimizer.model.types import Request
 
 FILES = (
@@ -43,8 +43,7 @@ class Chat:
         self.window: int = _read_json(folder / "config.json")["max_position_embeddings"]
 
     def encode(self, request: Request) -> list[int]:
-        messages = [asdict(message) for message in request.messages]
-        prompt = self._template.render(messages=messages, add_generation_prompt=True)
+        prompt = self._template.render(messages=plain_messages(request), add_generation_prompt=True)
         return self._tokens(prompt + request.prefill)
 
     def whole_tokens(self, prefill: str) -> str:
@@ -56,9 +55,7 @@ class Chat:
         return str(self._tokenizer.decode(list(tokens)))
 
     def _tokens(self, text: str) -> list[int]:
-        # A counterexample can hold a lone surrogate, which the tokenizer refuses.
-        text = text.encode(errors="backslashreplace").decode()
-        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+        return list(self._tokenizer.encode(encodable(text), add_special_tokens=False).ids)
 
 
 def _read_json(file: Path) -> dict[str, Any]:

@@ -8,14 +8,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import asdict
 from functools import cache
 from itertools import count
 from typing import Any
 
 from optimizer.errors import BadInput, Unavailable
 from optimizer.model.faults import Cause, Fault, diagnose, redact
-from optimizer.model.replies import MAX_REPLY_CHARS, Failure, keep_finished, without_thinking
+from optimizer.model.replies import MAX_REPLY_CHARS, Failure, keep_finished
+from optimizer.model.text import encodable, plain_messages, without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 
 # Pauses between tries, where the provider names none.
@@ -61,6 +61,8 @@ class HostedModel:
         route: dict[str, Any] = {"model": f"{provider}/{model}", "api_base": self._api_base}
         if self._ollama:
             route["num_ctx"] = self.context_tokens
+            # Otherwise litellm asks about the model at Ollama's usual address, whatever was named.
+            litellm.model_cost.setdefault(route["model"], {"litellm_provider": provider})
         else:
             known = litellm.model_cost.get(route["model"]) or litellm.model_cost.get(model, {})
             self.context_tokens = known.get("max_input_tokens") or self.context_tokens
@@ -124,7 +126,7 @@ class HostedModel:
             options = self._options(request)
             try:
                 response = _import_litellm().completion(
-                    messages=[asdict(message) for message in request.messages],
+                    messages=plain_messages(request),
                     timeout=min(left, STALL_SECONDS),
                     max_retries=0,
                     drop_params=True,
@@ -158,7 +160,7 @@ class HostedModel:
         backoff = BACKOFF_SECONDS[tried] * random.uniform(1, 1.25)
         pause = backoff if fault.retry_after is None else fault.retry_after
         if time.monotonic() + pause >= deadline:
-            raise self._out_of_time()
+            raise OutOfTime(f"{self.name} failed, with no time left to try again: {fault.detail}")
         text = f"{self.name}: {fault.detail.rstrip('.')}. Trying again in {pause:.1f} s."
         self._on_progress(Progress("notice", 0, None, text))
         time.sleep(pause)
@@ -191,7 +193,7 @@ class HostedModel:
 
     def _reply(self, response: Any, seconds: float) -> Reply:
         choice = response.choices[0]
-        raw = choice.message.content or ""
+        raw = encodable(choice.message.content or "")
         text = without_thinking(raw)
         if text != raw or getattr(choice.message, "reasoning_content", None):
             self._thinks = True
@@ -207,8 +209,9 @@ class HostedModel:
 
 @cache
 def _import_litellm() -> Any:
-    # Otherwise the import fetches a price list, and loads the project's .env file.
-    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    # Otherwise it fetches prices and headers from GitHub, and tokenizers from Hugging Face.
+    os.environ["LITELLM_OFFLINE_MODE"] = "true"
+    # Otherwise the import loads the project's .env file.
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     import litellm
 

@@ -1,6 +1,5 @@
 """What is done to every reply, whichever model gave it."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from optimizer.errors import Unavailable
@@ -10,14 +9,6 @@ from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply
 MAX_REPLY_CHARS = 100_000
 
 Failure = PromptTooLong | OutOfTime | Unavailable
-
-# Some templates open the block in the prompt, so that the reply holds only its end.
-_THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)|\A.*?^</think>\s*", re.S | re.M)
-
-
-def without_thinking(text: str) -> str:
-    """Only a leading block goes, since the same tags may stand in the code's own strings."""
-    return _THINKING.sub("", text, count=1)
 
 
 def keep_finished(

@@ -12,7 +12,8 @@ import numpy as np
 
 from optimizer.model.chat import Chat
 from optimizer.model.embedded import MAX_CONTEXT_TOKENS
-from optimizer.model.replies import Failure, without_thinking
+from optimizer.model.replies import Failure
+from optimizer.model.text import without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 
 # Importing openvino imports its conversion tool where it can, and that tool sends telemetry.

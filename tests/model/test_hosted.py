@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from email.utils import formatdate
 
@@ -98,7 +99,7 @@ def test_a_rate_limit_is_waited_out(model, model_server, progress, retry_after, 
 
 def test_a_pause_beyond_the_deadline_is_not_begun(model, model_server):
     model_server.replies = [Fault(429, headers={"Retry-After": "100"})]
-    with pytest.raises(OutOfTime):
+    with pytest.raises(OutOfTime, match="scripted fault"):
         model.complete([asking(timeout=60)])
 
 
@@ -164,6 +165,8 @@ def test_one_failure_loses_no_finished_reply(model, model_server, progress):
         (Answer("hm\n</think>\ncode"), "code", False),
         (Answer("<think>```python\nhalf a thought", "length"), "", True),
         (Answer("tag = '<think></think>'"), "tag = '<think></think>'", False),
+        (Answer("```\ns = '''\n</think>'''\n```"), "```\ns = '''\n</think>'''\n```", False),
+        (Answer("s = '\ud800'"), r"s = '\ud800'", False),
         pytest.param(Answer("x" * 2_000_000), "x" * MAX_REPLY_CHARS, True, id="huge"),
     ],
 )
@@ -171,6 +174,30 @@ def test_odd_replies(model, model_server, answer, text, cut_off):
     model_server.replies = [answer]
     [reply] = model.complete([asking()])
     assert (reply.text.strip(), reply.cut_off) == (text, cut_off)
+
+
+def test_a_lone_surrogate_in_a_prompt_is_sent_as_its_escape(model, model_server):
+    model_server.replies = ["ok"]
+    assert model.complete([asking("f('\ud800')")])[0].text == "ok"
+    assert model_server.prompts == [r"f('\ud800')"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "anthropic/claude-sonnet-4-5",
+        "openai/meta-llama/llama-3-8b",
+        "ollama_chat/llama-3-tuned",
+        "gemini/gemini-2.5-flash",
+    ],
+)
+def test_only_the_named_server_is_contacted(name, model_server, strays, monkeypatch):
+    for variable in ("ANTHROPIC_API_KEY", "GEMINI_API_KEY"):
+        monkeypatch.setenv(variable, KEY)
+    model_server.replies = ["ok"]
+    with suppress(Unavailable):
+        open_model(name, model_server.root, print).complete([asking()])
+    assert strays == []
 
 
 def test_a_model_seen_to_think_gets_room_for_it(model, model_server):

@@ -1,0 +1,27 @@
+"""The text that goes to a model, and the text that comes back."""
+
+import re
+
+from optimizer.model.types import Request
+
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
+# Some templates open the block in the prompt, so that the reply holds only its end.
+_END_OF_THINKING = re.compile(r"^</think>\s*", re.M)
+
+
+def encodable(text: str) -> str:
+    """Writes a lone surrogate, which no encoder takes, as the escape that Python reads as one."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def plain_messages(request: Request) -> list[dict[str, str]]:
+    return [{"role": each.role, "content": encodable(each.content)} for each in request.messages]
+
+
+def without_thinking(text: str) -> str:
+    """Only a leading block goes, since the same tags may stand in the code's own strings."""
+    if block := _THINKING.match(text):
+        return text[block.end() :]
+    end = _END_OF_THINKING.search(text)
+    outside_code = end and text.count("```", 0, end.start()) % 2 == 0
+    return text[end.end() :] if end and outside_code else text

@@ -1,0 +1,19 @@
+import socket
+
+import pytest
+
+
+@pytest.fixture
+def strays(model_server, monkeypatch):
+    """Each address but the test's own server that was asked for. None is looked up or dialled."""
+    asked = []
+    resolve = socket.getaddrinfo
+
+    def only_the_server(host, port, *rest, **options):
+        if (host, int(port)) != model_server.server_address:
+            asked.append((host, port))
+            raise socket.gaierror(f"{host} is not the test's server")
+        return resolve(host, port, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_the_server)
+    return asked
