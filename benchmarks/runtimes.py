@@ -27,10 +27,10 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from optimizer.model.convert import Kind, write_gguf
-from optimizer.model.download import download
-from optimizer.model.embedded import FALLBACK
-from optimizer.model.runtime import genai, openvino, save_network
+from optimizer.model.embedded.convert import Kind, write_gguf
+from optimizer.model.embedded.download import download
+from optimizer.model.embedded.model import FALLBACK
+from optimizer.model.embedded.runtime import genai, openvino, save_network
 
 CODE = inspect.getsource(textwrap)
 PROMPT_TOKENS = 200

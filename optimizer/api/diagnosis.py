@@ -48,7 +48,7 @@ def doctor(settings: Settings = DEFAULTS) -> Diagnosis:
 
 def _check_model(settings: Settings) -> Check:
     from optimizer.model.choose import open_model
-    from optimizer.model.embedded import EmbeddedModel
+    from optimizer.model.embedded.model import EmbeddedModel
 
     try:
         model = open_model(settings.model, settings.api_base, lambda progress: None)

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.model.embedded import EmbeddedModel
-from optimizer.model.hosted import HostedModel
+from optimizer.model.embedded.model import EmbeddedModel
+from optimizer.model.hosted.model import HostedModel
 from optimizer.model.types import Model, Progress
 
 HUB_PREFIX = "hf:"

@@ -4,6 +4,9 @@ import re
 
 from optimizer.model.types import Request
 
+# Some 25,000 tokens: far above any one function, and still quick to parse and to store.
+MAX_REPLY_CHARS = 100_000
+
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
 # Some templates open the block in the prompt, so that the reply holds only its end.
 _END_OF_THINKING = re.compile(r"^</think>\s*", re.M)

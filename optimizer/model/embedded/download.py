@@ -9,8 +9,8 @@ from huggingface_hub import errors
 from tqdm import tqdm
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.model import chat
-from optimizer.model.convert import check_supported
+from optimizer.model.embedded import chat
+from optimizer.model.embedded.convert import check_supported
 from optimizer.model.types import Progress
 
 HINT = (

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from optimizer.model.chat import Chat
-from optimizer.model.embedded import MAX_CONTEXT_TOKENS
-from optimizer.model.replies import Failure
+from optimizer.model.batch import Failure
+from optimizer.model.embedded.chat import Chat
+from optimizer.model.embedded.model import MAX_CONTEXT_TOKENS
 from optimizer.model.text import without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 

@@ -14,7 +14,7 @@ import pytest
 
 from optimizer.errors import BadInput, Unavailable
 from optimizer.model.choose import embedded_installed, open_model
-from optimizer.model.embedded import DEFAULT, FALLBACK
+from optimizer.model.embedded.model import DEFAULT, FALLBACK
 from optimizer.model.types import Message, OutOfTime, PromptTooLong, Request
 
 pytestmark = pytest.mark.skipif(
@@ -39,7 +39,7 @@ def ignore(_):
 
 @pytest.fixture(scope="module")
 def weights():
-    from optimizer.model.download import download
+    from optimizer.model.embedded.download import download
 
     try:
         return download(TINY, ignore)
@@ -189,7 +189,7 @@ def test_a_named_model_has_no_fallback(refusing_hub):
 def test_a_prefill_does_not_split_a_colon_from_its_line_break(folder):
     from tokenizers import Tokenizer
 
-    from optimizer.model.chat import Chat
+    from optimizer.model.embedded.chat import Chat
 
     assert Chat(folder).whole_tokens("def f():") == "def f():"
     like_qwen = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -199,5 +199,8 @@ def test_a_prefill_does_not_split_a_colon_from_its_line_break(folder):
 
 
 def test_the_runtime_loads_no_telemetry():
-    script = "import sys, optimizer.model.runtime; print([m for m in sys.modules if 'telem' in m])"
+    script = (
+        "import sys, optimizer.model.embedded.runtime\n"
+        "print([m for m in sys.modules if 'telem' in m])"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -10,11 +10,11 @@ import filelock
 import platformdirs
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.model import chat
-from optimizer.model.convert import write_gguf
-from optimizer.model.download import Refused, download
-from optimizer.model.embedded import DEFAULT, FALLBACK
-from optimizer.model.runtime import save_network
+from optimizer.model.embedded import chat
+from optimizer.model.embedded.convert import write_gguf
+from optimizer.model.embedded.download import Refused, download
+from optimizer.model.embedded.model import DEFAULT, FALLBACK
+from optimizer.model.embedded.runtime import save_network
 from optimizer.model.types import Progress
 
 # Part of each entry's name. Raise it when a conversion would give another result.

@@ -12,9 +12,9 @@ from email.utils import formatdate
 import pytest
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.model import hosted
 from optimizer.model.choose import open_model
-from optimizer.model.replies import MAX_REPLY_CHARS
+from optimizer.model.hosted import model as hosted
+from optimizer.model.text import MAX_REPLY_CHARS
 from optimizer.model.types import Message, OutOfTime, PromptTooLong, Request
 from tests.scripted_server import Answer, Fault, Raw, Stall, prompt_of
 

@@ -1,12 +1,9 @@
-"""What is done to every reply, whichever model gave it."""
+"""Requests that were sent together, of which some may have failed."""
 
 from collections.abc import Callable, Sequence
 
 from optimizer.errors import Unavailable
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply
-
-# Some 25,000 tokens: far above any one function, and still quick to parse and to store.
-MAX_REPLY_CHARS = 100_000
 
 Failure = PromptTooLong | OutOfTime | Unavailable
 

@@ -1,4 +1,4 @@
-"""Any model that litellm reaches."""
+"""Asks a hosted model, and tries again where that can help."""
 
 import logging
 import math
@@ -13,9 +13,9 @@ from itertools import count
 from typing import Any
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.model.faults import Cause, Fault, diagnose, redact
-from optimizer.model.replies import MAX_REPLY_CHARS, Failure, keep_finished
-from optimizer.model.text import encodable, plain_messages, without_thinking
+from optimizer.model.batch import Failure, keep_finished
+from optimizer.model.hosted.faults import Cause, Fault, diagnose, redact
+from optimizer.model.text import MAX_REPLY_CHARS, encodable, plain_messages, without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 
 # Pauses between tries, where the provider names none.

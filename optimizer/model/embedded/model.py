@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from optimizer.errors import OptimizeError, Unavailable
-from optimizer.model.replies import keep_finished
+from optimizer.model.batch import keep_finished
 from optimizer.model.types import Progress, Reply, Request
 
 DEFAULT = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
@@ -56,7 +56,7 @@ class _Worker:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             # -P keeps the working directory, which is the user's project, off the import path.
-            [sys.executable, "-P", "-m", "optimizer.model.worker"],
+            [sys.executable, "-P", "-m", "optimizer.model.embedded.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

@@ -24,8 +24,8 @@ def main() -> None:
         answers.flush()
 
     # Imported late, so that whatever they print is already redirected.
-    from optimizer.model.runtime import Runtime
-    from optimizer.model.store import obtain
+    from optimizer.model.embedded.cache import obtain
+    from optimizer.model.embedded.runtime import Runtime
     from optimizer.model.types import Progress
 
     try:
