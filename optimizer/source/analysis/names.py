@@ -148,3 +148,8 @@ def dotted_name(node: ast.AST) -> str:
         owner = dotted_name(node.value)
         return owner and f"{owner}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else ""
+
+
+def names_in_scope(node: ast.AST) -> set[str]:
+    """Those that are written in the scope where `node` stands."""
+    return {part.id for part in walk_scope(node) if isinstance(part, ast.Name)}

@@ -162,21 +162,24 @@ def last_line(node: ast.stmt | ast.expr) -> int:
     return node.end_lineno or node.lineno
 
 
-def mutates(nodes: Iterable[ast.AST]) -> set[str]:
-    """The names of the objects that these nodes plainly change in place."""
-    roots = []
+def changed_objects(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
+    """The attributes, items and objects that these nodes plainly change in place."""
     for node in nodes:
         match node:
             case (
                 ast.Attribute(ctx=ast.Store() | ast.Del())
                 | ast.Subscript(ctx=ast.Store() | ast.Del())
             ):
-                roots.append(root_name(node))
-            case ast.Call(func=ast.Attribute(attr=method)) if method in MUTATING_METHODS:
-                roots.append(root_name(node.func))
+                yield node
+            case ast.Call(func=ast.Attribute(owner, method)) if method in MUTATING_METHODS:
+                yield owner
             case ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[owner, *_]):
-                roots.append(root_name(owner))
-    return {root.id for root in roots if root}
+                yield owner
+
+
+def mutates(nodes: Iterable[ast.AST]) -> set[str]:
+    """The names of the objects that these nodes plainly change in place."""
+    return {root.id for root in map(root_name, changed_objects(nodes)) if root}
 
 
 @lru_cache(maxsize=_CACHED_TREES)

@@ -48,6 +48,15 @@ def project_of(path: Path) -> Project:
     return locate(file.resolve(), ast.Module([], []))[0]
 
 
+def module_of(project: Project, path: str) -> str:
+    """The dotted name under which the file is imported. `path` is from the project's root."""
+    file = project.root / path
+    base = _above_namespaces(file, _above_packages(file, ast.Module([], [])), project.root)
+    folders = [project.root / import_root for import_root in project.import_roots]
+    above = [each for each in folders if each in base.parents and each != project.root]
+    return _module_name(file.relative_to(base if base in folders or not above else above[0]))
+
+
 def _above_packages(path: Path, tree: ast.Module) -> Path:
     imports = (node for node in statements(tree.body) if isinstance(node, ast.ImportFrom))
     depth = max((node.level for node in imports), default=0)
