@@ -6,22 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
-from optimizer.inputs.shapes import ANYTHING, Shape, describe, kind_of, of, union
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    # As `inspect` names it; or CLASS, the subclass that a class method is called on; or EARLIER,
-    # calls that change the module's globals first.
-    kind: str
-    optional: bool
-    shape: Shape
-    source: str  # where the shape came from
-
-    @property
-    def is_one_argument(self) -> bool:
-        return self.kind in ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")
+from optimizer.inputs.shapes import ANYTHING, Shape, describe, item_of, kind_of, of, union
+from sandbox.guest.protocol.shapes import Parameter as Parameter
 
 
 @dataclass(frozen=True)
@@ -80,7 +66,7 @@ class Domain:
     def parts(self, shape: Shape, node: Node) -> Iterator[tuple[Shape, Recipe]]:
         """Each part of a node with its shape. `shape` is concrete."""
         if shape.is_collection or shape.kind == "callback":
-            item = shape.item
+            item = item_of(shape)
             return ((item, part) for part in node.parts)
         return zip(shape.parts, node.parts, strict=False)
 

@@ -1,54 +1,18 @@
 """A recipe is an input as plain data: a scalar, or a node with parts."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
 
-HOLE = "\0"
+from sandbox.guest.protocol.shapes import COLLECTIONS as COLLECTIONS
+from sandbox.guest.protocol.shapes import HOLE as HOLE
+from sandbox.guest.protocol.shapes import Node as Node
+from sandbox.guest.protocol.shapes import Recipe as Recipe
+from sandbox.guest.protocol.shapes import Scalar as Scalar
+from sandbox.guest.protocol.shapes import rebuilt_recipe
+
 INNER = "\1"
-COLLECTIONS = frozenset({"list", "tuple", "set", "frozenset", "dict"})
-
-
-class Node(NamedTuple):
-    """The kinds are those of COLLECTIONS, and:
-
-    pair      a key and its value, in a dict
-    form      the expression `text`, with a part in each HOLE
-    steps     an object, and a list of forms that are method calls to make on it
-    chain     an object, and a list of tuples: each fills the holes of `text`, which wraps what has
-              been made so far as its INNER. Unlike nested forms, it can be thousands deep.
-    function  the lambda `text`
-    callback  a function that answers with one of its parts
-    shared    one object, wherever an equal node stands in the call
-    omitted   an argument that is left to its default
-    call      one part for each parameter
-    """
-
-    kind: str
-    text: str = ""
-    parts: tuple["Recipe", ...] = ()
-
-    def holding(self, parts: Iterable["Recipe"]) -> "Node":
-        return Node(self.kind, self.text, tuple(parts))
-
-    def replacing(self, place: int, part: "Recipe") -> "Node":
-        return self.holding((*self.parts[:place], part, *self.parts[place + 1 :]))
-
-
-Scalar: TypeAlias = bool | int | float | complex | str | bytes | None
-Recipe: TypeAlias = Scalar | Node
-
 OMITTED = Node("omitted")
-
-
-def from_guest(data: Any) -> Recipe:
-    if not isinstance(data, list):
-        scalar: Scalar = data
-        return scalar
-    kind, text, parts = data
-    return (
-        bytes.fromhex(text) if kind == "bytes" else Node(kind, text, tuple(map(from_guest, parts)))
-    )
+from_guest = rebuilt_recipe
 
 
 def scalars(recipe: Recipe) -> Iterator[Scalar]:

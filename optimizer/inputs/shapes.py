@@ -1,63 +1,28 @@
 """A shape says which recipes a parameter may take."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from optimizer.inputs.recipes import COLLECTIONS, Node, Recipe
+from sandbox.guest.protocol.shapes import ANY as ANY
+from sandbox.guest.protocol.shapes import BOOL as BOOL
+from sandbox.guest.protocol.shapes import BYTES as BYTES
+from sandbox.guest.protocol.shapes import FLOAT as FLOAT
+from sandbox.guest.protocol.shapes import INT as INT
+from sandbox.guest.protocol.shapes import NONE as NONE
+from sandbox.guest.protocol.shapes import STR as STR
+from sandbox.guest.protocol.shapes import UNKNOWN as UNKNOWN
+from sandbox.guest.protocol.shapes import Shape as Shape
+from sandbox.guest.protocol.shapes import contains as contains
+from sandbox.guest.protocol.shapes import form as form
+from sandbox.guest.protocol.shapes import of as of
+from sandbox.guest.protocol.shapes import rebuilt_shape
+from sandbox.guest.protocol.shapes import union as union
 
-
-class Shape(NamedTuple):
-    """The kinds are those of scalars and of nodes, and:
-
-    union    any of its parts, the most usual first
-    ref      the entry `text` in the domain's table of classes
-    decimal  the text of a decimal number
-    any      whatever an annotation of `Any` allows
-    unknown  not worked out yet
-    """
-
-    kind: str
-    text: str = ""
-    parts: tuple["Shape", ...] = ()
-    low: int | None = None
-    high: int | None = None
-
-    def clamp(self, number: int) -> int:
-        if self.low is None or self.high is None or self.low <= number <= self.high:
-            return number
-        return self.low + (number - self.low) % (self.high - self.low + 1)
-
-    @property
-    def is_collection(self) -> bool:
-        """Whether its length may vary. A "record" is a tuple with a shape for each place."""
-        return self.kind in COLLECTIONS and self.text != "record"
-
-    @property
-    def item(self) -> "Shape":
-        """The shape of each part of a collection."""
-        if self.kind == "dict":
-            return Shape("pair", "", (hashable(self.parts[0]), self.parts[1]))
-        return hashable(self.parts[0]) if self.kind.endswith("set") else self.parts[0]
-
-
-NONE, BOOL, INT, FLOAT = Shape("none"), Shape("bool"), Shape("int"), Shape("float")
-STR, BYTES, UNKNOWN = Shape("str"), Shape("bytes"), Shape("unknown")
 RECORDED = "a recorded object"
-
-
-def of(kind: str, *parts: Shape) -> Shape:
-    return Shape(kind, "", parts)
-
-
-def union(options: Iterable[Shape]) -> Shape:
-    flat = [part for o in options for part in (o.parts if o.kind == "union" else (o,))]
-    distinct = tuple(dict.fromkeys(flat))
-    return distinct[0] if len(distinct) == 1 else Shape("union", "", distinct)
-
-
+from_guest = rebuilt_shape
 _HASHABLE = union([INT, STR, FLOAT, BOOL, NONE, of("tuple", INT)])
-_ANY = Shape("any")
-ANYTHING = union([_HASHABLE, of("list", INT), of("list", _ANY), of("dict", STR, _ANY)])
+ANYTHING = union([_HASHABLE, of("list", INT), of("list", ANY), of("dict", STR, ANY)])
 
 
 def hashable(shape: Shape) -> Shape:
@@ -70,16 +35,11 @@ def hashable(shape: Shape) -> Shape:
     return union(options or [INT])
 
 
-def from_guest(data: Any) -> Shape:
-    kind, text, parts, *bounds = data
-    shapes = tuple(map(from_guest, parts))
-    if kind == "union":
-        return union(shapes or [UNKNOWN])
-    return Shape(kind, text, shapes, *bounds)
-
-
-def contains(shape: Shape, *kinds: str) -> bool:
-    return shape.kind in kinds or any(contains(part, *kinds) for part in shape.parts)
+def item_of(shape: Shape) -> Shape:
+    """The shape of each part of a collection."""
+    if shape.kind == "dict":
+        return Shape("pair", "", (hashable(shape.parts[0]), shape.parts[1]))
+    return hashable(shape.parts[0]) if shape.kind.endswith("set") else shape.parts[0]
 
 
 def kind_of(recipe: Recipe) -> str:
@@ -94,7 +54,7 @@ def shape_of(recipes: Iterable[Recipe]) -> Shape:
     for recipe in recipes:
         text = recipe.text if isinstance(recipe, Node) else ""
         groups.setdefault((kind_of(recipe), text), []).append(recipe)
-    return union([_common(*key, group) for key, group in groups.items()] or [UNKNOWN])
+    return union([_common(*key, group) for key, group in groups.items()])
 
 
 def _common(kind: str, text: str, group: list[Any]) -> Shape:

@@ -17,7 +17,7 @@ from optimizer.inputs.generate.plans import (
 from optimizer.inputs.generate.variation import node_for
 from optimizer.inputs.infer.literals import AWKWARD_CHARACTERS, Literals
 from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent
-from optimizer.inputs.shapes import Shape, contains, of
+from optimizer.inputs.shapes import Shape, contains, item_of, of
 
 # Nested recipes deeper than this would exhaust the stack of whatever walks them.
 _DEEPEST = 120
@@ -123,7 +123,7 @@ class _Grower:
         if found.is_collection:
             fan = 0 if depth > _DEEPEST else min(size, 3)
             return node_for(
-                found, [self._tree(found.item, size // fan, depth + 1) for _ in range(fan)]
+                found, [self._tree(item_of(found), size // fan, depth + 1) for _ in range(fan)]
             )
         if found.kind == "steps":
             return node_for(found, [self._tree(found.parts[0], size, depth), Node("list")])
@@ -190,7 +190,7 @@ class _Grower:
         unique = shape.kind in ("dict", "set", "frozenset")
         if old and not unique and self._style in ("repeated", "stretched"):
             return node_for(shape, list(self._tiled(old, size)))
-        item = shape.item
+        item = item_of(shape)
         options = self._domain.options(item)
         if len(options) > 1 and not self._domain.is_recursive(item):
             item = (self._domain.resolve(item, old[0]) if old else None) or options[0]
@@ -253,7 +253,8 @@ class _Grower:
             filled = depth < _FILLED_LEVELS and not self._domain.is_recursive(shape)
             width = self._width if depth < _WIDE_LEVELS else int(filled or shape.kind == "callback")
             return node_for(
-                shape, [self._item(shape.item, self._other(key), depth + 1) for _ in range(width)]
+                shape,
+                [self._item(item_of(shape), self._other(key), depth + 1) for _ in range(width)],
             )
         if shape.kind == "steps":
             return node_for(shape, [self._item(shape.parts[0], key, depth), Node("list")])

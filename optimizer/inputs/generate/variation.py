@@ -7,7 +7,7 @@ from optimizer.inputs.domain import Domain
 from optimizer.inputs.generate.palette import Palette
 from optimizer.inputs.infer.literals import LOOK_ALIKES, Literals
 from optimizer.inputs.recipes import Node, Recipe, extent, scalars
-from optimizer.inputs.shapes import INT, Shape, kind_of
+from optimizer.inputs.shapes import INT, Shape, item_of, kind_of
 
 _SCALARS = frozenset({"none", "bool", "int", "float", "complex", "str", "bytes", "decimal"})
 _SHAREABLE = ("list", "dict", "set", "form", "steps")
@@ -54,13 +54,13 @@ class Variation:
             return None
         if shape.kind == "callback":
             count = random.choice([1, 2, 3, 5])
-            return node_for(shape, [self._make(shape.item, depth + 1) for _ in range(count)])
+            return node_for(shape, [self._make(item_of(shape), depth + 1) for _ in range(count)])
         if shape.is_collection:
             return self._collection(shape, depth)
         return node_for(shape, [self._make(part, depth + 1) for part in shape.parts])
 
     def _collection(self, shape: Shape, depth: int) -> Node:
-        random, item = self._random, shape.item
+        random, item = self._random, item_of(shape)
         length = self._palette.length()
         if depth or not _SCALARS.issuperset([item.kind]):
             length = min(length, 0 if depth > _DEEPEST else max(2, 8 - 2 * depth))
@@ -78,7 +78,7 @@ class Variation:
         )
 
     def _row(self, shape: Shape, width: int, depth: int) -> Node:
-        item = shape.item
+        item = item_of(shape)
         if shape.text == "rectangular":
             return node_for(shape, [self._row(item, 2, depth) for _ in range(width)])
         return node_for(shape, [self._make(item, depth + 2) for _ in range(width)])
@@ -144,7 +144,7 @@ class Variation:
             return node
         place = self._random.randrange(len(node.parts))
         repeats = shape.is_collection or shape.kind == "callback"
-        inner = shape.item if repeats else shape.parts[place]
+        inner = item_of(shape) if repeats else shape.parts[place]
         return node.replacing(place, self._vary(inner, node.parts[place], depth + 1))
 
     def _vary_length(self, shape: Shape, node: Node, depth: int) -> Node:
@@ -155,10 +155,12 @@ class Variation:
             parts.insert(place, last.replacing(1, node) if isinstance(last, Node) else node)
             return node.holding(parts) if self._domain.fits(shape, node.holding(parts)) else node
         if roll < 0.3 or not parts:
-            parts.insert(place, self._make(shape.item, depth + 1))
+            parts.insert(place, self._make(item_of(shape), depth + 1))
         elif roll < 0.45:
             copy = random.choice(parts)
-            parts.insert(place, self._vary(shape.item, copy, depth + 1) if roll < 0.38 else copy)
+            parts.insert(
+                place, self._vary(item_of(shape), copy, depth + 1) if roll < 0.38 else copy
+            )
         elif roll < 0.65:
             del parts[place - 1]
         elif roll < 0.72:

@@ -15,7 +15,8 @@ from typing import Any
 
 from ..load.subject import Subject
 from ..observe.calls import limit_time
-from ..values.naming import HOLE, name_of
+from ..protocol.shapes import HOLE, Captured
+from ..values.naming import name_of
 
 _SECONDS = 10.0
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
@@ -33,6 +34,16 @@ def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) ->
         except Exception as error:
             found = {"error": f"{type(error).__name__}: {error}"}  # type: ignore[dict-item]
         emit(json.dumps(found).encode())
+
+
+def capture(subject: Subject, text: str) -> Captured:
+    limit_time(_SECONDS)
+    try:
+        arguments = _Capture(subject).call(text)
+        json.dumps(arguments)  # refuses a very long integer
+    except Exception as error:
+        return Captured({}, f"{type(error).__name__}: {error}")
+    return Captured(arguments)
 
 
 class _Capture:

@@ -41,7 +41,7 @@ def _attributes(kind: type) -> set[str]:
     return names
 
 
-def constants(subject: Subject, names: list[str]) -> dict[str, list[Any]]:
+def constants(subject: Subject, names: list[str]) -> tuple[list[Any], list[str]]:
     """The scalars and patterns in the globals that the code mentions, imported ones too."""
     scopes = [subject.namespace, vars(subject.owner)]
     scopes += [
@@ -60,7 +60,7 @@ def constants(subject: Subject, names: list[str]) -> dict[str, list[Any]]:
             pending += sorted(islice(value, _MOST_ITEMS), key=repr)
         elif type(value) in (list, tuple, dict):
             pending += islice(value, _MOST_ITEMS)
-    return {"constants": scalars, "patterns": patterns}
+    return scalars, patterns
 
 
 def pattern_text(pattern: re.Pattern[str]) -> str:

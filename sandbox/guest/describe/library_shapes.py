@@ -16,46 +16,38 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from ..values.naming import HOLE, holes
+from ..protocol.shapes import BYTES, HOLE, INT, STR, Shape, form, of, union
+from ..values.naming import holes
 
-Shape = list[Any]
 Namer = Callable[[Any], str]
 
 
-def shape(kind: str, text: str = "", *parts: Shape) -> Shape:
-    return [kind, text, list(parts)]
-
-
-def form(text: str, *parts: Shape) -> Shape:
-    return shape("form", text, *parts)
-
-
 def _between(low: int, high: int) -> Shape:
-    return [*shape("int"), low, high]
+    return Shape("int", low=low, high=high)
 
 
 def library_shape(kind: type, hints: tuple[Any, ...], name: Namer) -> Shape | None:
     if kind.__name__ == "ndarray":
         return _array(hints, name)
     if kind.__module__.startswith("pandas") and kind.__name__ == "Series":
-        options = [shape("list", "", shape(item)) for item in ("float", "int", "str")]
-        return form(f"{name(kind)}({HOLE})", shape("union", "", *options))
+        options = [of("list", Shape(item)) for item in ("float", "int", "str")]
+        return form(f"{name(kind)}({HOLE})", union(options))
     if kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame":
         # Its columns are known only from examples.
-        return shape("unknown", "DataFrame")
+        return Shape("unknown", "DataFrame")
     day = [_between(1900, 2100), _between(1, 12), _between(1, 31)]
     time = [_between(0, 23), _between(0, 59), _between(0, 59), _between(0, 999_999)]
     arguments: dict[type, list[Shape]] = {
-        decimal.Decimal: [shape("decimal")],
-        fractions.Fraction: [shape("int"), _between(1, 1000)],
+        decimal.Decimal: [Shape("decimal")],
+        fractions.Fraction: [INT, _between(1, 1000)],
         datetime.date: day,
         datetime.datetime: day + time,
         datetime.time: time,
         datetime.timedelta: [_between(-4000, 4000), _between(0, 86_399), _between(0, 999_999)],
         range: [_between(-1000, 1000), _between(-1000, 100_000)],
         random.Random: [_between(0, 9999)],
-        io.StringIO: [shape("str")],
-        io.BytesIO: [shape("bytes")],
+        io.StringIO: [STR],
+        io.BytesIO: [BYTES],
     }
     stand_ins: dict[Any, type] = {
         typing.TextIO: io.StringIO,
@@ -80,15 +72,15 @@ def library_shape(kind: type, hints: tuple[Any, ...], name: Namer) -> Shape | No
             options.append(
                 form(f"{name(kind)}({holes(5)}, tzinfo={zone})", *parts[:5], _between(-12, 14))
             )
-        return shape("union", "", *options)
+        return union(options)
     if kind.__name__ == "Generator" and kind.__module__.startswith("numpy"):
         return form(f"{name(sys.modules['numpy'])}.random.default_rng({HOLE})", _between(0, 9999))
     if issubclass(kind, pathlib.PurePath):
-        return form(f"{name(kind)}({HOLE})", shape("str"))
+        return form(f"{name(kind)}({HOLE})", STR)
     if kind is uuid.UUID:
         return form(f"{name(kind)}(int={HOLE})", _between(0, 2**128 - 1))
     if kind is re.Pattern:
-        return form(f"{name(re)}.compile({HOLE})", shape("str"))
+        return form(f"{name(re)}.compile({HOLE})", STR)
     return None
 
 
@@ -109,10 +101,10 @@ def _array(hints: tuple[Any, ...], name: Namer) -> Shape:
         if dtype.kind in "iu":
             item = _between(int(numpy.iinfo(dtype).min), int(numpy.iinfo(dtype).max))
         else:
-            item = shape({"b": "bool", "c": "complex", "U": "str"}.get(dtype.kind, "float"))
+            item = Shape({"b": "bool", "c": "complex", "U": "str"}.get(dtype.kind, "float"))
         for rank in ranks:
             items = item
             for _ in range(rank):
-                items = shape("list", "rectangular" if items is not item else "", items)
+                items = Shape("list", "rectangular" if items is not item else "", (items,))
             options.append(form(f"{name(numpy)}.array({HOLE}, dtype={dtype.name!r})", items))
-    return shape("union", "", *options)
+    return union(options)

@@ -1,8 +1,4 @@
-"""Resolves the target's annotations into shapes.
-
-A shape is `[kind, text, parts]`, and for numbers also `low, high`. A "form" is an expression with
-a hole for each part. A "ref" names an entry in the table of classes, so that shapes can recurse.
-"""
+"""Resolves the target's annotations into shapes."""
 
 from __future__ import annotations
 
@@ -23,9 +19,28 @@ from collections.abc import Callable
 from typing import Any
 
 from ..load.subject import Subject
-from ..values.naming import HOLE, name_of
+from ..protocol.shapes import (
+    ANY,
+    BOOL,
+    BYTES,
+    FLOAT,
+    HOLE,
+    INT,
+    NONE,
+    STR,
+    UNKNOWN,
+    Describe,
+    Description,
+    Parameter,
+    Shape,
+    contains,
+    form,
+    of,
+    union,
+)
+from ..values.naming import name_of
 from .hints import classes_with, constants
-from .library_shapes import Shape, form, library_shape, shape
+from .library_shapes import library_shape
 
 _SCALARS = (bool, int, float, complex, str, bytes)
 _MOST_SUBCLASSES = 8
@@ -39,41 +54,49 @@ _MUTATES = re.compile(
 
 
 def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    describer = _Describer(subject)
+    order = Describe(job["names"], job["attributes"], job["tested"], job["mutators"])
+    found = _describe(_Describer(subject, None), subject, order)
+    entries = [
+        vars(p)
+        | {
+            "annotated": p.source == "annotation",
+            "shape": p.shape.parts[-1] if "VAR" in p.kind else p.shape,
+        }
+        for p in found.parameters
+    ]
+    emit(json.dumps(vars(found) | {"parameters": entries}).encode())
+
+
+def describe(subject: Subject, order: Describe) -> Description:
+    return _describe(_Describer(subject, order.changing), subject, order)
+
+
+def _describe(describer: _Describer, subject: Subject, order: Describe) -> Description:
     function = inspect.getattr_static(subject.owner, subject.name)
     for wrapper in ("__func__", "fget", "func"):
         function = getattr(function, wrapper, function)
     parameters = describer.parameters(function)
     if subject.kind == "classmethod":
-        del parameters[0]
-        parameters += describer.subclasses()
+        parameters = parameters[1:] + describer.subclasses()
     elif subject.kind in ("method", "property"):
-        parameters[0]["shape"] = describer.instance(subject.owner, keeping=subject.name)
-    for parameter in parameters:
-        wanted = job["attributes"].get(parameter["name"])
-        if wanted and parameter["shape"][0] == "unknown":
-            found = [describer.instance(kind) for kind in classes_with(subject, wanted)]
-            parameter["shape"] = shape("union", "", *found) if found else parameter["shape"]
-        if parameter["shape"][0] in ("any", "unknown"):
-            tested = job["tested"].get(parameter["name"], [])
-            if subject.name.startswith("__") and parameter["name"] != "self":
-                tested = [*tested, subject.qualname.rpartition(".")[0]]
-            parameter["shape"] = describer.widened(parameter["shape"], tested)
-    parameters += describer.earlier_calls(job["mutators"])
-    answer = {"parameters": parameters, "classes": describer.classes}
-    emit(json.dumps(answer | constants(subject, job["names"])).encode())
+        itself = describer.instance(subject.owner, keeping=subject.name)
+        parameters[0] = dataclasses.replace(parameters[0], shape=itself)
+    parameters = [describer.completed(parameter, order) for parameter in parameters]
+    parameters += describer.earlier_calls(order.mutators)
+    return Description(parameters, describer.classes, *constants(subject, order.names))
 
 
 class _Describer:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, changing: list[str] | None) -> None:
         self._subject = subject
+        self._changing = changing
         self.classes: dict[str, Shape] = {}
         self._resolving: set[str] = set()
 
     def _name(self, thing: Any) -> str:
         return name_of(thing, self._subject.namespace)
 
-    def parameters(self, function: Any, scope: dict[str, Any] | None = None) -> list[Any]:
+    def parameters(self, function: Any, scope: dict[str, Any] | None = None) -> list[Parameter]:
         inner = inspect.unwrap(function)
         scope = scope or getattr(inner, "__globals__", self._subject.namespace)
         where = getattr(inner, "__qualname__", "")
@@ -81,39 +104,49 @@ class _Describer:
         for parameter in inspect.signature(function).parameters.values():
             optional = parameter.default is not parameter.empty
             if parameter.annotation is parameter.empty:
-                found = shape("unknown", f"{where}:{parameter.name}")
+                found = Shape("unknown", f"{where}:{parameter.name}")
                 if type(parameter.default) in _SCALARS:
                     found = self.shape(type(parameter.default), scope)
                 elif type(parameter.default) is dict:
-                    found = shape("dict", "", shape("any"), shape("any"))
+                    found = of("dict", ANY, ANY)
             else:
                 found = self.shape(parameter.annotation, scope)
-            if parameter.default is None and found[0] != "unknown":
-                found = shape("union", "", found, shape("none"))
+            if parameter.default is None and found.kind != "unknown":
+                found = union([found, NONE])
+            source = "default" if parameter.annotation is parameter.empty else "annotation"
             described.append(
-                {
-                    "name": parameter.name,
-                    "kind": parameter.kind.name,
-                    "optional": optional,
-                    "annotated": parameter.annotation is not parameter.empty,
-                    "shape": found,
-                }
+                Parameter(parameter.name, parameter.kind.name, optional, found, source)
             )
         return described
 
-    def widened(self, found: Shape, tested: list[str]) -> Shape:
-        """Add the project's classes that the body asks about to a parameter that takes anything."""
-        kinds = [self._subject.namespace.get(name) for name in tested]
-        ours = [self.instance(k) for k in kinds if isinstance(k, type) and self._is_ours(k)]
-        return shape("union", "", *ours, shape("any")) if ours else found
+    def completed(self, parameter: Parameter, order: Describe) -> Parameter:
+        """One of the target's own, with the project's classes that the body treats it as."""
+        subject, name, found = self._subject, parameter.name, parameter.shape
+        if found.kind == "unknown" and name in order.attributes:
+            kinds = classes_with(subject, order.attributes[name])
+            found = union(map(self.instance, kinds)) if kinds else found
+        if found.kind in ("any", "unknown"):
+            tested = order.tested.get(name, [])
+            if subject.name.startswith("__") and name != "self":
+                tested = [*tested, subject.qualname.rpartition(".")[0]]
+            named = map(subject.namespace.get, tested)
+            ours = [self.instance(k) for k in named if isinstance(k, type) and self._is_ours(k)]
+            found = union([*ours, ANY]) if ours else found
+        gathered = {"VAR_POSITIONAL": of("tuple", found), "VAR_KEYWORD": of("dict", STR, found)}
+        is_class = parameter.source == "default" and contains(found, "ref")
+        return dataclasses.replace(
+            parameter,
+            shape=gathered.get(parameter.kind, found),
+            source="class" if is_class else parameter.source,
+        )
 
-    def subclasses(self) -> list[Any]:
+    def subclasses(self) -> list[Parameter]:
         """A class method may be called on a subclass."""
         family = self._family(self._subject.owner, self._subject.name)
         options = [form(self._name(kind)) for kind in family if kind is not self._subject.owner]
-        return self._setting("CLASS", "the class", shape("union", "", *options)) if options else []
+        return self._setting("CLASS", "the class", union(options)) if options else []
 
-    def earlier_calls(self, names: list[str]) -> list[Any]:
+    def earlier_calls(self, names: list[str]) -> list[Parameter]:
         """The module's functions that change what the target reads may be called before it."""
         functions = {name: self._subject.namespace.get(name) for name in names}
         calls = [
@@ -122,41 +155,40 @@ class _Describer:
             if type(function) is types.FunctionType
             for call in _calls(name, self.parameters(function))
         ]
-        some = shape("list", "", shape("union", "", *calls))
+        some = of("list", union(calls))
         return self._setting("EARLIER", f"calls of {', '.join(names)}", some) if calls else []
 
-    def _setting(self, kind: str, name: str, options: Shape) -> list[Any]:
+    def _setting(self, kind: str, name: str, options: Shape) -> list[Parameter]:
         """A part of the input that is no argument."""
         key = f"<{kind.lower()}>"
         self.classes[key] = options
-        entry = {"name": name, "kind": kind, "optional": True, "annotated": True}
-        return [entry | {"shape": shape("ref", key)}]
+        return [Parameter(name, kind, True, Shape("ref", key), "annotation")]
 
     def shape(self, hint: Any, scope: dict[str, Any]) -> Shape:
         if isinstance(hint, (str, typing.ForwardRef)):
             return self._resolve(hint if isinstance(hint, str) else hint.__forward_arg__, scope)
         if hint is None or hint is type(None):
-            return shape("none")
+            return NONE
         if hint is Any or hint is object:
-            return shape("any")
+            return ANY
         if any(hint is scalar for scalar in _SCALARS):
-            return shape(hint.__name__)
+            return Shape(hint.__name__)
         if isinstance(hint, typing.TypeVar):
             options = hint.__constraints__ or (hint.__bound__ or Any,)
-            return shape("union", "", *[self.shape(option, scope) for option in options])
+            return union(self.shape(option, scope) for option in options)
         if hasattr(hint, "__supertype__"):
             return self.shape(hint.__supertype__, scope)
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
         if type(origin).__name__ == "TypeAliasType":
             if origin.__name__ == "NDArray":
-                return library_shape(sys.modules["numpy"].ndarray, arguments, self._name) or []
+                return library_shape(sys.modules["numpy"].ndarray, arguments, self._name) or UNKNOWN
             return self._named(origin.__name__, lambda: self.shape(origin.__value__, scope))
         if origin is typing.Literal:
-            return shape("union", "", *[form(self._literal(value)) for value in arguments])
+            return union(form(self._literal(value)) for value in arguments)
         if origin is typing.Union or origin is getattr(types, "UnionType", typing.Union):
-            return shape("union", "", *[self.shape(option, scope) for option in arguments])
+            return union(self.shape(option, scope) for option in arguments)
         if origin is typing.Annotated or not isinstance(origin, type):
-            return self.shape(arguments[0], scope) if arguments else shape("unknown", str(hint))
+            return self.shape(arguments[0], scope) if arguments else Shape("unknown", str(hint))
         return (
             library_shape(origin, arguments, self._name)
             or self._container(origin, arguments, scope)
@@ -168,15 +200,15 @@ class _Describer:
             # Names imported only for type checkers are most often these.
             hint = eval(text, {**vars(typing), **scope})
         except Exception:
-            return shape("unknown", text)
+            return Shape("unknown", text)
         return self._named(text, lambda: self.shape(hint, scope))
 
     def _named(self, name: str, describe: Callable[[], Shape]) -> Shape:
         """An alias may mention itself."""
         key = f"type {name}"
         if key in self._resolving:
-            self.classes[key] = shape("none")
-            return shape("ref", key)
+            self.classes[key] = NONE
+            return Shape("ref", key)
         self._resolving.add(key)
         found = describe()
         self._resolving.remove(key)
@@ -191,7 +223,7 @@ class _Describer:
 
     def _container(self, kind: type, hints: tuple[Any, ...], scope: dict[str, Any]) -> Shape | None:
         if kind is abc.Callable:  # type: ignore[comparison-overlap]
-            return shape("callback", "", self.shape(hints[-1] if hints else Any, scope))
+            return of("callback", self.shape(hints[-1] if hints else Any, scope))
         if kind in (abc.Awaitable, abc.Coroutine):
             sleep = f"{self._name(importlib.import_module('asyncio'))}.sleep(0, {HOLE})"
             return form(sleep, self.shape(hints[-1] if hints else Any, scope))
@@ -201,37 +233,39 @@ class _Describer:
             return None
         parts = [self.shape(hint, scope) for hint in hints if hint is not ... and hint != ()]
         if kind is tuple and parts and hints[-1] is not ...:
-            return shape("tuple", "record", *parts)
-        first, second = [*parts, shape("any"), shape("any")][:2]
-        items, mapping = shape("list", "", first), shape("dict", "", first, second)
+            return Shape("tuple", "record", tuple(parts))
+        first, second = [*parts, ANY, ANY][:2]
+        items, mapping = of("list", first), of("dict", first, second)
         wrapped = f"{self._name(kind)}({HOLE})"
         if kind in (list, tuple, set, frozenset):
-            return shape(kind.__name__, "", first)
+            return of(kind.__name__, first)
         if kind in (dict, abc.Mapping, abc.MutableMapping):
             return mapping
         if kind is collections.defaultdict:
-            factory = second[0] if second[0] in ("int", "float", "str", "list", "set") else "dict"
+            factory = (
+                second.kind if second.kind in ("int", "float", "str", "list", "set") else "dict"
+            )
             return form(f"{self._name(kind)}({factory}, {HOLE})", mapping)
-        once, fixed = form(f"iter({HOLE})", items), shape("tuple", "", first)
+        once, fixed = form(f"iter({HOLE})", items), of("tuple", first)
         options: dict[type, list[Shape]] = {
-            bytearray: [form(wrapped, shape("bytes"))],
+            bytearray: [form(wrapped, BYTES)],
             collections.deque: [form(wrapped, items)],
             collections.OrderedDict: [form(wrapped, mapping)],
-            collections.Counter: [form(wrapped, shape("dict", "", first, shape("int")))],
+            collections.Counter: [form(wrapped, of("dict", first, INT))],
             abc.MutableSequence: [items],
             abc.Sequence: [items, fixed],
             abc.Reversible: [items, fixed],
-            abc.Collection: [items, fixed, shape("set", "", first)],
-            abc.Container: [items, shape("set", "", first)],
+            abc.Collection: [items, fixed, of("set", first)],
+            abc.Container: [items, of("set", first)],
             abc.Sized: [items],
-            abc.Set: [shape("set", "", first), shape("frozenset", "", first)],
-            abc.MutableSet: [shape("set", "", first)],
+            abc.Set: [of("set", first), of("frozenset", first)],
+            abc.MutableSet: [of("set", first)],
             abc.Iterable: [items, once, fixed],
             abc.Iterator: [once],
             abc.Generator: [form(f"(item for item in {HOLE})", items)],
-            abc.Hashable: [shape("int"), shape("str"), shape("float"), shape("bool")],
+            abc.Hashable: [INT, STR, FLOAT, BOOL],
         }
-        return shape("union", "", *options[kind]) if kind in options else None
+        return union(options[kind]) if kind in options else None
 
     def instance(self, kind: type, keeping: str = "") -> Shape:
         """An instance of the class, or of one of the project's subclasses that keep a method."""
@@ -240,7 +274,7 @@ class _Describer:
             if issubclass(kind, enum.Flag):
                 mixed = [" | ".join(pair) for pair in itertools.combinations(names[:6], 2)]
                 names += [*mixed, " | ".join(names), f"{self._name(kind)}(0)"]
-            return shape("union", "", *[form(f"({n})" if "|" in n else n) for n in names])
+            return union(form(f"({n})" if "|" in n else n) for n in names)
         usable = [
             member
             for member in self._family(kind, keeping)
@@ -252,10 +286,10 @@ class _Describer:
                 f"{self._name(types)}.SimpleNamespace({', '.join(f'{k}={HOLE}' for k in fields)})"
             )
             stand_in = form(text, *[self.shape(hint, scope) for hint in fields.values()])
-            return shape("union", "", *map(self._class, usable), stand_in)
+            return union([*map(self._class, usable), stand_in])
         if not usable or len(self.classes) > _MOST_CLASSES:
-            return shape("unknown", kind.__name__)
-        return shape("union", "", *map(self._class, usable[:_MOST_SUBCLASSES]))
+            return Shape("unknown", kind.__name__)
+        return union(map(self._class, usable[:_MOST_SUBCLASSES]))
 
     def _family(self, kind: type, keeping: str) -> list[type]:
         family = [kind]
@@ -275,9 +309,9 @@ class _Describer:
     def _class(self, kind: type) -> Shape:
         name = self._name(kind)
         if name not in self.classes:
-            self.classes[name] = shape("none")
+            self.classes[name] = NONE
             self.classes[name] = self._construction(kind, name)
-        return shape("ref", name)
+        return Shape("ref", name)
 
     def _construction(self, kind: type, name: str) -> Shape:
         scope = {**vars(sys.modules[kind.__module__]), kind.__name__: kind}
@@ -287,12 +321,12 @@ class _Describer:
             left_out = [set(), set(optional), *({key} for key in optional)]
             left_out += [set(optional) - {key} for key in optional]
             chosen = [{k: v for k, v in fields.items() if k not in out} for out in left_out]
-            return shape("union", "", *[self._keyed(each, scope) for each in chosen])
+            return union(self._keyed(each, scope) for each in chosen)
         try:
             parameters = self.parameters(kind, scope)
         except (TypeError, ValueError):  # an extension type with no signature
             return form(f"{name}()")
-        made = shape("union", "", *_calls(name, parameters))
+        made = union(_calls(name, parameters))
         if dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
             return made
         steps = [step for method in self._mutators(kind) for step in self._steps(method)]
@@ -303,11 +337,7 @@ class _Describer:
                 for field in dataclasses.fields(kind)
                 if not field.init and field.name[0] != "_"
             ]
-        return (
-            shape("steps", "", made, shape("list", "", shape("union", "", *steps)))
-            if steps
-            else made
-        )
+        return of("steps", made, of("list", union(steps))) if steps else made
 
     def _keyed(self, fields: dict[str, Any], scope: dict[str, Any]) -> Shape:
         text = ", ".join(f"{key!r}: {HOLE}" for key in fields)
@@ -322,24 +352,28 @@ class _Describer:
             and name == member.__name__
             and (name[0] != "_" or name == "__setitem__")
             and self._subject.owns(member.__code__.co_filename)
-            and _MUTATES.search(inspect.getsource(member))
+            and (
+                _MUTATES.search(inspect.getsource(member))
+                if self._changing is None
+                else name in self._changing
+            )
         ]
 
     def _steps(self, method: types.FunctionType) -> list[Shape]:
         return _calls(f".{method.__name__}", self.parameters(method)[1:])
 
 
-def _calls(head: str, parameters: list[Any]) -> list[Shape]:
+def _calls(head: str, parameters: list[Parameter]) -> list[Shape]:
     """Calls with every parameter, with only those that have no default, and in between."""
-    named = [parameter for parameter in parameters if "VAR" not in parameter["kind"]]
-    required = [parameter for parameter in named if not parameter["optional"]]
-    by_place = all(parameter["kind"] != "KEYWORD_ONLY" for parameter in named)
+    named = [parameter for parameter in parameters if "VAR" not in parameter.kind]
+    required = [parameter for parameter in named if not parameter.optional]
+    by_place = all(parameter.kind != "KEYWORD_ONLY" for parameter in named)
     some = [named[:count] for count in range(len(required) + 1, len(named)) if by_place]
     return [
-        form(f"{head}({', '.join(map(_place, chosen))})", *[p["shape"] for p in chosen])
+        form(f"{head}({', '.join(map(_place, chosen))})", *[p.shape for p in chosen])
         for chosen in [named, required, *some]
     ]
 
 
-def _place(parameter: dict[str, Any]) -> str:
-    return f"{parameter['name']}={HOLE}" if parameter["kind"] == "KEYWORD_ONLY" else HOLE
+def _place(parameter: Parameter) -> str:
+    return f"{parameter.name}={HOLE}" if parameter.kind == "KEYWORD_ONLY" else HOLE
