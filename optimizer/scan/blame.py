@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from optimizer.judge.types import HotLine
 from optimizer.scan.suspects import suspects
 from optimizer.source.analysis.names import Function, dotted_name, names_in, parameters, root_name
-from optimizer.source.analysis.patterns import Kind, find_patterns
+from optimizer.source.analysis.patterns import Kind, all_patterns
 from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse, reachable
 from optimizer.source.types import Target
 
-# These cost a constant factor at most, on the interpreter that most people run.
-_MILD = frozenset({Kind.STRING, Kind.ROWS})
 # A line under this share of the time explains nothing.
 _NEGLIGIBLE = 0.1
 _DOMINANT = 0.8
@@ -40,7 +38,8 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
     costly = [each for each in hot if _holds(function, each.line)] or hot[:1]
     most = max(each.hits for each in costly)
     busy = {each.line for each in costly if each.hits * 4 >= most}
-    patterns = {p.line: p for p in find_patterns(function) if p.kind not in _MILD}
+    every = all_patterns(function)
+    patterns = {each.line: each for each in every if each.problem and each.promise}
     known = [each.line for each in costly if each.line in patterns and each.share >= _NEGLIGIBLE]
     suspect = set(suspects(tree, target.text.split("\n")).get(name, ()))
     # One line that dwarfs the rest does its work in C. Otherwise the busiest loop does it.
@@ -50,22 +49,11 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
     inherent = any(_holds(loop, line) for loop in _table_loops(function)) or (
         not known and not busy.isdisjoint(_callback_lines(function))
     )
-    searches = bool(known) or not busy.isdisjoint(_search_lines(function))
+    searches = bool(known) or any(each.kind is Kind.SEARCH and each.line in busy for each in every)
     if function is not definition:
         return Blame(_way_to(function, target.qualname, tree), problem, name, inherent, searches)
     line = line if _holds(definition, line) else definition.lineno
     return Blame(line, problem, None, inherent, searches)
-
-
-def _search_lines(function: Function) -> Iterator[int]:
-    for node in ast.walk(function):
-        match node:
-            case (
-                ast.Compare(ops=[ast.Eq() | ast.In() | ast.NotIn()])
-                | ast.Attribute(attr="index" | "count" | "remove" | "insert")
-                | ast.Call(func=ast.Name("sum" | "min" | "max" | "sorted"), args=[_])
-            ):
-                yield node.lineno
 
 
 def _way_to(helper: Function, name: str, tree: ast.Module) -> int:

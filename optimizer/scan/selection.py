@@ -81,7 +81,7 @@ def select_suspects(files: Iterable[Path]) -> Selection:
             continue
         selection.functions += len(functions)
         selection.silenced += len(found) - len(wanted)
-        selection.subjects += (Subject(targets[name], found[name]) for name in wanted)
+        selection.subjects += (Subject(targets[name], tuple(found[name])) for name in wanted)
     return selection
 
 

@@ -1,4 +1,4 @@
-"""Names the costly patterns in a function, by line, from its syntax alone.
+"""The slow patterns that a function's syntax shows, for the prompts and the scan alike.
 
 A pattern is a suspicion. Only a measurement can say that it matters.
 """
@@ -7,9 +7,10 @@ import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
-from optimizer.source.analysis.names import Function, names_in
+from optimizer.source.analysis.loops import Loop, Loops, first_name, is_own_call, last_name, walk
+from optimizer.source.analysis.names import Function, names_in, parameters
 
 
 class Kind(StrEnum):
@@ -30,115 +31,142 @@ class Kind(StrEnum):
     DIVISORS = "divisors"
     RECURSION = "recursion"
     ROWS = "rows"
+    SCAN = "scan"
+    SEARCH = "search"
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     kind: Kind
     line: int
     problem: str
     remedy: str
+    promise: int
 
 
-# What is wrong and the usual remedy. {0} is the expression or the variable at fault.
-_WORDS = {
-    Kind.MEMBERSHIP: (
+# How likely a measurement is to bear a pattern out. The scan takes the most promising first.
+UNLIKELY, POSSIBLE, LIKELY = 0, 1, 4
+
+
+class _Entry(NamedTuple):
+    """{0} is the expression or the variable at fault. A vague pattern has no words."""
+
+    problem: str = ""
+    remedy: str = ""
+    promise: int = LIKELY
+
+
+_TABLE = {
+    Kind.MEMBERSHIP: _Entry(
         "`in {0}` scans the whole list on every pass",
         "Build a set from `{0}` once, before the loop, and test against that set.",
     ),
-    Kind.MEMBERSHIP_GROWING: (
+    Kind.MEMBERSHIP_GROWING: _Entry(
         "`in {0}` scans a growing list on every pass",
         "Leave `{0} = []` and `{0}.append` as they are. Add a set `seen` only for the test.",
     ),
-    Kind.COUNT: (
+    Kind.COUNT: _Entry(
         "`{0}.count` scans everything on every pass",
         "Count all the items in one pass with a dict, and do not call `count`.",
     ),
-    Kind.INDEX: (
+    Kind.INDEX: _Entry(
         "`{0}.index` scans the list on every pass",
         "Map each item to its first position in a dict, once, before the loop.",
     ),
-    Kind.REMOVE: (
+    Kind.REMOVE: _Entry(
         "`{0}.remove` scans and shifts the list on every pass",
         "Select the items to keep in one pass, or sort once, and do not call `remove`.",
     ),
-    Kind.FRONT: (
+    Kind.FRONT: _Entry(
         "working at the front of `{0}` shifts every item",
         "Make `{0}` a `collections.deque`, which has `popleft` and `appendleft`.",
     ),
-    Kind.REBUILT: (
+    Kind.REBUILT: _Entry(
         "`{0}` is copied whole on every pass",
         "Grow one list in place with `extend` or `append`.",
     ),
-    Kind.STRING: (
+    Kind.STRING: _Entry(
         "the string `{0}` may be copied whole on every pass",
         "Collect the pieces in a list and join them once, after the loop.",
+        UNLIKELY,  # CPython grows it in place
     ),
-    Kind.SORT: (
+    Kind.SORT: _Entry(
         "`{0}` is sorted again on every pass",
         "Remove the sort from the loop. Sort once after it, unless the loop needs the order.",
     ),
-    Kind.RUNNING: (
+    Kind.RUNNING: _Entry(
         "`{0}` starts from scratch on every pass",
         "Keep a running value in a variable, and update it with each new item.",
     ),
-    Kind.SLICE: (
+    Kind.SLICE: _Entry(
         "`{0}` copies the sequence on every pass",
         "Move an index along the sequence, and do not slice it.",
     ),
-    Kind.INVARIANT: (
+    Kind.INVARIANT: _Entry(
         "`{0}` gives the same value on every pass",
         "Return early if the input is empty, then compute `{0}` once, before the loop.",
     ),
-    Kind.PAIRS: (
+    Kind.PAIRS: _Entry(
         "the nested loops try every pair from `{0}`",
         "Use one loop, and look up the needed partner in a set or dict of the items seen so far.",
     ),
-    Kind.JOIN: (
+    Kind.JOIN: _Entry(
         "the inner loop scans all of `{0}` on every pass of the outer one",
         "Go through `{0}` once first to fill a dict by the compared key. Then keep the outer loop,"
         " and look each key up with `get`, since it may be missing.",
     ),
-    Kind.DIVISORS: (
+    Kind.DIVISORS: _Entry(
         "the loop tries every divisor up to `{0}`",
         "Divisors come in pairs, so try them only up to the square root of `{0}`.",
     ),
-    Kind.RECURSION: (
+    Kind.RECURSION: _Entry(
         "`{0}` calls itself more than once, and may solve the same subproblem again and again",
         "Keep the base case, and replace the recursion with a loop that builds up from it.",
     ),
-    Kind.ROWS: (
+    Kind.ROWS: _Entry(
         "`{0}` runs Python code for every row",
         "Operate on whole columns at once.",
     ),
+    Kind.SCAN: _Entry(promise=POSSIBLE),  # repeats work that may grow with the input
+    Kind.SEARCH: _Entry(promise=UNLIKELY),  # seeks or shifts items, which an index would save
 }
 
 _AGGREGATES = frozenset({"sum", "min", "max", "mean", "median", "stdev", "prod"})
 # Calls that have no effects, and whose cost grows with their argument.
 _PURE = _AGGREGATES | {"sorted", "set", "frozenset", "list", "tuple", "Counter", "compile"}
 _CONCATENATIONS = frozenset({"concat", "concatenate", "vstack", "hstack", "append"})
-_MUTATORS = frozenset(
-    {"append", "appendleft", "extend", "insert", "add", "update", "setdefault"}
-    | {"pop", "popleft", "popitem", "remove", "discard", "clear", "sort", "reverse"}
+_SCANNING_CALLS = (_PURE | _CONCATENATIONS) - {"compile", "append"} | frozenset(
+    {"dict", "any", "all", "deepcopy", "join", "nlargest", "nsmallest", "heapify"}
+)
+# Their cost grows with their receiver.
+_SEARCHING_METHODS = frozenset({"count", "index", "remove", "insert"})
+_SCANNING_METHODS = _SEARCHING_METHODS | frozenset(
+    {"sort", "reverse", "copy", "union", "difference", "replace", "split", "splitlines"}
+    | {"partition", "values", "most_common"}
 )
 _SEQUENCE_TYPES = frozenset({"list", "List", "tuple", "Tuple", "Sequence", "MutableSequence"})
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
-
-@dataclass(frozen=True)
-class _Loop:
-    iterable: ast.expr | None  # None for `while`
-    changed: frozenset[str]  # the names that a pass binds or mutates
-    bound: frozenset[str]
+_HASHED_TYPES = frozenset(
+    {"set", "frozenset", "dict", "defaultdict", "Counter", "OrderedDict", "Set", "Dict", "Mapping"}
+)
+_DISPLAYS = (ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Dict)
+# The scan reads whole repositories, so the rules see only the nodes that one of them can match.
+_TELLING = frozenset(
+    {ast.Call, ast.keyword, ast.Compare, ast.Subscript, ast.BinOp, ast.Assign, ast.AugAssign}
+    | {ast.For, ast.AsyncFor, ast.While, ast.comprehension}
+)
 
 
 @dataclass(frozen=True)
 class _Place:
     """What is known around a node."""
 
-    loops: tuple[_Loop, ...]  # the outermost first
-    sequences: frozenset[str]
-    strings: frozenset[str]
+    loops: Loops
+    types: dict[str, str]
+
+    def is_sequence(self, name: str) -> bool:
+        return self.types.get(name) in _SEQUENCE_TYPES
+
+    def is_string(self, name: str) -> bool:
+        return self.types.get(name) == "str"
 
     def varies(self, node: ast.AST) -> bool:
         return bool(names_in(node) & self.loops[-1].changed)
@@ -152,90 +180,49 @@ _Hit = tuple[Kind, ast.expr]
 
 
 def find_patterns(function: Function) -> list[Pattern]:
-    """The function's costly patterns, in the order of their lines."""
-    sequences, strings = _local_types(function)
-    found = list(_overlapping_recursion(function))
-    for statement in function.body:
-        for node, loops in _walk(statement, ()):
-            place = _Place(loops, sequences, strings)
-            hit = next((hit for rule in _RULES if loops and (hit := rule(node, place))), None)
-            if hit := hit or _row_by_row(node):
-                kind, subject = hit
-                found.append(_pattern(kind, getattr(node, "lineno", subject.lineno), subject))
+    """Those that have a name and a remedy, in the order of their lines."""
+    return [pattern for pattern in all_patterns(function) if pattern.problem]
+
+
+def all_patterns(function: Function, *, repeated: bool = False) -> list[Pattern]:
+    """The vague ones too. `repeated` reads the function as if it were called in a loop."""
+    found = list(_recursion(function))
+    types = _local_types(function)
+    around = (Loop(ast.Pass()),) * repeated
+    for node, own in (each for each in walk(function) if type(each[0]) in _TELLING):
+        place = _Place(loops := around + own, types)
+        hits = [_row_by_row(node), _folding(node), _search(node)]
+        if loops:
+            hits.append(_possible_scan(node, place))
+        if loops and not isinstance(loops[-1].node, Function | ast.Pass):
+            hits.append(next((hit for rule in _RULES if (hit := rule(node, place))), None))
+        found += (_pattern(*hit, node) for hit in hits if hit)
     return sorted(dict.fromkeys(found), key=lambda pattern: pattern.line)
 
 
-def _pattern(kind: Kind, line: int, subject: ast.expr) -> Pattern:
-    problem, remedy = _WORDS[kind]
-    text = ast.unparse(subject)
-    return Pattern(kind, line, problem.format(text), remedy.format(text))
+def _pattern(kind: Kind, subject: ast.expr, node: ast.AST) -> Pattern:
+    problem, remedy, promise = _TABLE[kind]
+    text = problem and ast.unparse(subject)
+    line = getattr(node, "lineno", subject.lineno)
+    return Pattern(kind, line, problem.format(text), remedy.format(text), promise)
 
 
-def _walk(node: ast.AST, loops: tuple[_Loop, ...]) -> Iterator[tuple[ast.AST, tuple[_Loop, ...]]]:
-    """Each node with the loops that repeat it. A loop's own iterable is evaluated outside it."""
-    yield node, loops
-    children: list[tuple[ast.AST, tuple[_Loop, ...]]] = []
-    if isinstance(node, ast.For | ast.While):
-        iterable = node.iter if isinstance(node, ast.For) else None
-        inner = (*loops, _loop(iterable, node))
-        children.append((node.iter, loops) if isinstance(node, ast.For) else (node.test, inner))
-        children += [(child, inner) for child in node.body]
-        children += [(child, loops) for child in node.orelse]
-    elif isinstance(node, _COMPREHENSIONS):
-        for clause in node.generators:
-            children.append((clause.iter, loops))
-            loops = (*loops, _loop(clause.iter, clause))
-            children += [(test, loops) for test in clause.ifs]
-        results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-        children += [(result, loops) for result in results]
-    elif not isinstance(node, ast.Raise):  # which runs once at most
-        children = [(child, loops) for child in ast.iter_child_nodes(node)]
-    for child, around in children:
-        yield from _walk(child, around)
-
-
-def _loop(iterable: ast.expr | None, node: ast.AST) -> _Loop:
-    bound: set[str] = set()
-    mutated: set[str] = set()
-    for part in ast.walk(node):
-        match part:
-            case ast.Name(name, ast.Store()):
-                bound.add(name)
-            case ast.Subscript(owner, _, ast.Store() | ast.Del()):
-                mutated |= names_in(owner)
-            case ast.Attribute(owner, _, ast.Store()):
-                mutated |= names_in(owner)
-            case ast.Call(ast.Attribute(owner, method)) if method in _MUTATORS:
-                mutated |= names_in(owner)
-    return _Loop(iterable, frozenset(bound | mutated), frozenset(bound))
-
-
-def _last_name(node: ast.expr | None) -> str:
-    """`list` for `list[int]`, and `compile` for `re.compile`."""
-    match node:
-        case ast.Name(name) | ast.Attribute(_, name):
-            return name
-        case ast.Constant(str(quoted)):
-            return quoted.partition("[")[0].rpartition(".")[2]
-        case ast.Subscript(value) | ast.BinOp(value, ast.BitOr()):
-            return _last_name(value)
-    return ""
-
-
-def _local_types(function: Function) -> tuple[frozenset[str], frozenset[str]]:
-    """The names that hold a list or tuple, and those that hold a string."""
-    types: dict[str, str] = {}
-    # In the order of the text, so that the last binding of a name decides.
-    for node in sorted(ast.walk(function), key=lambda node: getattr(node, "lineno", 0)):
+def _local_types(function: Function) -> dict[str, str]:
+    """By name or attribute. The last binding decides."""
+    types = {each.arg: last_name(each.annotation) for each in parameters(function)}
+    tested = set()
+    for node, _ in walk(function):
         match node:
-            case ast.arg(name, annotation) | ast.AnnAssign(ast.Name(name), annotation):
-                types[name] = _last_name(annotation)
-            case ast.Assign([ast.Name(name)], value) if kind := _type_of(value):
-                types[name] = kind
-    return (
-        frozenset(name for name, kind in types.items() if kind in _SEQUENCE_TYPES),
-        frozenset(name for name, kind in types.items() if kind == "str"),
-    )
+            case ast.AnnAssign(variable, annotation):
+                types[last_name(variable)] = last_name(annotation)
+            case ast.Assign([ast.Name(name) | ast.Attribute(_, name)], value):
+                types[name] = _type_of(value) or types.get(name, "")
+            case ast.Compare(ast.Name(key), [ast.In() | ast.NotIn()], [container]):
+                tested.add((last_name(container), key))
+            # Whatever is indexed by the very key that was tested is a dict.
+            case ast.Subscript(owner, ast.Name(key)) if (last_name(owner), key) in tested:
+                types[last_name(owner)] = "dict"
+    return types
 
 
 def _type_of(value: ast.expr) -> str:
@@ -246,10 +233,10 @@ def _type_of(value: ast.expr) -> str:
             return "str"
         case ast.Set() | ast.SetComp() | ast.Dict() | ast.DictComp():
             return "set"
-        case ast.Call(callee) if _last_name(callee) in {"list", "sorted", "split", "splitlines"}:
+        case ast.Call(callee) if last_name(callee) in {"list", "sorted", "split", "splitlines"}:
             return "list"
-        case ast.Call(callee) if _last_name(callee) in {"set", "frozenset", "dict", "deque"}:
-            return _last_name(callee)
+        case ast.Call(callee) if last_name(callee) in {*_HASHED_TYPES, "deque"}:
+            return last_name(callee)
     return ""
 
 
@@ -257,7 +244,7 @@ def _membership(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
         case ast.Compare(_, [ast.In() | ast.NotIn()], [container]):
             match container:
-                case ast.Name(name) if name in place.sequences:
+                case ast.Name(name) if place.is_sequence(name):
                     growing = place.varies(container)
                     return Kind.MEMBERSHIP_GROWING if growing else Kind.MEMBERSHIP, container
                 case ast.ListComp() | ast.Call(ast.Attribute(_, "values" | "split")):
@@ -275,7 +262,7 @@ def _scanning_method(node: ast.AST, place: _Place) -> _Hit | None:
                     return Kind.COUNT, owner
                 case "index", [_]:
                     return Kind.INDEX, owner
-                case "remove", [_] if _last_name(owner) in place.sequences:
+                case "remove", [_] if place.is_sequence(last_name(owner)):
                     return Kind.REMOVE, owner
                 case ("pop", [ast.Constant(0)]) | ("insert", [ast.Constant(0), _]):
                     return Kind.FRONT, owner
@@ -286,17 +273,17 @@ def _scanning_method(node: ast.AST, place: _Place) -> _Hit | None:
 
 def _rebuilt(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
-        case ast.AugAssign(ast.Name(name) as variable, ast.Add()) if name in place.strings:
+        case ast.AugAssign(ast.Name(name) as variable, ast.Add()) if place.is_string(name):
             return Kind.STRING, variable
         case ast.Assign([ast.Name(name) as variable], value) if name in names_in(value):
             match value:
-                case ast.BinOp(op=ast.Add()) if name in place.strings:
+                case ast.BinOp(op=ast.Add()) if place.is_string(name):
                     return Kind.STRING, variable
-                case ast.BinOp(op=ast.Add()) | ast.List() if name in place.sequences:
+                case ast.BinOp(op=ast.Add()) | ast.List() if place.is_sequence(name):
                     return Kind.REBUILT, variable
-                case ast.Call(ast.Name("sorted")) if name in place.sequences:
+                case ast.Call(ast.Name("sorted")) if place.is_sequence(name):
                     return Kind.SORT, variable
-                case ast.Call(callee) if _last_name(callee) in _CONCATENATIONS:
+                case ast.Call(callee) if last_name(callee) in _CONCATENATIONS:
                     return Kind.REBUILT, variable
                 case ast.Subscript(ast.Name(), ast.Slice(upper=None)):
                     return Kind.SLICE, value
@@ -305,7 +292,7 @@ def _rebuilt(node: ast.AST, place: _Place) -> _Hit | None:
 
 def _repeated_call(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
-        case ast.Call(callee, [argument]) if (name := _last_name(callee)) in _PURE:
+        case ast.Call(callee, [argument]) if (name := last_name(callee)) in _PURE:
             own = {item for part in ast.walk(node) for item in _bound_by(part)}
             if not (names_in(node) - own) & place.loops[-1].changed:
                 return Kind.INVARIANT, node
@@ -376,34 +363,102 @@ def _row_by_row(node: ast.AST) -> _Hit | None:
     return None
 
 
-def _overlapping_recursion(function: Function) -> Iterator[Pattern]:
-    """Calls that step down by subtraction meet again. Those that halve or follow links do not."""
-    for inner in ast.walk(function):
-        if not isinstance(inner, Function):
-            continue
-        if any("cache" in ast.unparse(decorator) for decorator in inner.decorator_list):
-            continue
-        parameters = {argument.arg for argument in inner.args.args}
+def _folding(node: ast.AST) -> _Hit | None:
+    """A loop that a library runs, whose every step may scan or copy."""
+    match node:
+        case ast.Call(callee, [_, _, *_]) if last_name(callee) in ("reduce", "sum"):
+            return Kind.SCAN, callee
+        case ast.keyword("key", method) | ast.Call(ast.Name("map"), [method, *_]):
+            if isinstance(method, ast.Attribute) and method.attr in _SEARCHING_METHODS:
+                return Kind.SCAN, method
+    return None
+
+
+def _search(node: ast.AST) -> _Hit | None:
+    match node:
+        case ast.Compare(ops=[ast.Eq() | ast.In() | ast.NotIn()]):
+            return Kind.SEARCH, node
+        case ast.Call(callee, [_, *_]) if last_name(callee) in _SEARCHING_METHODS:
+            return Kind.SEARCH, node
+        case ast.Call(ast.Name("sum" | "min" | "max" | "sorted"), [_]):
+            return Kind.SEARCH, node
+    return None
+
+
+def _possible_scan(node: ast.AST, place: _Place) -> _Hit | None:
+    """Going through a constant, or through each pass's own item, repeats no work."""
+    subject = _gone_through(node, place)
+    if subject is None or isinstance(subject, _DISPLAYS) or last_name(subject).isupper():
+        return None
+    own = any(first_name(subject) in loop.items for loop in place.loops)
+    return None if own else (Kind.SCAN, subject)
+
+
+def _gone_through(node: ast.AST, place: _Place) -> ast.expr | None:
+    match node:
+        case ast.For(_, source) | ast.AsyncFor(_, source) | ast.comprehension(_, source):
+            match source:
+                case ast.Call(ast.Name("enumerate" | "zip" | "reversed"), [inner, *_]):
+                    return inner
+            return source
+        case ast.While(test):
+            return ast.copy_location(ast.Name("while"), test)
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [container]):
+            return None if place.types.get(last_name(container)) in _HASHED_TYPES else container
+        case ast.Subscript(owner, ast.Slice()) | ast.Subscript(owner, _, ast.Del()):
+            return owner
+        case ast.Call(ast.Name("min" | "max"), [_, _, *_]):
+            return None
+        case ast.Call(callee, [*_, argument]) if last_name(callee) in _SCANNING_CALLS:
+            return argument
+        case ast.Call(ast.Attribute(owner, method)) if method in _SCANNING_METHODS:
+            return owner
+        case ast.AugAssign(variable, _, ast.Tuple()):
+            return variable
+        case ast.Assign([variable], value) if name := last_name(variable):
+            return next((part for part in _copied(value) if last_name(part) == name), None)
+    return None
+
+
+def _copied(value: ast.expr) -> list[ast.expr]:
+    """The parts that the value holds copies of."""
+    match value:
+        case ast.BinOp(_, _, ast.Constant(int() | float())):
+            return []
+        case ast.BinOp(left, ast.Add() | ast.BitOr() | ast.Sub(), right):
+            return [left, right, *_copied(left)]
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.JoinedStr(parts):
+            return [p.value for p in parts if isinstance(p, ast.Starred | ast.FormattedValue)]
+        case ast.Dict(_, parts) | ast.Call(ast.Attribute(_, "append"), parts):
+            return parts
+    return []
+
+
+def _recursion(function: Function) -> Iterator[Pattern]:
+    """Calls that step down by subtraction meet again. Those that halve or follow links may not."""
+    for inner in (function, *(node for node, _ in walk(function) if isinstance(node, Function))):
         calls = [
             (node, loops)
-            for statement in inner.body
-            for node, loops in _walk(statement, ())
-            if isinstance(node, ast.Call)
-            and _last_name(node.func) == inner.name
-            and any(_steps_from(argument, parameters) for argument in node.args)
+            for node, loops in walk(inner)
+            if isinstance(node, ast.Call) and last_name(node.func) == inner.name
         ]
-        if len(calls) > 1 or any(loops for _, loops in calls):
-            call = calls[-1][0]
-            yield _pattern(Kind.RECURSION, call.lineno, call.func)
+        for call, _ in calls:
+            if is_own_call(call):
+                yield _pattern(Kind.SCAN, call.func, call)
+        given = {argument.arg for argument in inner.args.args}
+        calls = [each for each in calls if any(_steps_from(arg, given) for arg in each[0].args)]
+        cached = any("cache" in ast.unparse(decorator) for decorator in inner.decorator_list)
+        if not cached and (len(calls) > 1 or any(loops for _, loops in calls)):
+            yield _pattern(Kind.RECURSION, calls[-1][0].func, calls[-1][0])
 
 
-def _steps_from(argument: ast.expr, parameters: set[str]) -> bool:
+def _steps_from(argument: ast.expr, given: set[str]) -> bool:
     match argument:
         case ast.BinOp(ast.Name(name), ast.Sub() | ast.Add()):
-            return name in parameters
+            return name in given
         case ast.Subscript(ast.Name(name), ast.Slice(lower, upper)):
             ends = [end for end in (lower, upper) if end is not None]
-            return name in parameters and not any(names_in(end) for end in ends)
+            return name in given and not any(names_in(end) for end in ends)
     return False
 
 
