@@ -1,18 +1,18 @@
 """One run of a user's shell command in the sandbox, on a writable copy of the project."""
 
-import base64
-import json
 import os
 import shlex
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.source.types import Project
-from sandbox import End, LoadFailed, Sandbox
+from optimizer.execution.pool import Pool
+from optimizer.source.types import Change, Project
+from sandbox import End, LoadFailed, Run, Sandbox
+from sandbox.guest.protocol import codec
+from sandbox.guest.protocol.commands import Ending, RunCommand, Untyped
 
 T = TypeVar("T")
 
@@ -20,61 +20,118 @@ LONGEST_COMMAND = 600.0
 # For copying the project, and for reading what the command left.
 _SPARE_SECONDS = 60.0
 _MEMORY = 4 << 30
-_LAST_LINES = 6
-
-
-@dataclass(frozen=True)
-class Ending:
-    status: int | None  # None where the command was stopped
-    wall: float
-    cpu: float
-    output: str
-    errors: str
-
-    @property
-    def room(self) -> float:
-        """The time allowed for the same command with a patch."""
-        return 3 * self.wall + 10
-
-    def describe(self) -> str:
-        if self.status is None:
-            return f"was stopped after {self.wall:,.0f} s"
-        return f"exited with status {self.status}"
-
-    def last_words(self) -> str:
-        return "\n".join((self.errors.strip() or self.output.strip()).split("\n")[-_LAST_LINES:])
+_WORKING_TREE = Change()
 
 
 @dataclass(frozen=True)
 class Execution:
     command: str
     ending: Ending
-    # By kind, what the probes in the command's processes found. Their readers check the form.
-    findings: Mapping[str, list[Any]] = field(default_factory=dict)
+    findings: Sequence[bytes] = ()  # messages, as the guest encoded them
 
-    def found(self, kind: str, form: type[T]) -> list[T]:
-        # Slow to import, and most runs have no command.
-        from pydantic import TypeAdapter, ValidationError
+    @property
+    def room(self) -> float:
+        """The time allowed for the same command on another version."""
+        return 3 * self.ending.wall + 10
 
+    def found(self, kind: type[T]) -> list[T]:
+        """The messages of one kind, in order within each process."""
+        tag = codec.encode({"@": kind.__name__})[:-1]
         try:
-            return list(map(TypeAdapter(form).validate_python, self.findings.get(kind, ())))
-        except ValidationError as error:
+            return [codec.decode(each, kind) for each in self.findings if each.startswith(tag)]
+        except codec.Garbled as error:
             raise Unavailable(f"`{self.command}` overwrote what was recorded of it.") from error
 
     def failure(self) -> BadInput:
         return BadInput(
-            f"`{self.command}` {self.ending.describe()} in the sandbox.\n"
-            + self.ending.last_words(),
+            f"`{self.command}` {self.ending.describe()} in the sandbox.\n{self.ending.last_words}",
             "It runs on a copy of the project, with no network and none of your variables. "
             "--python names the interpreter with its packages.",
         )
 
 
-def from_root(project: Project, words: list[str]) -> str:
-    """The shell command that runs these words in the project's root."""
-    root, here = project.root, Path.cwd()
-    below = here != root and here.is_relative_to(root)
-    return f"cd {os.path.relpath(root)} && " * below + shlex.join(words)
+@dataclass(frozen=True)
+class Command:
+    project: Project
+    text: str
+    folder: Path  # where it runs. One outside the project stands for the project's root.
+    setup: str = ""  # Python that each of its Python processes runs first
+
+    def execute(
+        self,
+        pool: Pool,
+        change: Change = _WORKING_TREE,
+        *,
+        probes: Mapping[str, object] = {},
+        variables: Mapping[str, str] = {},
+        keep: bool = False,
+        seconds: float = LONGEST_COMMAND,
+    ) -> Execution:
+        """`probes` has a message for each guest module to start in every Python process, such as
+        {"command.passed": ReportMarks()}. With `keep`, all that it wrote is found as Written."""
+        order = self.order(change, probes, variables, keep, seconds)
+        with pool.sandbox() as sandbox:
+            return _execute(sandbox, order)
+
+    def order(
+        self,
+        change: Change,
+        probes: Mapping[str, object],
+        variables: Mapping[str, str],
+        keep: bool,
+        seconds: float,
+    ) -> RunCommand:
+        root = self.project.root
+        folder = self.folder if self.folder.is_relative_to(root) else root
+        return RunCommand(
+            self.text,
+            str(root),
+            folder.relative_to(root).as_posix(),
+            list(self.project.import_roots),
+            dict(change.files),
+            self.setup,
+            dict(variables),
+            {module: codec.encode(order) for module, order in probes.items()},
+            keep,
+            seconds,
+        )
+
+
+def from_root(project: Project, words: list[str], folder: Path | None = None) -> str:
+    """The shell command that runs these words in the project's root, when started in `folder`."""
+    root, folder = project.root, folder or Path.cwd()
+    below = folder != root and folder.is_relative_to(root)
+    return f"cd {os.path.relpath(root, folder)} && " * below + shlex.join(words)
+
+
+def send(sandbox: Sandbox, order: object, seconds: float) -> Run:
+    try:
+        with sandbox.load({"commands": True}) as site:
+            job = {"order": codec.encode(order).decode()}
+            return site.run(job, stall=seconds + _SPARE_SECONDS, memory=_MEMORY)
+    except LoadFailed as error:
+        raise Unavailable(f"The sandbox cannot run commands: {error.message}") from error
+
+
+def _execute(sandbox: Sandbox, order: RunCommand) -> Execution:
+    run = send(sandbox, order, order.seconds)
+    if run.end is not End.DONE:
+        return Execution(order.command, Ending(None, run.wall, run.cpu, run.detail))
+    return Execution(order.command, codec.decode(run.items[0], Ending), run.items[1:])
+
+
+# What follows serves the callers that still hold one sandbox.
+
+
+@dataclass(frozen=True)
+class UntypedExecution(Execution):
+    def found(self, kind: Any, form: Any = None) -> list[Any]:
+        from pydantic import TypeAdapter
+
+        if form is None:
+            return super().found(kind)
+        found = [each.finding for each in super().found(Untyped) if each.kind == kind]
+        return list(map(TypeAdapter(form).validate_python, found))
 
 
 def execute(
@@ -85,32 +142,11 @@ def execute(
     files: Mapping[Path, bytes] | None = None,
     probes: Mapping[str, object] | None = None,
     seconds: float = LONGEST_COMMAND,
-) -> Execution:
-    """`files` replace the project's own. It runs in the working directory if that is in the
-    project, and else in the project's root."""
-    root, here = project.root, Path.cwd()
-    job = {
-        "command": command,
-        "root": str(root),
-        "folder": here.relative_to(root).as_posix() if here.is_relative_to(root) else ".",
-        "import_roots": project.import_roots,
-        "files": {
-            path.relative_to(root).as_posix(): base64.b64encode(source).decode()
-            for path, source in (files or {}).items()
-        },
-        "probes": probes or {},
-        "seconds": seconds,
+    keep: bool = False,
+) -> UntypedExecution:
+    named = {
+        path.relative_to(project.root).as_posix(): data for path, data in (files or {}).items()
     }
-    try:
-        with sandbox.load({"commands": True}) as site:
-            run = site.run(job, stall=seconds + _SPARE_SECONDS, memory=_MEMORY)
-    except LoadFailed as error:
-        raise Unavailable(f"The sandbox cannot run `{command}`: {error.message}") from error
-    if run.end is not End.DONE:
-        return Execution(command, Ending(None, run.wall, run.cpu, "", run.detail))
-    findings: dict[str, list[Any]] = {}
-    for item in run.items[1:]:
-        with suppress(ValueError, TypeError, RecursionError):
-            kind, finding = json.loads(item)
-            findings.setdefault(kind, []).append(finding)
-    return Execution(command, Ending(**json.loads(run.items[0])), findings)
+    probes = {"command.spool" if k == "record" else k: v for k, v in (probes or {}).items()}
+    order = Command(project, command, Path.cwd()).order(Change(named), probes, {}, keep, seconds)
+    return UntypedExecution(**vars(_execute(sandbox, order)))

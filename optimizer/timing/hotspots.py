@@ -13,6 +13,7 @@ from optimizer.source.analysis.syntax import first_line, last_line, outline
 from optimizer.source.target import decode, parse_file, read_source, shown_path
 from optimizer.source.types import Project, Target
 from sandbox import Sandbox
+from sandbox.guest.protocol.commands import SampleStacks, StackSample
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ class CommandProfile:
         files: Mapping[Path, bytes] | None = None,
     ) -> None:
         self.execution: Execution = execute(
-            project, sandbox, command, files=files, probes={"profile": True}
+            project,
+            sandbox,
+            command,
+            files=files,
+            probes={"command.profiler": SampleStacks()},
+            keep=True,
         )
         if self.execution.ending.status != 0:
             raise self.execution.failure()
@@ -53,7 +59,8 @@ class CommandProfile:
         functions_in = cache(lambda name: _functions(project, name, files or {}))
         # Each is the project's functions on the stack, the innermost first, with its time.
         self._stacks: list[tuple[list[_Function], float]] = []
-        for frames, seconds in self.execution.found("stack", tuple[list[tuple[str, int]], float]):
+        for sample in self.execution.found(StackSample):
+            frames, seconds = sample.frames, sample.seconds
             stack = [f for name, line in frames for f in functions_in(name) if line in f.lines]
             self._stacks.append((stack, seconds))
         self._total = max(self.execution.ending.cpu, sum(seconds for _, seconds in self._stacks))

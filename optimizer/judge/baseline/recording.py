@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from optimizer.execution.commands import LONGEST_COMMAND, Execution, execute
+from optimizer.execution.commands import LONGEST_COMMAND, execute
 from optimizer.execution.runner import Limits, Runner
 from optimizer.inputs import recipes
 from optimizer.inputs.domain import Domain
@@ -68,7 +68,7 @@ class Recording:
     ) -> None:
         """`largest` bounds the bytes of one call's arguments. The rest is as for `execute`."""
         record = {"module": target.module, "kind": target.kind, "bytes": largest}
-        self.execution: Execution = execute(
+        self.execution = execute(
             target.project,
             sandbox,
             command,

@@ -7,12 +7,13 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import zip_longest
 
-from optimizer.execution.commands import Ending, execute
+from optimizer.execution.commands import Execution, execute
 from optimizer.judge.baseline.recording import Recording
 from optimizer.judge.types import CommandGain, Counterexample, Objection
 from optimizer.source.types import Patch, Target
 from optimizer.timing.hotspots import CommandProfile
 from sandbox import Sandbox
+from sandbox.guest.protocol.commands import OUTPUT, Written
 
 _LARGEST_CALL = 32 << 20
 # The command is timed in this many pairs of runs, or as many as fit into this time.
@@ -32,7 +33,7 @@ class Program:
         """Raises BadInput where the command fails."""
         self._target, self._sandbox, self._command = target, sandbox, command
         profile = CommandProfile(target.project, sandbox, command, {target.path: target.source})
-        self._first = profile.execution.ending
+        self._first = profile.execution
         self._inside = profile.hotspots(under=target)
         self.share = sum(hotspot.share for hotspot in self._inside)
         self.recording = Recording(target, sandbox, command, _LARGEST_CALL)
@@ -56,17 +57,17 @@ class Program:
         """Why the patch cannot stand, or else a note on the command's output."""
         first, after = self._first, self._run(patch.source)
         call = f"# {self._command}"
-        if after.status != 0:
-            ended = f"{after.describe()}\n{after.last_words()}".strip()
-            reason = f"`{self._command}` {after.describe()}"
-            return Objection(reason, Counterexample(call, first.describe(), ended))
-        if after.output == first.output:
+        if after.ending.status != 0:
+            ended = f"{after.ending.describe()}\n{after.ending.last_words}".strip()
+            reason = f"`{self._command}` {after.ending.describe()}"
+            return Objection(reason, Counterexample(call, first.ending.describe(), ended))
+        if _output(after) == _output(first):
             return f"`{self._command}` prints the same"
-        if _words(self._second.output) != _words(first.output):
+        if _words(_output(self._second)) != _words(_output(first)):
             return f"`{self._command}` prints something else at every run, which was not compared"
-        lines = zip_longest(first.output.split("\n"), after.output.split("\n"), fillvalue="")
+        lines = zip_longest(_output(first).split("\n"), _output(after).split("\n"), fillvalue="")
         changed = [(old, new) for old, new in lines if old != new] or [("", "")]
-        steady = set(self._second.output.split("\n"))
+        steady = set(_output(self._second).split("\n"))
         for old, new in changed:
             if _words(old) != _words(new) or (old in steady and _other_answer(old, new)):
                 reason = f"`{self._command}` prints something else"
@@ -80,20 +81,20 @@ class Program:
         while len(before) < _PAIRS and sum(before + after) < _TIMING_SECONDS:
             pair = ((before, self._target.source), (after, patch.source))
             for times, source in pair[:: -1 if len(before) % 2 else 1]:
-                times.append(self._run(source).wall)
+                times.append(self._run(source).ending.wall)
         medians = statistics.median(before), statistics.median(after)
         return CommandGain(self._command, self.share, *medians, len(before))
 
     @cached_property
-    def _second(self) -> Ending:
+    def _second(self) -> Execution:
         return self._run(self._target.source)
 
-    def _run(self, source: bytes) -> Ending:
+    def _run(self, source: bytes) -> Execution:
         target, room = self._target, self._first.room
         files = {target.path: source}
         return execute(
-            target.project, self._sandbox, self._command, files=files, seconds=room
-        ).ending
+            target.project, self._sandbox, self._command, files=files, seconds=room, keep=True
+        )
 
 
 def _other_answer(old: str, new: str) -> bool:
@@ -107,6 +108,11 @@ def _other_answer(old: str, new: str) -> bool:
         if abs(first - second) > slack:
             return True
     return False
+
+
+def _output(execution: Execution) -> str:
+    printed = (each.data or b"" for each in execution.found(Written) if each.path == OUTPUT)
+    return b"".join(printed).decode(errors="replace")
 
 
 def _words(text: str) -> list[str]:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import LONGEST_COMMAND, Ending, Execution, execute, from_root
+from optimizer.execution.commands import LONGEST_COMMAND, Execution, execute, from_root
 from optimizer.judge.baseline.recording import Recording
 from optimizer.judge.types import Counterexample, Objection
 from optimizer.source.types import Patch, Target
 from sandbox import Sandbox
+from sandbox.guest.protocol.commands import EndedTest, Ending, OutOfTime, WatchTests
 
 # A test's arguments are toys. One this large is an accident, such as a whole session's state.
 _LARGEST_CALL = 256 << 10
@@ -25,7 +26,7 @@ class _Results(NamedTuple):
 
     @classmethod
     def of(cls, execution: Execution) -> "_Results":
-        tests = execution.found("test", tuple[str, bool])
+        tests = [(test.name, test.passed) for test in execution.found(EndedTest)]
         failed = frozenset(name for name, passed in tests if not passed)
         passed = frozenset(name for name, _ in tests) - failed
         return cls(execution.ending, passed, failed)
@@ -49,14 +50,16 @@ class Suite:
         Raises BadInput where the command does not get as far as a test.
         """
         self._target, self._sandbox, self._command = target, sandbox, command
-        probes = {"tests": True, "patience": patience}
+        probes = {"command.tests": WatchTests(patience)}
         seconds = _OVERRUN * patience if patience else LONGEST_COMMAND
         self.recording = Recording(
             target, sandbox, command, _LARGEST_CALL, probes=probes, seconds=seconds
         )
         self._recorded = recorded = _Results.of(self.recording.execution)
         # Where tests were left out for time: how many ran. Later runs stop at the same place.
-        self._reached = min(self.recording.execution.found("cut", int), default=None)
+        self._reached = (
+            sorted(recorded.passed) if self.recording.execution.found(OutOfTime) else None
+        )
         status = recorded.ending.status
         if status is None or (status and not recorded.passed and not self.recording.count):
             raise self.recording.execution.failure()
@@ -73,7 +76,9 @@ class Suite:
         elif recorded.ending.status:
             notes.append(f"`{self._command}` fails with the original, so only its calls count")
         if self._reached is not None:
-            notes.append(f"only the first {self._reached:,} test(s) had time; --tests runs all")
+            notes.append(
+                f"only the first {len(self._reached):,} test(s) had time; --tests runs all"
+            )
         return notes
 
     def objection(self, patch: Patch) -> Objection | None:
@@ -93,7 +98,7 @@ class Suite:
             reason = f"`{self._command}` {again.ending.describe()}, and passed with the original"
         else:
             return None
-        ended = f"{again.ending.describe()}\n{again.ending.last_words()}".strip()
+        ended = f"{again.ending.describe()}\n{again.ending.last_words}".strip()
         return Objection(reason, Counterexample(f"# {self._command}", "passed", ended))
 
     @cached_property
@@ -109,8 +114,8 @@ class Suite:
             self._sandbox,
             self._command,
             files={self._target.path: source},
-            probes={"tests": True, "most": self._reached},
-            seconds=self._recorded.ending.room,
+            probes={"command.tests": WatchTests(only=self._reached)},
+            seconds=self.recording.execution.room,
         )
         return _Results.of(execution)
 

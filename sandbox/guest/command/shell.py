@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import base64
-import json
 import os
-import resource
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from ..load.packages import STAGE
-from . import spool
+from ..protocol import codec
+from ..protocol.commands import ERRORS, OUTPUT, Ending, RunCommand
+from . import copies, spool, written
 
-_OUTPUT_BYTES = 1 << 20
-_ERROR_BYTES = 4000
+_LAST_BYTES, _LAST_LINES = 4000, 6
 
 # Every Python process of the command imports this. The guest's folder must not stay on the path,
 # where the package that is lent to it would hide the user's own.
@@ -29,9 +25,8 @@ import sys
 sys.path.insert(0, {STAGE!r})
 import {__package__}
 del sys.path[0]
-import {__package__}.probes
-{__package__}.probes.start()
-"""
+import {__package__}.startup
+{__package__}.startup.start"""
 # The sandbox has the project's environment and no tool that manages it.
 _SHELL_FUNCTIONS = """\
 python() {{ {python} "$@"; }}
@@ -50,87 +45,107 @@ class Site(NamedTuple):
 
 
 def run(site: Site, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    """Emits how the command ended, and then what the probes in its processes found."""
-    copy = os.path.join(site.scratch, "work", os.path.basename(site.project))
-    _copy_tree(site.project, copy)
-    for path, source in job["files"].items():
-        with open(os.path.join(copy, path), "wb") as file:
-            file.write(base64.b64decode(source))
-    folder = os.path.join(site.scratch, "probes")
-    os.mkdir(folder)
-    with open(os.path.join(folder, "sitecustomize.py"), "w") as text:
-        text.write(_SITE_CUSTOMIZE)
-    orders = {**job["probes"], "project": copy, "spool": folder}
-    environment = {
-        **os.environ,
-        "PYTHONPATH": os.pathsep.join([folder, *_import_path(site, copy, job["import_roots"])]),
-        spool.ORDERS: json.dumps(orders),
-    }
-    script = _SHELL_FUNCTIONS.format(python=shlex.quote(sys.executable))
-    script += job["command"].replace(job["root"] + os.sep, copy + os.sep)
-    ending = _execute(
-        script, os.path.join(copy, job["folder"]), environment, folder, job["seconds"]
-    )
-    emit(json.dumps(ending).encode())
-    for finding in spool.read(folder):
-        emit(finding)
+    order: RunCommand = codec.trust(job["order"].encode())
+    shell = Shell(site, order)
+    shell.prepare()
+    for item in shell.results(shell.execute(order.variables)):
+        emit(item)
 
 
-def _copy_tree(source: str, copy: str) -> None:
-    """Modes are set at creation, since the local engine refuses chmod and utime."""
-    os.makedirs(copy)
-    for entry in os.scandir(source):
-        path = os.path.join(copy, entry.name)
-        if entry.is_symlink():
-            os.symlink(os.readlink(entry.path), path)
-        elif entry.is_dir():
-            _copy_tree(entry.path, path)
-        else:
-            status = entry.stat()
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, status.st_mode & 0o777))
-            shutil.copyfile(entry.path, path)
-            # Without its old time, a module is only compiled again.
-            with suppress(PermissionError):
-                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+class Shell:
+    """The folders in which one command runs."""
 
+    def __init__(self, site: Site, order: RunCommand) -> None:
+        self.site, self.order = site, order
+        self.copy = os.path.join(site.scratch, "work", os.path.basename(site.project))
+        self.cwd = os.path.normpath(os.path.join(self.copy, order.folder))
+        self.probes = os.path.join(site.scratch, "probes")
+        self.streams = {OUTPUT: f"{self.probes}/out", ERRORS: f"{self.probes}/err"}
+        self.command = order.command.replace(order.root + os.sep, self.copy + os.sep)
+        # For each file in the scratch folder, its content or the path of its source.
+        self.before: dict[str, str | bytes] = {}
 
-def _import_path(site: Site, copy: str, roots: list[str]) -> list[str]:
-    """The command's own `.pth` files name folders outside the sandbox. Ours were redirected."""
-    path = [os.path.normpath(os.path.join(copy, root)) for root in roots]
-    for entry in sys.path:
-        if (entry + os.sep).startswith(site.project + os.sep):
-            path.append(copy + entry[len(site.project) :])
-        elif not entry.startswith((sys.prefix, sys.base_prefix)):
-            path.append(entry)
-    return list(dict.fromkeys(path))
+    def prepare(self) -> None:
+        order = self.order
+        copies.copy_tree(self.site.project, self.copy)
+        copies.lay_over(self.copy, order.files)
+        # A folder that the snapshot leaves out, such as a hidden one.
+        os.makedirs(self.cwd, exist_ok=True)
+        arguments = self.probes, self.copy, list(order.probes), order.setup
+        customize = f"{_SITE_CUSTOMIZE}{arguments!a}\n".encode()
+        copies.lay_over(self.probes, {**order.probes, "sitecustomize.py": customize})
+        for name in written.files_under(self.copy) if order.keep else ():
+            given = order.files.get(name)
+            self.before[name] = os.path.join(self.site.project, name) if given is None else given
 
+    def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """The command's own `.pth` files name folders outside the sandbox. Ours were redirected."""
+        project, roots = self.site.project, self.order.import_roots
+        path = [self.probes, *(os.path.normpath(os.path.join(self.copy, root)) for root in roots)]
+        for entry in sys.path:
+            if (entry + os.sep).startswith(project + os.sep):
+                path.append(self.copy + entry[len(project) :])
+            elif not entry.startswith((sys.prefix, sys.base_prefix)):
+                path.append(entry)
+        return {**os.environ, **variables, "PYTHONPATH": os.pathsep.join(dict.fromkeys(path))}
 
-def _execute(
-    script: str, cwd: str, environment: dict[str, str], folder: str, seconds: float
-) -> dict[str, Any]:
-    # A folder that the snapshot leaves out, such as a hidden one.
-    os.makedirs(cwd, exist_ok=True)
-    with open(f"{folder}/out", "w+b") as output, open(f"{folder}/err", "w+b") as errors:
-        began = perf_counter()
-        shell = subprocess.Popen(
-            ["/bin/sh", "-c", script], cwd=cwd, env=environment, stdout=output, stderr=errors
-        )
+    def execute(self, variables: Mapping[str, str]) -> Ending:
+        script = _SHELL_FUNCTIONS.format(python=shlex.quote(sys.executable)) + self.command
+        environment = self.environment(variables)
+
+        def start(output: int, errors: int) -> int:
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", script],
+                cwd=self.cwd,
+                env=environment,
+                stdout=output,
+                stderr=errors,
+            )
+            return self._shell.pid
+
+        return self.watch(start)
+
+    def watch(self, start: Callable[[int, int], int]) -> Ending:
+        """`start` is given the two streams, and returns the process to wait for."""
+        seconds = self.order.seconds
+        with open(self.streams[OUTPUT], "wb") as output, open(self.streams[ERRORS], "wb") as errors:
+            self._since = os.fstat(output.fileno()).st_ctime_ns
+            began = perf_counter()
+            pid = start(output.fileno(), errors.fileno())
         # Waiting with a time-out polls, which would blur the time of a short command.
-        signal.signal(signal.SIGALRM, lambda *_: shell.kill())
+        signal.signal(signal.SIGALRM, lambda *_: os.kill(pid, signal.SIGKILL))
         signal.setitimer(signal.ITIMER_REAL, seconds)
-        status = shell.wait()
-        wall = perf_counter() - began
+        _, status, usage = os.wait4(pid, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return {
-            "status": status if wall < seconds else None,
-            "wall": wall,
-            "cpu": usage.ru_utime + usage.ru_stime,
-            "output": _tail(output, _OUTPUT_BYTES),
-            "errors": _tail(errors, _ERROR_BYTES),
-        }
+        wall, cpu = perf_counter() - began, usage.ru_utime + usage.ru_stime
+        last_words = _tail(self.streams[ERRORS]) or _tail(self.streams[OUTPUT])
+        return Ending(
+            os.waitstatus_to_exitcode(status) if wall < seconds else None,
+            wall,
+            cpu,
+            last_words.replace(self.copy + os.sep, ""),
+        )
+
+    def results(self, ending: Ending) -> Iterator[bytes]:
+        """How the command ended, what it wrote, and what the probes in its processes found."""
+        yield codec.encode(ending)
+        if self.order.keep:
+            places = {self.copy: self.order.root, self.site.scratch: "~"}
+            yield from map(codec.encode, written.contents(self.streams | self.changed(), places))
+        yield from spool.collect(self.probes)
+
+    def changed(self) -> dict[str, str]:
+        """In the copy, and elsewhere in the scratch folder, which is the home folder too."""
+        found = written.changed(self.copy, self.before, self._since)
+        for parent, folders, names in os.walk(self.site.scratch):
+            ours = (self.copy, self.probes)
+            folders[:] = [f for f in folders if f[0] != "." and f"{parent}/{f}" not in ours]
+            paths = (os.path.join(parent, name) for name in names)
+            found.update({"~" + path[len(self.site.scratch) :]: path for path in paths})
+        return found
 
 
-def _tail(file: BinaryIO, count: int) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - count))
-    return file.read(count).decode(errors="replace")
+def _tail(path: str) -> str:
+    with open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_BYTES))
+        return "\n".join(file.read().decode(errors="replace").strip().split("\n")[-_LAST_LINES:])

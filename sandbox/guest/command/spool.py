@@ -1,29 +1,79 @@
-"""How a command's processes get their orders, and leave their findings for the job to collect."""
+"""How the probes in a command's processes leave their findings for the job to collect."""
 
 from __future__ import annotations
 
-import json
+import atexit
 import os
-from collections.abc import Iterator
-from typing import Any
+import signal
+import sys
+from collections.abc import Callable, Iterator
 
-ORDERS = "OPTIMIZE_PROBES"
+# Bound early, since tests replace these.
+from io import FileIO
+from os import getpid
+from typing import Any, NoReturn
+
+from ..protocol import codec
+from ..protocol.commands import Untyped
+
 _SUFFIX = ".jsonl"
 
-# Read at the start of the process, since tests replace the environment, and `open` too.
-orders: dict[str, Any] = json.loads(os.environ.get(ORDERS, "{}"))
-_open = open
+# Set before any probe starts: where the findings go, and the root of the command's copy.
+folder = project = ""
+orders: dict[str, Any] = {}
+_last_duties: list[Callable[[], None]] = []
+
+
+def report(finding: object) -> None:
+    """`finding` is a message. The host gets it from `Execution.found`."""
+    with FileIO(f"{folder}/{getpid()}{_SUFFIX}", "a") as file:
+        file.write(codec.encode(finding) + b"\n")
+
+
+def start(order: dict[str, Any]) -> None:
+    orders.update(record=order, project=project)
 
 
 def write(kind: str, finding: Any) -> None:
-    path = os.path.join(orders["spool"], f"{os.getpid()}{_SUFFIX}")
-    with _open(path, "a", encoding="ascii") as file:
-        file.write(json.dumps([kind, finding]) + "\n")
+    report(Untyped(kind, finding))
 
 
-def read(folder: str) -> Iterator[bytes]:
-    names = [name for name in os.listdir(folder) if name.endswith(_SUFFIX)]
+def at_end(duty: Callable[[], None]) -> None:
+    """Like `atexit`, but also where a worker ends: by `os._exit`, `exec` or SIGTERM."""
+    if not _last_duties:
+        _watch_for_the_end()
+    _last_duties.append(duty)
+
+
+def _watch_for_the_end() -> None:
+    leave = os._exit
+
+    def finish() -> None:
+        for duty in _last_duties:
+            duty()
+
+    def finish_and_leave(status: int) -> NoReturn:
+        try:
+            finish()
+        finally:
+            leave(status)
+
+    def terminated(*_: object) -> None:
+        finish()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.kill(getpid(), signal.SIGTERM)
+
+    atexit.register(finish)
+    vars(os)["_exit"] = finish_and_leave
+    sys.addaudithook(lambda event, _: finish() if event == "os.exec" else None)
+    signal.signal(signal.SIGTERM, terminated)
+
+
+def collect(where: str) -> Iterator[bytes]:
+    """Takes the findings away."""
+    names = [name for name in os.listdir(where) if name.endswith(_SUFFIX)]
     for name in sorted(names, key=lambda name: (len(name), name)):
-        with open(os.path.join(folder, name), "rb") as file:
+        with open(os.path.join(where, name), "rb") as file:
             # A process that was killed may have left half a line.
             yield from (line for line in file if line.endswith(b"\n"))
+        os.unlink(file.name)

@@ -1,0 +1,136 @@
+"""The probe that reports each test of pytest and unittest.
+
+This module is also a pytest plugin, imported before pytest is: PYTEST_DONT_REWRITE.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import traceback
+from time import perf_counter
+from typing import Any
+
+from ..protocol.commands import EndedTest, OutOfTime, StartedTest, WatchTests
+from . import passed, spool
+
+_LONGEST_ERROR = 500
+_PLUGINS = "PYTEST_PLUGINS"
+_BEGAN = perf_counter()
+
+_patience: float | None = None
+_only: frozenset[str] | None = None
+# The test under way. One that it runs in turn, in this process, is its own business.
+_running: object = None
+
+
+def start(order: WatchTests) -> None:
+    global _patience, _only
+    _patience, _only = order.patience, None if order.only is None else frozenset(order.only)
+    _watch_unittest()
+    if __name__ not in (plugins := os.environ.get(_PLUGINS, "")):
+        os.environ[_PLUGINS] = f"{__name__},{plugins}".rstrip(",")
+
+
+def _begin(test: object, name: str) -> None:
+    global _running
+    if _running is None:
+        _running = test
+        passed.turn_to(name)
+        spool.report(StartedTest(name))
+
+
+def _end(test: object) -> None:
+    global _running
+    if _running is test:
+        _running = None
+        passed.turn_to("")
+
+
+def _report_failure(name: str, error: BaseException) -> None:
+    # Pytest wraps what a test file raises at its import.
+    if type(error).__name__ == "CollectError":
+        error = error.__cause__ or error
+    prefix = spool.project + os.sep
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    own = [file[len(prefix) :] for file in files if file.startswith(prefix)]
+    text = "".join(traceback.format_exception_only(type(error), error)).strip()
+    spool.report(EndedTest(name, False, text[:_LONGEST_ERROR], own[-1] if own else ""))
+
+
+def _watch_unittest() -> None:
+    from unittest import TestResult
+
+    def succeeded(test: Any) -> None:
+        if _running is test:
+            spool.report(EndedTest(test.id(), True))
+
+    def failed(test: Any, *details: Any) -> None:
+        # A class's fixtures fail between tests.
+        if details[-1] and (_running is test or _running is None):
+            _report_failure(test.id(), details[-1][1])
+
+    def noting(method: Any, note: Any) -> Any:
+        def noted(result: TestResult, test: Any, *details: Any, **named: Any) -> Any:
+            note(test, *details, *named.values())
+            return method(result, test, *details, **named)
+
+        return noted
+
+    notes = {
+        "startTest": lambda test: _begin(test, test.id()),
+        "stopTest": _end,
+        "addSuccess": succeeded,
+        **dict.fromkeys(("addFailure", "addError", "addSubTest"), failed),
+    }
+    for name, note in notes.items():
+        setattr(TestResult, name, noting(getattr(TestResult, name), note))
+
+
+def pytest_configure(config: Any) -> None:
+    # Tests that already fail must not keep the others from running.
+    config.option.continue_on_collection_errors = True
+    config.option.maxfail = 0
+
+
+def pytest_runtest_protocol(item: Any) -> bool | None:
+    """Leaves out the tests that are not wanted or past the time. Interrupts one that overstays."""
+    if _only is not None and item.nodeid not in _only:
+        return True
+    if not _patience:
+        return None
+    if (left := _BEGAN + _patience - perf_counter()) < 0:
+        spool.report(OutOfTime())
+        item.session.shouldstop = "out of time"
+        return True
+
+    def interrupt(*_: object) -> None:
+        spool.report(OutOfTime())
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, left + _patience / 2)
+    return None
+
+
+def pytest_sessionfinish() -> None:
+    if _patience:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    _begin(nodeid, nodeid)
+
+
+def pytest_runtest_logfinish(nodeid: str) -> None:
+    if _running == nodeid:
+        _end(_running)
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    if report.failed or (report.passed and report.when == "call"):
+        spool.report(EndedTest(report.nodeid, report.passed))
+
+
+def pytest_exception_interact(node: Any, call: Any) -> None:
+    _report_failure(node.nodeid, call.excinfo.value)

@@ -1,0 +1,117 @@
+"""The order to run a command, and what comes back of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Optional
+
+from .codec import message
+
+# ruff: noqa: UP045  (annotations here are evaluated, and must work on Python 3.9)
+
+# Among the paths of what a command wrote.
+OUTPUT, ERRORS = "<standard output>", "<standard error>"
+
+
+@message
+@dataclass(frozen=True)
+class RunCommand:
+    command: str
+    root: str  # the project's folder on the host, which the command may name
+    folder: str  # where it runs, from the root
+    import_roots: list[str]
+    files: dict[str, Optional[bytes]]
+    setup: str
+    variables: dict[str, str]
+    probes: dict[str, bytes]  # the encoded order for each guest module, such as "command.tests"
+    keep: bool  # whether to send all that it wrote
+    seconds: float
+
+
+@message
+@dataclass(frozen=True)
+class Ending:
+    status: Optional[int]  # None where the command was stopped
+    wall: float
+    cpu: float
+    last_words: str
+
+    def describe(self) -> str:
+        if self.status is None:
+            return f"was stopped after {self.wall:,.0f} s"
+        return f"exited with status {self.status}"
+
+
+@message
+@dataclass(frozen=True)
+class Written:
+    """A stream, or a file that the command made, changed or removed. A database comes as text."""
+
+    path: str
+    digest: str  # empty where the file was removed
+    data: Optional[bytes]  # None where it is too large to send
+
+
+@message
+@dataclass(frozen=True)
+class ReportMarks:
+    """The order for "command.passed"."""
+
+
+@message
+@dataclass(frozen=True)
+class PassedMarks:
+    test: str  # empty outside any test
+    marks: list[int]
+
+
+@message
+@dataclass(frozen=True)
+class WatchTests:
+    """The order for "command.tests"."""
+
+    patience: Optional[float] = None  # seconds after which pytest starts no test
+    only: Optional[list[str]] = None  # pytest leaves out all other tests
+
+
+@message
+@dataclass(frozen=True)
+class StartedTest:
+    name: str
+
+
+@message
+@dataclass(frozen=True)
+class EndedTest:
+    name: str  # a file's, where it could not be collected
+    passed: bool
+    error: str = ""  # "Type: message"
+    raised_in: str = ""  # the innermost file of the project, from its root
+
+
+@message
+@dataclass(frozen=True)
+class OutOfTime:
+    """Tests were left out, since the patience had run out."""
+
+
+@message
+@dataclass(frozen=True)
+class SampleStacks:
+    """The order for "command.profiler"."""
+
+
+@message
+@dataclass(frozen=True)
+class StackSample:
+    frames: list[tuple[str, int]]  # the project's files and lines, the innermost first
+    seconds: float
+
+
+@message
+@dataclass(frozen=True)
+class Untyped:
+    """A finding of `record.recorder`."""
+
+    kind: str
+    finding: Any
