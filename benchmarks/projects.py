@@ -36,6 +36,7 @@ from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target, targets_in
 from optimizer.source.types import BrokenRule, Project, Target
 from sandbox import Options, Sandbox, open_sandbox
+from sandbox.guest.protocol.commands import OUTPUT, Written
 
 
 class Package(NamedTuple):
@@ -131,8 +132,11 @@ def _pool(folder: Path, name: str, options: Options, seed: int) -> list[tuple[Pa
             with open_sandbox(root, options) as sandbox:
                 command = f"pytest -q -p callers {package.tests}"
                 plugin = {root / "callers.py": _CALLERS}
-                ran = execute(Project(root, (".", "src")), sandbox, command, files=plugin)
-            saved.write_text(json.dumps(json.loads(ran.ending.output.splitlines()[-1])))
+                ran = execute(
+                    Project(root, (".", "src")), sandbox, command, files=plugin, keep=True
+                )
+            printed = next(each.data for each in ran.found(Written) if each.path == OUTPUT)
+            saved.write_text(json.dumps(json.loads(printed.splitlines()[-1])))
         callers = json.loads(saved.read_text())
         for path in sorted(p for p in Path(package.code).rglob("*.py") if "tests" not in p.parts):
             tree = ast.parse(path.read_bytes())
@@ -222,7 +226,7 @@ def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterato
 def _passing(target: Target, sandbox: Sandbox, command: str, source: bytes) -> int:
     """By pytest's own summary, so that the judge's tally is not its own check."""
     ran = execute(target.project, sandbox, command, files={target.path: source}, seconds=120)
-    return max(map(int, re.findall(r"(\d+) passed", ran.ending.output)), default=0)
+    return max(map(int, re.findall(r"(\d+) passed", ran.ending.last_words)), default=0)
 
 
 def _summary(rows: list[Row], mode: str) -> Row:

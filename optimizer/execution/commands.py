@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.pool import Pool
 from optimizer.source.types import Change, Project
-from sandbox import End, LoadFailed, Run, Sandbox
+from sandbox import End, JobResult, LoadFailed, Sandbox
 from sandbox.guest.protocol import codec
 from sandbox.guest.protocol.commands import Ending, RunCommand, Untyped
 
@@ -104,11 +104,10 @@ def from_root(project: Project, words: list[str], folder: Path | None = None) ->
     return f"cd {os.path.relpath(root, folder)} && " * below + shlex.join(words)
 
 
-def send(sandbox: Sandbox, order: object, seconds: float) -> Run:
+def send(sandbox: Sandbox, order: object, seconds: float) -> JobResult:
     try:
         with sandbox.load({"commands": True}) as site:
-            job = {"order": codec.encode(order).decode()}
-            return site.run(job, stall=seconds + _SPARE_SECONDS, memory=_MEMORY)
+            return site.run(order, stall=seconds + _SPARE_SECONDS, memory=_MEMORY)
     except LoadFailed as error:
         raise Unavailable(f"The sandbox cannot run commands: {error.message}") from error
 

@@ -24,7 +24,7 @@ def load(
     return subject, {"refused": subject.refused_at_import}
 
 
-def run(loaded: Subject | shell.Site, job: dict[str, Any], emit: Emit) -> None:
+def run(loaded: Subject | shell.Site, job: Any, emit: Emit) -> None:
     if isinstance(loaded, shell.Site):
         shell.run(loaded, job, emit)
     else:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..load.packages import STAGE
 from ..protocol import codec
@@ -44,8 +44,7 @@ class Site(NamedTuple):
     scratch: str
 
 
-def run(site: Site, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    order: RunCommand = codec.trust(job["order"].encode())
+def run(site: Site, order: RunCommand, emit: Callable[[bytes], None]) -> None:
     shell = Shell(site, order)
     shell.prepare()
     for item in shell.results(shell.execute(order.variables)):

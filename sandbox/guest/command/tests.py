@@ -21,7 +21,7 @@ _BEGAN = perf_counter()
 _patience: float | None = None
 _only: frozenset[str] | None = None
 # The test under way. One that it runs in turn, in this process, is its own business.
-_running: object = None
+_running: Any = None
 
 
 def start(order: WatchTests) -> None:
@@ -62,7 +62,7 @@ def _watch_unittest() -> None:
     from unittest import TestResult
 
     def succeeded(test: Any) -> None:
-        if _running is test:
+        if test is _running:
             spool.report(EndedTest(test.id(), True))
 
     def failed(test: Any, *details: Any) -> None:
