@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from optimizer.errors import BadInput, Unavailable
+from optimizer.model import command
 from optimizer.model.embedded.model import EmbeddedModel
 from optimizer.model.hosted.model import HostedModel
 from optimizer.model.types import Model, Progress
@@ -20,6 +21,10 @@ def embedded_installed() -> bool:
 def open_model(
     name: str | None, api_base: str | None, on_progress: Callable[[Progress], None]
 ) -> Model:
+    if name and name.startswith(command.PREFIX):
+        if not (program := name.removeprefix(command.PREFIX).strip()):
+            raise BadInput(f"{command.PREFIX} names no command.", "Write cmd:COMMAND.")
+        return command.CommandModel(program, on_progress)
     if api_base:
         if not name:
             raise BadInput("--api-base needs --model.", "Add --model openai/NAME.")

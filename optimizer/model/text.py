@@ -1,5 +1,6 @@
 """The text that goes to a model, and the text that comes back."""
 
+import os
 import re
 
 from optimizer.model.types import Request
@@ -10,6 +11,18 @@ MAX_REPLY_CHARS = 100_000
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
 # Some templates open the block in the prompt, so that the reply holds only its end.
 _END_OF_THINKING = re.compile(r"^</think>\s*", re.M)
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)
+_SECRET_TEXT = re.compile(
+    r"\bsk-[\w*.-]{6,}|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+"
+)
+
+
+def redact(text: str) -> str:
+    for name, value in os.environ.items():
+        # Shorter values are switches, such as TOKENIZERS_PARALLELISM=false.
+        if _SECRET_NAME.search(name) and len(value) >= 6:
+            text = text.replace(value, "[hidden]")
+    return _SECRET_TEXT.sub("[hidden]", text)
 
 
 def encodable(text: str) -> str:

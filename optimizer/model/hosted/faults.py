@@ -1,12 +1,13 @@
 """What a provider's error calls for: another try, a shorter prompt, or the user's attention."""
 
-import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+
+from optimizer.model.text import redact
 
 # Providers quote whole prompts and HTML pages in their errors.
 MAX_DETAIL_CHARS = 300
@@ -17,10 +18,6 @@ _TOO_LONG = re.compile(
 _NO_KEY = re.compile(r"api.?key|credentials", re.I)
 _UNREACHABLE = re.compile(r"Connect(ion)?\s?(error|refused)|name (or service|resolution)", re.I)
 _NO_CREDIT = re.compile(r"insufficient.quota|exceeded your current quota", re.I)
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.I)
-_SECRET_TEXT = re.compile(
-    r"\bsk-[\w*.-]{6,}|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+"
-)
 _WRAPPING = re.compile(r"^((litellm\.)?\w+(Error|Exception|Timeout)\s*[:-]\s*)+")
 
 
@@ -58,14 +55,6 @@ def diagnose(error: Exception, optional: Collection[str]) -> Fault:
     if (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(text):
         return Fault(Cause.PASSING, detail, _retry_after(error))
     return Fault(Cause.REFUSED, detail)
-
-
-def redact(text: str) -> str:
-    for name, value in os.environ.items():
-        # Shorter values are switches, such as TOKENIZERS_PARALLELISM=false.
-        if _SECRET_NAME.search(name) and len(value) >= 6:
-            text = text.replace(value, "[hidden]")
-    return _SECRET_TEXT.sub("[hidden]", text)
 
 
 def _retry_after(error: Exception) -> float | None:

@@ -14,8 +14,14 @@ from typing import Any
 
 from optimizer.errors import BadInput, Unavailable
 from optimizer.model.batch import Failure, keep_finished
-from optimizer.model.hosted.faults import Cause, Fault, diagnose, redact
-from optimizer.model.text import MAX_REPLY_CHARS, encodable, plain_messages, without_thinking
+from optimizer.model.hosted.faults import Cause, Fault, diagnose
+from optimizer.model.text import (
+    MAX_REPLY_CHARS,
+    encodable,
+    plain_messages,
+    redact,
+    without_thinking,
+)
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 
 # Pauses between tries, where the provider names none.
