@@ -1,10 +1,8 @@
-import ast
 from pathlib import Path
 
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.analysis.syntax import reachable
 from optimizer.source.project.roots import MAX_FILE_BYTES
 from optimizer.source.target import find_target, targets_in
 
@@ -154,14 +152,3 @@ def test_a_marker_in_the_home_folder_does_not_make_it_the_root(write, monkeypatc
     monkeypatch.setattr(Path, "home", lambda: home)
     script = write("home/scripts/m.py", PLAIN)
     assert find_target(f"{script}::f").project.root == script.parent
-
-
-def test_reachable_code_follows_names_and_methods_but_not_locals():
-    tree = ast.parse(
-        "import os\nTABLE = {}\nfor i in range(3): TABLE[i] = i\nshadowed = 1\n"
-        "def helper(): return TABLE, os\n"
-        "class A:\n  LIMIT = 2\n  def base(self): return helper()\n  def other(self): pass\n"
-        "class B(A):\n  def f(self, shadowed): return self.base(), B.LIMIT, shadowed\n"
-    )
-    first, *rest = [statement.lineno for statement in reachable(tree, "B.f")]
-    assert (first, sorted(rest)) == (11, [2, 3, 5, 7, 8])

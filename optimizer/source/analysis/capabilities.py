@@ -14,7 +14,7 @@ from optimizer.source.analysis.names import (
 )
 
 
-class Reach(Enum):
+class Capability(Enum):
     """Each value is what to do instead."""
 
     CLOCK = "reads the clock or sleeps. Compute the result from the arguments alone"
@@ -28,33 +28,34 @@ class Reach(Enum):
 
 # A name covers all that is under it, and a final * any ending.
 _NAMES = {
-    Reach.CLOCK: """time.time* time.perf_counter* time.monotonic* time.process_time*
+    Capability.CLOCK: """time.time* time.perf_counter* time.monotonic* time.process_time*
         time.thread_time* time.clock_* time.sleep timeit sched os.times datetime.datetime.now
         datetime.datetime.utcnow datetime.datetime.today datetime.date.today""",
-    Reach.NETWORK: """socket.socket* socket.create_* socket.getaddrinfo socket.gethostby*
+    Capability.NETWORK: """socket.socket* socket.create_* socket.getaddrinfo socket.gethostby*
         socket.fromfd _socket ssl socketserver http.client http.server urllib.request ftplib
         smtplib poplib imaplib xmlrpc webbrowser requests httpx aiohttp urllib3
         asyncio.open_* asyncio.start_*""",
-    Reach.CONCURRENCY: """threading.Thread threading.Timer _thread multiprocessing concurrent
+    Capability.CONCURRENCY: """threading.Thread threading.Timer _thread multiprocessing concurrent
         subprocess pty joblib os.fork* os.system os.popen os.exec* os.spawn* os.posix_spawn*
         os.kill* asyncio.to_thread asyncio.create_subprocess_*""",
-    Reach.STACK: "sys.setrecursionlimit sys.set_int_max_str_digits threading.stack_size resource",
-    Reach.DYNAMIC: """builtins.exec builtins.eval builtins.__import__ importlib.import_module
+    Capability.STACK: """sys.setrecursionlimit sys.set_int_max_str_digits threading.stack_size
+        resource""",
+    Capability.DYNAMIC: """builtins.exec builtins.eval builtins.__import__ importlib.import_module
         importlib.reload importlib.util importlib.__import__ runpy types.FunctionType
         types.CodeType""",
-    Reach.HARNESS: """gc ctypes _ctypes cffi signal atexit faulthandler tracemalloc __main__ posix
-        fcntl unittest.mock pytest_benchmark sys._* sys.modules sys.set* sys.gettrace
+    Capability.HARNESS: """gc ctypes _ctypes cffi signal atexit faulthandler tracemalloc __main__
+        posix fcntl unittest.mock pytest_benchmark sys._* sys.modules sys.set* sys.gettrace
         sys.getprofile sys.monitoring sys.meta_path sys.path* sys.addaudithook sys.argv
         threading.settrace* threading.setprofile* inspect.currentframe inspect.stack
         inspect.trace inspect.getouterframes traceback.walk_stack traceback.extract_stack
         traceback.format_stack os.write* os.read os.pwrite* os.dup* os.close* os.fdopen os._exit
         os.abort builtins.globals builtins.breakpoint builtins.__builtins__ builtins.__dict__""",
 }
-_EXACT = {name: reach for reach, names in _NAMES.items() for name in names.split()}
-_PREFIXES = {name[:-1]: reach for name, reach in _EXACT.items() if name.endswith("*")}
+_EXACT = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_PREFIXES = {name[:-1]: kind for name, kind in _EXACT.items() if name.endswith("*")}
 # Passed around whole, these would hide which of their names is used.
-_OPAQUE = {"time": Reach.CLOCK, "sys": Reach.HARNESS, "os": Reach.HARNESS}
-_OPAQUE |= {"builtins": Reach.HARNESS, "inspect": Reach.HARNESS}
+_OPAQUE = {"time": Capability.CLOCK, "sys": Capability.HARNESS, "os": Capability.HARNESS}
+_OPAQUE |= {"builtins": Capability.HARNESS, "inspect": Capability.HARNESS}
 _INTERNALS = frozenset(
     """f_back f_globals f_locals f_builtins tb_frame gi_frame cr_frame ag_frame __globals__
     __builtins__ __code__ __closure__""".split()  # noqa: SIM905
@@ -67,12 +68,16 @@ def aliases(code: Sequence[ast.AST]) -> dict[str, str]:
     return {name: origin for node in nodes for name, origin in imported(node).items()}
 
 
-def reaches(code: Sequence[ast.stmt], module_names: Mapping[str, str]) -> dict[str, Reach]:
+def capabilities(
+    code: Sequence[ast.stmt], module_names: Mapping[str, str]
+) -> dict[str, Capability]:
     """By dotted name. `module_names` maps the module's names to what they are imported as."""
-    return {name: reach for each in code for name, reach in _reaches(each, module_names)}
+    return {name: kind for each in code for name, kind in _capabilities(each, module_names)}
 
 
-def _reaches(code: ast.stmt, module_names: Mapping[str, str]) -> Iterator[tuple[str, Reach]]:
+def _capabilities(
+    code: ast.stmt, module_names: Mapping[str, str]
+) -> Iterator[tuple[str, Capability]]:
     free = set(free_references(code))
     local = aliases([code])
 
@@ -97,36 +102,36 @@ def _reaches(code: ast.stmt, module_names: Mapping[str, str]) -> Iterator[tuple[
                 inner.add(owner)
                 name = resolved(owner) and f"{resolved(owner)}.{attribute}"
                 if attribute in _INTERNALS:
-                    yield attribute, Reach.HARNESS
+                    yield attribute, Capability.HARNESS
             case ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[owner, *_]):
                 if _is_shared(origin(owner)):
-                    yield ast.unparse(owner), Reach.STATE
+                    yield ast.unparse(owner), Capability.STATE
             case ast.Attribute(value=owner) | ast.Subscript(value=owner):
                 if isinstance(node, ast.Attribute):
                     inner.add(owner)
                     if node.attr in _INTERNALS:
-                        yield node.attr, Reach.HARNESS
+                        yield node.attr, Capability.HARNESS
                 if not isinstance(node.ctx, ast.Load) and _is_shared(origin(node)):
                     changed = node if isinstance(node, ast.Attribute) else owner
-                    yield ast.unparse(changed), Reach.STATE
+                    yield ast.unparse(changed), Capability.STATE
                 elif dotted_name(node).endswith(".__dict__") and _is_shared(origin(node)):
-                    yield ast.unparse(node), Reach.STATE
-        if name and (reach := _classify(name)):
-            yield name.removeprefix("builtins."), reach
+                    yield ast.unparse(node), Capability.STATE
+        if name and (kind := _classify(name)):
+            yield name.removeprefix("builtins."), kind
 
 
 def _is_shared(origin: str) -> bool:
     return bool(origin) and not origin.startswith("builtins.")
 
 
-def _classify(name: str) -> Reach | None:
+def _classify(name: str) -> Capability | None:
     if name == "time.timezone":
         return None
     parts = name.split(".")
     for length in range(1, len(parts) + 1):
-        if reach := _EXACT.get(".".join(parts[:length])):
-            return reach
+        if kind := _EXACT.get(".".join(parts[:length])):
+            return kind
     if name.startswith("sys.__std"):
         return None
-    matches = (reach for prefix, reach in _PREFIXES.items() if name.startswith(prefix))
+    matches = (kind for prefix, kind in _PREFIXES.items() if name.startswith(prefix))
     return next(matches, _OPAQUE.get(name))

@@ -2,37 +2,29 @@
 
 import ast
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import decode_source
 
-from optimizer.errors import BadInput
+from optimizer.source.analysis.index import Index, Unit, index_of
 from optimizer.source.analysis.names import (
+    Definition,
     Function,
     Import,
-    absolute_name,
     binds,
     dotted_name,
-    imported,
     parameters,
     reads,
 )
-from optimizer.source.analysis.syntax import (
-    find_definition,
-    is_string,
-    module_imports,
-    outline,
-    parse,
-    reachable,
-    statements,
-)
+from optimizer.source.analysis.syntax import is_string, outline, parse
 from optimizer.source.change.splice.layout import cut, reindent
 from optimizer.source.project.packages import oldest_python, used_packages
-from optimizer.source.project.roots import module_file
-from optimizer.source.target import decode, parse_file, read_source
+from optimizer.source.project.roots import module_of
 from optimizer.source.types import Patch, Target
 
-# How many re-exports to follow to a definition.
-_MAX_HOPS = 3
+# More than fit in any prompt.
+_MOST_UNITS = 300
+_STATE_METHODS = frozenset({"__init__", "__post_init__", "__eq__", "__hash__", "__lt__"})
 _BRIEF_CHARS = 200
 
 
@@ -54,103 +46,72 @@ class _Piece:
 
 def prompt_context(target: Target, max_chars: int) -> Context:
     """`uses` has at most `max_chars` characters. Where room is short, signatures stand in."""
-    tree, lines = parse(target.text), target.text.split("\n")
+    index = index_of(target)
+    function = index.function(target.file, target.qualname)
     return Context(
-        function=cut(lines, find_definition(tree, target.qualname)),
-        uses=_fitted(list(dict.fromkeys(_pieces(target, tree, lines))), max_chars),
+        function=cut(target.text.split("\n"), function.node),
+        uses=_fitted(list(dict.fromkeys(_pieces(target, index, function))), max_chars),
         oldest_python=oldest_python(target.project.root),
         packages=tuple(sorted(used_packages(target))),
     )
 
 
-def _pieces(target: Target, tree: ast.Module, lines: Sequence[str]) -> Iterator[_Piece]:
-    found = outline(tree)
-    function, *used = reachable(tree, target.qualname)
-    names = reads(function, *used)
-    imports = module_imports(tree)
-    for statement in imports:
-        narrowed = copy.copy(statement)
-        narrowed.names = [
-            alias
-            for alias in statement.names
-            if (alias.asname or alias.name.partition(".")[0]) in {*names, "*"}
-        ]
-        if narrowed.names:
-            yield _Piece(ast.unparse(narrowed), ast.unparse(narrowed), imports=True)
-
-    own = found.lineage(target.qualname.rpartition(".")[0])
-    classes = [found.classes[name] for name in [*own, *sorted(names & found.classes.keys())]]
-    owners = {m: node for node in found.classes.values() for m in statements(node.body)}
-    state = [member for node in classes for member in _state(node)]
-    for node in [*state, *used]:
-        if node is not function:
-            yield _piece(lines, node, owners.get(node))
-    for statement in imports:
-        for name, origin in imported(statement).items():
-            attributes = _attributes([function, *used], name) if name in names else None
-            if attributes is not None:
-                absolute = absolute_name(origin, target.module, target.path.name)
-                for dotted in [absolute, *(f"{absolute}.{each}" for each in sorted(attributes))]:
-                    yield from _from_project(target, dotted, _MAX_HOPS)
-
-
-def _state(node: ast.ClassDef) -> list[ast.stmt]:
-    """The members that say what an instance holds."""
-    return [
-        member
-        for member in node.body
-        if isinstance(member, ast.Assign | ast.AnnAssign)
-        or binds(member) & {"__init__", "__post_init__", "__eq__", "__hash__", "__lt__"}
+def _pieces(target: Target, index: Index, function: Unit) -> Iterator[_Piece]:
+    """All that it uses in its file, and of other files what that code names itself."""
+    near = [u for u in index.reach(function, most=_MOST_UNITS) if u.path == function.path]
+    far = [u for each in near for u in index.uses(each) if u.path != function.path]
+    names = reads(*(unit.node for unit in near))
+    for statement in sorted((u.node for u in near), key=lambda node: node.lineno):
+        if isinstance(statement, Import):
+            narrowed = copy.copy(statement)
+            narrowed.names = [
+                alias
+                for alias in statement.names
+                if (alias.asname or alias.name.partition(".")[0]) in {*names, "*"}
+            ]
+            if narrowed.names:
+                yield _Piece(ast.unparse(narrowed), ast.unparse(narrowed), imports=True)
+    shown = [
+        *filter(_is_state, (member for unit in near for member in index.members(unit))),
+        *near,
+        *filter(_is_state, (member for unit in far for member in index.members(unit))),
+        *far,
+        *(member for unit in far for member in index.members(unit)),
     ]
+    lines: dict[str, list[str]] = {}
+    for unit in list(dict.fromkeys(shown))[:_MOST_UNITS]:
+        # A header is shown above its members.
+        is_header = getattr(unit.node, "body", None) == []
+        is_noise = is_string(unit.node) or isinstance(unit.node, Import) or unit.only_in_a_script
+        if unit is not function and not is_header and not is_noise:
+            if unit.path not in lines:
+                lines[unit.path] = decode_source(index.source(unit.path) or b"").split("\n")
+            module = "" if unit.path == function.path else module_of(target.project, unit.path)
+            yield _piece(lines[unit.path], unit, module and f"# From {module}, for reference:\n")
 
 
-def _piece(lines: Sequence[str], statement: ast.stmt, owner: ast.ClassDef | None) -> _Piece:
+def _is_state(member: Unit) -> bool:
+    """Whether it says what an instance holds."""
+    is_field = isinstance(member.node, ast.Assign | ast.AnnAssign)
+    return is_field or not member.names.isdisjoint(_STATE_METHODS)
+
+
+def _piece(lines: Sequence[str], unit: Unit, note: str) -> _Piece:
+    statement = unit.node
     full = cut(lines, statement)
-    brief = _stub(statement) if isinstance(statement, Function | ast.ClassDef) else full
+    brief = _stub(statement) if isinstance(statement, Function) else full
     if len(brief) > _BRIEF_CHARS and not isinstance(statement, Function):
         brief = "\n".join(f"{name} = ..." for name in sorted(binds(statement)))
-    if owner is None:
-        return _Piece(full, brief)
-    heading = _stub(owner).removesuffix("\n    ...")
+    if not (owner := unit.class_header) or not isinstance(owner.node, ast.ClassDef):
+        return _Piece(note + full, note + brief)
+    heading = note + _stub(owner.node).removesuffix("\n    ...")
     return _Piece(reindent(full, "    "), reindent(brief, "    "), heading)
 
 
-def _stub(definition: Function | ast.ClassDef) -> str:
+def _stub(definition: Definition) -> str:
     stub = copy.copy(definition)
     stub.body = [ast.Expr(ast.Constant(...))]
     return ast.unparse(stub)
-
-
-def _attributes(code: Iterable[ast.AST], owner: str) -> set[str]:
-    names = (dotted_name(node) for each in code for node in ast.walk(each))
-    return {name.removeprefix(f"{owner}.") for name in names if name.startswith(f"{owner}.")}
-
-
-def _from_project(target: Target, dotted: str, hops: int) -> Iterator[_Piece]:
-    module, _, name = dotted.rpartition(".")
-    if not (hops and module and (path := module_file(target.project, module))):
-        return
-    try:
-        text = decode(read_source(path), module)
-        tree = parse_file(text, module)
-    except BadInput:
-        # Importing the target reports a broken neighbour better than a prompt could.
-        return
-    lines = text.split("\n")
-    note = f"# From {module}, for reference:\n"
-    for statement in statements(tree.body):
-        if isinstance(statement, Import) and (origin := imported(statement).get(name)):
-            yield from _from_project(target, absolute_name(origin, module, path.name), hops - 1)
-        elif isinstance(statement, ast.ClassDef) and statement.name == name:
-            for member in dict.fromkeys([*_state(statement), *statement.body]):
-                if not is_string(member):
-                    piece = _piece(lines, member, statement)
-                    yield _Piece(piece.full, piece.brief, note + piece.heading)
-        elif isinstance(statement, Function | ast.Assign | ast.AnnAssign) and (
-            name in binds(statement)
-        ):
-            piece = _piece(lines, statement, None)
-            yield _Piece(note + piece.full, note + piece.brief)
 
 
 def _fitted(pieces: Sequence[_Piece], max_chars: int) -> str:
@@ -181,14 +142,15 @@ def _rendered(chosen: dict[_Piece, str]) -> str:
 def bypassed(patch: Patch) -> tuple[str, ...]:
     """A rewrite that hard-codes what a caller or a subclass can change may pass every check."""
     target = patch.target
-    tree = parse(target.text)
-    before = reachable(tree, target.qualname)
-    after = reachable(parse(patch.text), target.qualname)
+    before, after = (
+        [unit.node for unit in index.reach(index.function(target.file, target.qualname))]
+        for index in (index_of(target), Index(target.project, patch.change))
+    )
     kept = {
         node.attr for each in after for node in ast.walk(each) if isinstance(node, ast.Attribute)
     }
-    found = outline(tree)
-    function = find_definition(tree, target.qualname)
+    found, function = outline(parse(target.text)), before[0]
+    assert isinstance(function, Function)
     owner = target.qualname.rpartition(".")[0]
     receivers = {
         parameter.arg: next(iter(sorted(reads(parameter) & found.classes.keys())), "")

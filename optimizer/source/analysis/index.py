@@ -2,14 +2,15 @@
 
 import ast
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
 
-from optimizer.source.analysis.names import Function, declared_global, root_name
+from optimizer.source.analysis.names import Function, Import, declared_global, root_name
 from optimizer.source.analysis.resolution import Resolver, is_special
-from optimizer.source.analysis.syntax import changed_objects, is_companion, is_main_guard
+from optimizer.source.analysis.syntax import changed_objects, is_companion
 from optimizer.source.analysis.units import CALL, SELF, SUPER, Unit
 from optimizer.source.project.files import walk
 from optimizer.source.project.ownership import is_application, is_own_source, is_test
@@ -20,12 +21,15 @@ __all__ = [
     "Index",
     "Unit",
     "depends_on",
+    "index_of",
     "is_application",
     "is_own_source",
     "is_test",
     "module_of",
 ]
 
+# All of an ordinary call's guesses. Further ones are namesakes of namesakes, all over the project.
+_NEAREST_GUESSES = 500
 _WORD = re.compile(r"\w+")
 # Whatever may be a class's member, and a function's local variables with it.
 _MEMBER = re.compile(r"^[ \t]+(?:(?:async +)?def +(\w+)|(\w+) *[:=])", re.MULTILINE)
@@ -57,7 +61,7 @@ class Index:
         ]
         if not found:
             raise KeyError(f"{path}::{qualname}")
-        return ([unit for unit in found if not _only_in_a_script(unit)] or found)[-1]
+        return ([unit for unit in found if not unit.only_in_a_script] or found)[-1]
 
     def lineage(self, header: Unit) -> Sequence[Unit]:
         """The headers of a class and of its bases, in the order that members are looked up."""
@@ -81,11 +85,13 @@ class Index:
         used = dict.fromkeys([*found.certain, *found.possible, *named])
         return [each for each in used if each is not unit]
 
-    def reach(self, *units: Unit, guessed: bool = False) -> list[Unit]:
-        """These and all that they use, the nearest first."""
+    def reach(self, *units: Unit, guessed: bool = False, most: int = sys.maxsize) -> list[Unit]:
+        """These and all that they use, the nearest first. Guesses soon span a large project."""
         reached = list(dict.fromkeys(units))
         seen, guesses = set(reached), set[str]()
         for unit in reached:
+            if len(reached) >= most:
+                return reached[:most]
             found = self._resolver.resolved(unit)
             used = [*found.certain]
             if guessed:
@@ -135,19 +141,21 @@ class Index:
 
     def mutators(self, unit: Unit) -> list[Unit]:
         """The other functions that change a global which it reads."""
+        neighbours = self.units(unit.path)
         found = [
             each
             for used in self.uses(unit)
             if not used.owner
             for name in sorted(used.names & unit.references.words)
-            for each in self.mentions(name)
+            # What another file calls `re` or `os` is not this file's import.
+            for each in (neighbours if isinstance(used.node, Import) else self.mentions(name))
             if name in each.writes and used in self._resolver.resolved(each).certain
         ]
         # A global need not be assigned outside a function.
         heads = {chain[0] for chain in unit.references.chains}
         found += (
             each
-            for each in self.units(unit.path)
+            for each in neighbours
             if heads & each.writes and heads & declared_global(each.node)
         )
         return [f for f in dict.fromkeys(found) if f is not unit and isinstance(f.node, Function)]
@@ -202,18 +210,19 @@ class Index:
         return sorted(p for p in paths if not is_test(p) and self.source(p) is not None)
 
 
+def index_of(target: Target) -> Index:
+    """With the target's file as it was read, which may be an editor's buffer."""
+    return Index(target.project, Change({target.file: target.source}))
+
+
 def depends_on(target: Target) -> set[str]:
     """The files that a verdict on the target rests on, by their paths from the project's root."""
-    index = Index(target.project, Change({target.file: target.source}))
-    used = index.reach(index.function(target.file, target.qualname), guessed=True)
+    index = index_of(target)
+    certain = index.reach(index.function(target.file, target.qualname))
+    used = index.reach(*certain, guessed=True, most=len(certain) + _NEAREST_GUESSES)
     paths = {unit.path for unit in used}
     packages = {str(up / "__init__.py") for path in paths for up in PurePosixPath(path).parents}
     return paths | {path for path in packages if index.source(path) is not None}
-
-
-def _only_in_a_script(unit: Unit) -> bool:
-    around = unit.within
-    return around is not None and (is_main_guard(around.node) or _only_in_a_script(around))
 
 
 @lru_cache(maxsize=MAX_FILES)

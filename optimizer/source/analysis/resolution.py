@@ -68,7 +68,7 @@ class Resolver:
 
     def _follow(self, unit: Unit, head: str, steps: list[str], found: Resolved) -> None:
         if head in (SELF, CLASS, SUPER):
-            meanings: Sequence[_Meaning] = self._own_class(unit)
+            meanings: Sequence[_Meaning] = [unit.class_header] if unit.class_header else []
             steps = ["__call__", *steps] if (head, steps[:1]) == (SELF, [CALL]) else steps
             # A subclass may override it.
             found.unknown.update(dict.fromkeys(s for s in steps[:1] if s not in (CALL, ANY)))
@@ -101,12 +101,6 @@ class Resolver:
         for name in _CONSTRUCTORS if step else ():
             found.certain.update(dict.fromkeys(self._member(lineage, name)))
         return lineage[:1]
-
-    def _own_class(self, unit: Unit) -> list[Unit]:
-        around = unit.within
-        while around and not isinstance(around.node, ast.ClassDef):
-            around = around.within
-        return [around] if around else []
 
     def _named(self, unit: Unit, name: str) -> list[_Meaning]:
         meanings = self._imported(unit, name)

@@ -24,6 +24,7 @@ from optimizer.source.analysis.syntax import (
     changed_objects,
     decorator_names,
     first_line,
+    is_main_guard,
     mutates,
     parse,
     statements,
@@ -66,6 +67,16 @@ class Unit:
         if not isinstance(self.node, Definition):
             return ""
         return f"{self.owner}.{self.node.name}" if self.owner else self.node.name
+
+    @property
+    def class_header(self) -> "Unit | None":
+        around = self.within
+        return around if around is None or around.qualname else around.class_header
+
+    @property
+    def only_in_a_script(self) -> bool:
+        """Whether it is, or stands under, `if __name__ == "__main__":`."""
+        return is_main_guard(self.node) or bool(self.within and self.within.only_in_a_script)
 
     @cached_property
     def receiver(self) -> str:

@@ -5,7 +5,8 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 
-from optimizer.source.analysis.capabilities import Reach, aliases, reaches
+from optimizer.source.analysis.capabilities import Capability, aliases, capabilities
+from optimizer.source.analysis.index import index_of
 from optimizer.source.analysis.names import (
     Function,
     Import,
@@ -26,7 +27,6 @@ from optimizer.source.analysis.syntax import (
     mutates,
     outline,
     parse,
-    reachable,
     statements,
 )
 from optimizer.source.change.extract.rewrite import Refusal, Rewrite
@@ -35,7 +35,7 @@ from optimizer.source.project.roots import imports_in, is_own
 from optimizer.source.types import Target
 
 # One use of these in the original admits others of the kind. The rest are admitted by name.
-_BY_KIND = (Reach.CLOCK, Reach.NETWORK, Reach.CONCURRENCY)
+_BY_KIND = (Capability.CLOCK, Capability.NETWORK, Capability.CONCURRENCY)
 _CACHES = ("functools.cache", "functools.lru_cache")
 
 
@@ -82,12 +82,15 @@ def _check_imports(target: Target, module: ast.Module, rewrite: Rewrite) -> None
 def _check_reach(
     target: Target, module: ast.Module, rewrite: Rewrite, origins: Mapping[str, str]
 ) -> None:
-    if not (found := reaches(rewrite.code, origins)):
+    if not (found := capabilities(rewrite.code, origins)):
         return
-    allowed = reaches(reachable(module, target.qualname), origins)
-    for name, reach in found.items():
-        if name not in allowed and not (reach in _BY_KIND and reach in allowed.values()):
-            raise Refusal(f"Unlike the original, the code's `{name}` {reach.value}.")
+    index = index_of(target)
+    used = index.reach(index.function(target.file, target.qualname))
+    own = [unit for unit in used if unit.path == target.file and not unit.only_in_a_script]
+    allowed = capabilities([unit.node for unit in own], origins)
+    for name, kind in found.items():
+        if name not in allowed and not (kind in _BY_KIND and kind in allowed.values()):
+            raise Refusal(f"Unlike the original, the code's `{name}` {kind.value}.")
 
 
 def _check_names_are_free(target: Target, module: ast.Module, rewrite: Rewrite) -> None:
