@@ -66,7 +66,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 model_options = _together(
-    setting("--model", metavar="NAME", help="Any litellm model. Default: the embedded one."),
+    setting("--model", metavar="NAME", help="A litellm model or cmd:COMMAND. Default: embedded."),
     setting("--api-base", metavar="URL", help="The model's server."),
 )
 

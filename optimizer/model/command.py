@@ -84,10 +84,9 @@ class CommandModel:
                 stderr=errors,
                 start_new_session=True,
             )
+            logs = output, errors
             try:
-                while (
-                    process.poll() is None and max(map(_size, (output, errors))) <= MAX_OUTPUT_BYTES
-                ):
+                while process.poll() is None and max(map(_size, logs)) <= MAX_OUTPUT_BYTES:
                     if time.monotonic() >= deadline:
                         raise OutOfTime(f"{self.name} did not answer in the time that was left.")
                     time.sleep(POLL_SECONDS)

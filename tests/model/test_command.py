@@ -31,7 +31,8 @@ def held(tmp_path):
 
 def test_the_prompt_goes_in_and_the_reply_comes_out():
     reply = ask("cat; echo noise >&2", "é \ud800 $(exit 1)")
-    assert (reply.text, reply.cut_off) == ("Be brief.\n\né \\ud800 $(exit 1)", False)
+    assert reply.text == "[system]\nBe brief.\n\n[user]\né \\ud800 $(exit 1)\n"
+    assert not reply.cut_off
 
 
 def test_a_program_need_not_read_a_long_prompt():
