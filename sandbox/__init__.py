@@ -1,7 +1,7 @@
 """Runs a project's code where it can do no harm, and hands back plain bytes."""
 
 from sandbox.box import Sandbox, Version, open_sandbox
-from sandbox.errors import BadInterpreter, LoadFailed, SandboxError
+from sandbox.errors import BadInterpreter, Cancelled, LoadFailed, SandboxError
 from sandbox.probing import Probe, probe
 from sandbox.types import End, JobResult, Options
 
@@ -9,6 +9,7 @@ Run = JobResult
 
 __all__ = [
     "BadInterpreter",
+    "Cancelled",
     "End",
     "JobResult",
     "LoadFailed",

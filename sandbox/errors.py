@@ -22,5 +22,9 @@ class LoadFailed(Exception):
         self.message = message
 
 
+class Cancelled(BaseException):
+    """The job was called off. Like KeyboardInterrupt, it is nobody's failure."""
+
+
 class Lost(Exception):
     """The guest stopped answering. Another one can be started."""

@@ -1,140 +1,116 @@
-"""Starting a guest in the background, starting it again when it is lost, and clearing it away."""
+"""What the sandboxes of one project share: a snapshot, and an engine that starts guests on it."""
 
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox import engines
 from sandbox.engines.base import Engine
 from sandbox.errors import BadInterpreter, Lost, SandboxError
+from sandbox.guest.protocol.supervision import SupervisorStarted
 from sandbox.staging.interpreter import OLDEST_PYTHON, find_interpreter
 from sandbox.staging.stage import Stage
 from sandbox.types import Options
 from sandbox.wire import Output, Wire
 
-# An image may take minutes to build. Closing does not wait for that: the thread clears up when it
-# ends, or the cleanup process does when the host exits.
-_CLOSE_PATIENCE = 0.7
-
-
-@dataclass(frozen=True)
-class Ready:
-    engine: Engine
-    python_version: str
-    notes: tuple[str, ...]
-
 
 class Startup:
+    """The first `connect` takes the snapshot and chooses the engine."""
+
+    engine: Engine
+    python_version: str
+
     def __init__(self, root: Path, options: Options) -> None:
-        self._started: Future[Ready] = Future()
+        self.options = options
+        # Rises whenever the snapshot changes, after which every version is imported again.
+        self.revision = 0
+        self._root = root.resolve()
         self._stage: Stage | None = None
-        self._wire: Wire | None = None
-        self._hung_up: list[Wire] = []
-        self._closed = False
-        self._clearing = threading.Lock()
-        self._thread = threading.Thread(
-            target=self._start, args=(root.resolve(), options), name="sandbox", daemon=True
-        )
-        self._thread.start()
+        self._notes: list[str] = []
+        self._choosing = threading.Lock()
+        self._chosen = False
+        self.failure: Exception | None = None
+        self._users: set[object] = set()
 
-    def result(self) -> Ready:
-        return self._started.result()
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self._notes, *(self._stage.notes if self._stage else ()))
 
-    def wire(self) -> Wire:
-        """The wire to a guest, which is started again if the last one was hung up on."""
-        if not self._closed:
-            engine = self.result().engine
-            if self._wire is None:
-                self._finish_hanging_up()
-                with _reporting_os_errors():
-                    self._connect(engine)
-        if self._closed or self._wire is None:
-            self._clear()
-            raise SandboxError("the sandbox is closed")
-        return self._wire
+    def join(self, user: object) -> None:
+        self._users.add(user)
 
-    def is_current(self, wire: Wire) -> bool:
-        return wire is self._wire
+    def leave(self, user: object) -> None:
+        """The last to leave removes the snapshot."""
+        with self._choosing:
+            self._users.discard(user)
+            if self._stage and not self._users:
+                self._stage.remove()
 
-    def hang_up(self) -> None:
-        """Tell the guest to go, without waiting for it."""
-        wire, self._wire = self._wire, None
-        if wire:
-            self._hung_up.append(wire)
-            wire.connection.hang_up()
+    def connect(self, is_closed: Callable[[], bool]) -> Wire:
+        with self._choosing:
+            if self.failure:
+                raise self.failure
+            if not self._chosen:
+                try:
+                    with _reporting_os_errors():
+                        return self._choose_engine(is_closed)
+                except Exception as error:
+                    # Whatever it is, it belongs to the threads that are waiting.
+                    self.failure = error
+                    raise
+        with _reporting_os_errors():
+            return _greeted(self.engine, is_closed)[0]
 
-    def close(self) -> None:
-        self._closed = True
-        self._thread.join(_CLOSE_PATIENCE)
-        if self._started.done():
-            self._clear()
+    def refresh(self) -> bool:
+        """Bring the snapshot up to date, while no job runs. Whether anything had changed."""
+        with _reporting_os_errors():
+            changed = bool(self._stage and self._stage.refresh())
+        self.revision += changed
+        return changed
 
-    def _start(self, root: Path, options: Options) -> None:
-        try:
-            with _reporting_os_errors():
-                self._started.set_result(self._start_first_that_works(root, options))
-        except BaseException as error:
-            # Whatever it is, it belongs to the thread that is waiting.
-            self._started.set_exception(error)
-        if self._closed or self._started.exception():
-            self._clear()
-
-    def _start_first_that_works(self, root: Path, options: Options) -> Ready:
-        names = engines.to_try(options)
-        interpreter = find_interpreter(root, options.python)
+    def _choose_engine(self, is_closed: Callable[[], bool]) -> Wire:
+        names = engines.to_try(self.options)
+        interpreter = find_interpreter(self._root, self.options.python)
         self._stage = stage = Stage()
-        stage.fill(root, interpreter)
+        stage.fill(self._root, interpreter)
         failures: list[SandboxError] = []
-        notes: list[str] = []
         for name in names:
             engine = None
             try:
-                engine = engines.create(name, stage, interpreter, options)
-                if self._closed:
-                    raise SandboxError("the sandbox is closed")
-                version, guest_notes = self._connect(engine)
+                engine = engines.create(name, stage, interpreter, self.options)
+                wire, started = _greeted(engine, is_closed)
             except BadInterpreter:
                 raise
             except SandboxError as error:
                 failures.append(error)
                 if engine:
-                    notes.append(f"{name} was passed over: {error.message}")
+                    self._notes.append(f"{name} was passed over: {error.message}")
             else:
-                return Ready(engine, version, (*notes, *engine.notes, *guest_notes, *stage.notes))
+                self.engine, self.python_version, self._chosen = engine, started.python, True
+                self._notes += [*engine.notes, *started.notes]
+                return wire
         raise SandboxError(
             "; ".join(failure.message for failure in failures),
             " ".join(failure.hint for failure in failures),
         )
 
-    def _connect(self, engine: Engine) -> tuple[str, list[str]]:
-        self._wire = wire = Wire(engine.connect())
-        try:
-            hello = wire.reply(Output(0))
-        except Lost as error:
-            self.hang_up()
+
+def _greeted(engine: Engine, is_closed: Callable[[], bool]) -> tuple[Wire, SupervisorStarted]:
+    if is_closed():
+        raise SandboxError("the sandbox is closed")
+    wire = Wire(engine.connect())
+    try:
+        started: SupervisorStarted = wire.reply(SupervisorStarted, Output(0))
+        if tuple(map(int, started.python.split("."))) < OLDEST_PYTHON:
+            raise BadInterpreter(f"Python {started.python} is too old", "Use Python 3.9 or later.")
+    except BaseException as error:
+        wire.connection.hang_up()
+        wire.connection.close()
+        if isinstance(error, Lost):
             raise engine.explain(str(error)) from error
-        except BaseException:
-            self.hang_up()
-            raise
-        version = str(hello["python"])
-        if tuple(map(int, version.split("."))) < OLDEST_PYTHON:
-            raise BadInterpreter(f"Python {version} is too old", "Use Python 3.9 or later.")
-        return version, hello["notes"]
-
-    def _finish_hanging_up(self) -> None:
-        while self._hung_up:
-            self._hung_up.pop().connection.close()
-
-    def _clear(self) -> None:
-        with self._clearing:
-            self.hang_up()
-            self._finish_hanging_up()
-            stage, self._stage = self._stage, None
-            if stage:
-                stage.remove()
+        raise
+    return wire, started
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a caller gives a sandbox and gets back from it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
@@ -10,6 +11,10 @@ class Options:
     engine: str = "auto"
     python: Path | None = None
     image: str | None = None
+    # For each import of the project. A large framework takes many seconds on a cold disk.
+    import_seconds: float = 60.0
+    # Variables for the project's code. Their values may be credentials.
+    env: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
 
 
 class End(Enum):

@@ -2,11 +2,13 @@
 
 import math
 import signal
+from contextlib import suppress
 from typing import Any
 
 from sandbox.engines.base import Connection
 from sandbox.errors import Lost
-from sandbox.guest.protocol import frames
+from sandbox.guest.protocol import codec, frames
+from sandbox.guest.protocol.supervision import JobEnded, StopOrder, VersionFailed
 from sandbox.types import End, JobResult
 
 _LARGEST_FRAME = 64 << 20
@@ -20,13 +22,21 @@ class Wire:
         self.connection = connection
         self._reader = frames.Reader(_LARGEST_FRAME)
 
-    def send(self, data: bytes) -> None:
+    def send(self, order: object, payload: bytes | None = None) -> None:
+        data = frames.pack_message(order)
+        if payload is not None:
+            data += frames.pack(frames.PAYLOAD, payload)
         try:
             self.connection.send(data)
         except OSError as error:
             raise Lost(str(error)) from error
 
-    def reply(self, output: "Output") -> dict[str, Any]:
+    def stop(self) -> None:
+        """From another thread than the one that waits for the reply."""
+        with suppress(Lost):
+            self.send(StopOrder())
+
+    def reply(self, kind: object, output: "Output") -> Any:
         """The supervisor's next message. What a job emits meanwhile goes to `output`."""
         try:
             while True:
@@ -36,7 +46,9 @@ class Wire:
                 elif frame[0] == frames.OUTPUT:
                     output.feed(frame[1])
                 else:
-                    return frames.parse_object(frame[1])
+                    return codec.decode(frame[1], kind)
+        except codec.Garbled as error:
+            raise Lost("a frame does not hold the message that was due") from error
         except (OSError, frames.BadFrame) as error:
             raise Lost(str(error)) from error
 
@@ -81,26 +93,22 @@ class Output:
         else:
             self._ending = End.CRASHED, "it wrote to the sandbox's own pipe"
 
-    def finish(self, reply: dict[str, Any], stall: float) -> JobResult:
+    def finish(self, reply: JobEnded, stall: float) -> JobResult:
         end, detail = read_ending(reply, stall)
-        if self._ending and not (self._ending[0] is End.DONE and reply.get("stopped")):
+        if self._ending and not (self._ending[0] is End.DONE and reply.stopped):
             end, detail = self._ending
-        return JobResult(
-            self.items, end, detail, _seconds(reply.get("wall")), _seconds(reply.get("cpu"))
-        )
+        return JobResult(self.items, end, detail, _seconds(reply.wall), _seconds(reply.cpu))
 
 
-def read_ending(reply: dict[str, Any], stall: float) -> tuple[End, str]:
+def read_ending(reply: JobEnded | VersionFailed, stall: float) -> tuple[End, str]:
     """Why a process ended that did not say so itself."""
-    stopped, status = reply.get("stopped"), reply.get("status")
+    stopped, status = reply.stopped, reply.status
     if stopped == "stall":
         return End.TIMED_OUT, f"it made no progress for {stall:g} s"
     if stopped == "scratch":
         return End.FLOODED, "it filled the scratch folder"
     if stopped == "output":
         return End.FLOODED, "it emitted too much"
-    if not isinstance(status, int):
-        return End.CRASHED, "it broke the process that was watching it"
     number = status & 0x7F
     if number == 0:
         return End.CRASHED, f"it exited the interpreter with status {status >> 8 & 0xFF}"
@@ -112,5 +120,5 @@ def read_ending(reply: dict[str, Any], stall: float) -> tuple[End, str]:
     return End.CRASHED, f"it was killed by {names.get(number, f'signal {number}')}"
 
 
-def _seconds(value: object) -> float:
+def _seconds(value: float) -> float:
     return value if isinstance(value, float) and math.isfinite(value) and value > 0 else 0.0

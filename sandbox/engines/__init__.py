@@ -17,6 +17,9 @@ def to_try(options: Options) -> list[str]:
             f"the {options.engine} sandbox cannot run an image",
             "Use --sandbox docker, or leave out --image.",
         )
+    for name, value in options.env.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise BadInterpreter(f"{name!r} cannot be set in the sandbox", "Use --env NAME=VALUE.")
     if options.engine != "auto":
         return [options.engine]
     return ["docker"] if options.image else ["docker", "local"]

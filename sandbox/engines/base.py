@@ -13,6 +13,8 @@ from sandbox.staging.stage import GUEST_PACKAGE
 MAX_PROCESSES = 256
 # A busy guest sends heartbeats, so this much silence means that it is frozen.
 SILENCE = 60.0
+# Bytes of a guest's standard error that are kept: the end of a traceback.
+LAST_WORDS = 2000
 
 # Programs, shared libraries, and the tables that the C library and the standard library read.
 _SYSTEM = (
@@ -44,6 +46,8 @@ class Connection(Protocol):
 class Engine(Protocol):
     name: str
     notes: tuple[str, ...]
+    # Whether a guest gets a copy of the snapshot, and so misses later changes to it.
+    uploads: bool
 
     def connect(self) -> Connection:
         """Start a guest. Raises SandboxError."""

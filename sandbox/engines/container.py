@@ -58,6 +58,7 @@ class DockerEngine:
                 self.notes += ready.notes
         except (DockerException, OSError) as error:
             raise _refused(error) from error
+        self.uploads = bool(self._layout.uploaded)
 
     def connect(self) -> base.Connection:
         name = f"optimize-{secrets.token_hex(6)}"
@@ -65,8 +66,8 @@ class DockerEngine:
         container = _Container(self._api, name)
         try:
             self._api.create_container_from_config(self._configuration(), name)
-            if self._layout.archive:
-                with self._layout.archive.open("rb") as archive:
+            if self.uploads:
+                with layouts.archive(self._layout, self._stage) as archive:
                     self._api.put_archive(name, str(layouts.HOME), archive)
             container.attach()
             self._api.start(name)
@@ -94,7 +95,7 @@ class DockerEngine:
     def _configuration(self) -> dict[str, Any]:
         layout = self._layout
         # The user's own id can read their packages. Root's would be too much to hand out.
-        own = layout.archive is None and os.getuid() != 0
+        own = not self.uploads and os.getuid() != 0
         return {
             "Image": layout.image,
             "Entrypoint": layout.command,
@@ -199,7 +200,7 @@ class _Container:
             if stream == _STANDARD_OUTPUT:
                 output.append(body)
             else:
-                self._errors = (self._errors + body)[-2000:]
+                self._errors = (self._errors + body)[-base.LAST_WORDS :]
         return b"".join(output)
 
     def last_words(self) -> str:

@@ -2,9 +2,12 @@
 
 import shutil
 import tarfile
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from docker.types import Mount
 
@@ -25,8 +28,8 @@ class Layout:
     command: list[str]
     environment: dict[str, str]
     mounts: list[dict[str, Any]]
-    # Unpacked into HOME before the container starts.
-    archive: Path | None = None
+    # Where in HOME each folder is unpacked before the container starts.
+    uploaded: dict[Path, PurePosixPath] = field(default_factory=dict)
 
 
 def mounted(stage: Stage, interpreter: Interpreter, image: str) -> Layout:
@@ -85,10 +88,6 @@ def uploaded(stage: Stage, image: Image) -> Layout:
     others = [copy for copy in stage.copies.values() if copy != stage.project]
     places = {stage.code: _CODE, stage.project: project}
     places |= {copy: HOME / copy.relative_to(stage.folder).as_posix() for copy in others}
-    archive = stage.folder / "upload.tar"
-    with tarfile.open(archive, "w") as tar:
-        for folder, place in places.items():
-            tar.add(folder, str(place.relative_to(HOME)), filter=_owned_by_root)
     # What an editable install would have put on the path: a package's parent, or the folder.
     import_path = [
         str(places[copy].parent if (copy / "__init__.py").exists() else places[copy])
@@ -99,8 +98,18 @@ def uploaded(stage: Stage, image: Image) -> Layout:
         ["python3", *base.guest_arguments(_CODE, project, SCRATCH, import_path=import_path)],
         base.guest_environment(SCRATCH),
         [Mount(str(HOME), None, type="volume", no_copy=True)],
-        archive,
+        places,
     )
+
+
+@contextmanager
+def archive(layout: Layout, stage: Stage) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile(dir=stage.folder) as file:
+        with tarfile.open(fileobj=file, mode="w") as tar:
+            for folder, place in layout.uploaded.items():
+                tar.add(folder, str(place.relative_to(HOME)), filter=_owned_by_root)
+        file.seek(0)
+        yield file
 
 
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:

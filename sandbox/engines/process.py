@@ -7,12 +7,12 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from sandbox.engines import base, confine
 from sandbox.errors import SandboxError
-from sandbox.guest.process import scratch
 from sandbox.staging.interpreter import Interpreter
-from sandbox.staging.stage import Stage, import_path
+from sandbox.staging.stage import Stage, import_path, remove_scratch
 
 # Versions of Landlock's interface: Linux 6.7 confines TCP, 6.10 devices, and 6.12 signals.
 _NETWORK_ABI = 4
@@ -32,6 +32,7 @@ _USE_DOCKER = "Start Docker, or use --sandbox none if you trust both the project
 
 class UnconfinedEngine:
     name = "none"
+    uploads = False
     notes: tuple[str, ...] = ("nothing is confined: code can reach your files and the network",)
 
     def __init__(self, stage: Stage, interpreter: Interpreter) -> None:
@@ -41,7 +42,8 @@ class UnconfinedEngine:
         self._interpreter = interpreter
 
     def connect(self) -> base.Connection:
-        return _Child(self._stage, self._command(), self._environment())
+        scratch = self._stage.new_scratch()
+        return _Child(self._stage, scratch, self._command(scratch), self._environment(scratch))
 
     def explain(self, last_words: str) -> SandboxError:
         return SandboxError(
@@ -49,22 +51,20 @@ class UnconfinedEngine:
             "Check that it runs, or choose another with --python.",
         )
 
-    def _command(self) -> list[str]:
+    def _command(self, scratch: Path) -> list[str]:
         stage = self._stage
         arguments = base.guest_arguments(
             stage.code,
             stage.project,
-            stage.scratch,
+            scratch,
             copies={str(folder): str(copy) for folder, copy in stage.copies.items()},
             kept=[str(folder) for folder in self._interpreter.folders],
         )
         return [str(self._interpreter.executable), *arguments]
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, scratch: Path) -> dict[str, str]:
         interpreter = self._interpreter
-        return base.guest_environment(
-            self._stage.scratch, interpreter.executable, interpreter.user_base
-        )
+        return base.guest_environment(scratch, interpreter.executable, interpreter.user_base)
 
 
 class LocalEngine(UnconfinedEngine):
@@ -82,18 +82,18 @@ class LocalEngine(UnconfinedEngine):
         self.notes = tuple(note for needed, note in _LATER_GUARDS if abi < needed)
 
     def connect(self) -> base.Connection:
-        stage = self._stage
+        stage, scratch = self._stage, self._stage.new_scratch()
         shown = [stage.code, *stage.copies.values(), *self._interpreter.folders]
         policy = {
             "fs_readable": [*base.system_paths(), *_DEVICES, *_PROC, *map(str, shown)],
-            "fs_writable": [str(stage.scratch), "/dev/null"],
+            "fs_writable": [str(scratch), "/dev/null"],
             "max_processes": base.MAX_PROCESSES,
-            "env": self._environment(),
-            "cwd": str(stage.scratch),
+            "env": self._environment(scratch),
+            "cwd": str(scratch),
         }
-        order = json.dumps([import_path(), policy, self._command()])
+        order = json.dumps([import_path(), policy, self._command(scratch)])
         command = [sys.executable, "-I", "-S", confine.__file__, order]
-        return _Child(stage, command, self._environment())
+        return _Child(stage, scratch, command, self._environment(scratch))
 
 
 def landlock_abi() -> int:
@@ -104,10 +104,11 @@ def landlock_abi() -> int:
 
 
 class _Child:
-    def __init__(self, stage: Stage, command: list[str], environment: dict[str, str]) -> None:
-        # A guest that was lost may have left files that it could not remove.
-        scratch.empty(str(stage.scratch))
-        self._log = stage.folder / "stderr"
+    def __init__(
+        self, stage: Stage, scratch: Path, command: list[str], environment: dict[str, str]
+    ) -> None:
+        self._scratch = scratch
+        self._log = scratch.with_name("stderr")
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(base.SILENCE)
         with theirs, self._log.open("wb") as log:
@@ -116,7 +117,7 @@ class _Child:
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=log,
-                cwd=stage.scratch,
+                cwd=scratch,
                 env=environment,
                 pass_fds=[stage.lifeline],
                 # Ctrl-C is the host's to handle.
@@ -130,7 +131,7 @@ class _Child:
         return self._socket.recv(1 << 18)
 
     def last_words(self) -> str:
-        return self._log.read_bytes()[-2000:].decode(errors="replace").strip()
+        return self._log.read_bytes()[-base.LAST_WORDS :].decode(errors="replace").strip()
 
     def hang_up(self) -> None:
         with suppress(OSError):
@@ -143,3 +144,4 @@ class _Child:
             self._process.kill()
             self._process.wait()
         self._socket.close()
+        remove_scratch(self._scratch)

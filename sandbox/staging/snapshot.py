@@ -11,6 +11,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 STAGE_PREFIX = "optimize-sandbox-"
 
@@ -32,49 +33,109 @@ _HIDDEN_SCRIPTS = (".ci", ".circleci", ".github", ".gitlab")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
+class _File(NamedTuple):
+    name: str
+    size: int
+    modified: int
+    # Unlike the time of modification, no tool can put this back.
+    changed: int
+
+
 @dataclass
 class _Listing:
     """Paths relative to the root, the shallowest first."""
 
     folders: list[str] = field(default_factory=list)
-    code: list[tuple[str, int]] = field(default_factory=list)
-    data: list[tuple[str, int]] = field(default_factory=list)
-    bytecode: list[tuple[str, int]] = field(default_factory=list)
+    code: list[_File] = field(default_factory=list)
+    data: list[_File] = field(default_factory=list)
+    bytecode: list[_File] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     complete: bool = True
 
 
-def take(root: Path, copy: Path, skipped: Collection[Path]) -> list[str]:
-    """Copy `root` without the folders in `skipped`. Returns notes on what did not fit."""
-    shared = _is_shared(root)
-    listing = _list(root, {str(folder) for folder in skipped}, shared)
-    code, code_left = _fit(listing.code, MAX_CODE_FILES, MAX_CODE_BYTES)
-    data, data_left = _fit(listing.data, MAX_DATA_FILES, MAX_DATA_BYTES)
-    bytecode, _ = _fit(listing.bytecode, MAX_DATA_FILES, MAX_DATA_BYTES)
-    files = code + data + bytecode
+class Snapshot:
+    """A copy of `root` without the folders in `skipped`. `notes` says what did not fit."""
 
-    make_folder(copy)
-    for folder in sorted({*listing.folders[:MAX_DATA_FILES], *map(os.path.dirname, files)}):
-        make_folder(copy / folder)
-    for name in files:
-        # A file may be unreadable, or gone by now. A full disk is still an error.
-        with suppress(FileNotFoundError, PermissionError):
-            copy_file(os.path.join(root, name), os.path.join(copy, name))
-    links_left = [name for name in listing.links if not _copy_link(root, copy, name)]
+    def __init__(self, root: Path, copy: Path, skipped: Collection[Path]) -> None:
+        self._root, self._copy = root, copy
+        self._skipped = {str(folder) for folder in skipped}
+        self._folders: set[str] = set()
+        self._files: set[_File] = set()
+        self._links: set[tuple[str, Path]] = set()
+        self.notes: list[str] = []
 
-    notes = []
-    if shared:
-        notes.append(f"{root} is not a project, so the sandbox has only its modules and packages")
-    if not listing.complete:
-        notes.append(f"the sandbox has only the first {MAX_ENTRIES:,} entries of {root}")
-    if left := code_left + data_left:
-        notes.append(f"{len(left):,} file(s) did not fit in the sandbox, such as {left[0]}")
-    if links_left:
-        notes.append(
-            f"{len(links_left):,} link(s) that lead out of the project are not in the sandbox, "
-            f"such as {links_left[0]}"
+    def update(self) -> bool:
+        """Make the copy match, in place. Whether that changed more than Python's caches."""
+        root = self._root
+        shared = _is_shared(root)
+        listing = _list(root, self._skipped, shared)
+        code, code_left = _fit(listing.code, MAX_CODE_FILES, MAX_CODE_BYTES)
+        data, data_left = _fit(listing.data, MAX_DATA_FILES, MAX_DATA_BYTES)
+        bytecode, _ = _fit(listing.bytecode, MAX_DATA_FILES, MAX_DATA_BYTES)
+        targets = {name: Path(os.path.realpath(root / name)) for name in listing.links}
+        links = {(name, to) for name, to in targets.items() if to.is_relative_to(root)}
+        changed = self._match(
+            set(listing.folders[:MAX_DATA_FILES]), {*code, *data, *bytecode}, links
         )
-    return notes
+
+        self.notes = notes = []
+        if shared:
+            notes.append(
+                f"{root} is not a project, so the sandbox has only its modules and packages"
+            )
+        if not listing.complete:
+            notes.append(f"the sandbox has only the first {MAX_ENTRIES:,} entries of {root}")
+        if left := code_left + data_left:
+            notes.append(
+                f"{len(left):,} file(s) did not fit in the sandbox, such as {left[0].name}"
+            )
+        if outward := sorted(targets.keys() - dict(links)):
+            notes.append(
+                f"{len(outward):,} link(s) that lead out of the project are not in the sandbox, "
+                f"such as {outward[0]}"
+            )
+        return any("__pycache__" not in name for name in changed)
+
+    def _match(
+        self, folders: set[str], files: set[_File], links: set[tuple[str, Path]]
+    ) -> set[str]:
+        """Returns the names that were added, replaced or removed."""
+        root, copy = self._root, self._copy
+        folders |= {os.path.dirname(name) for name in _names(files, links)}
+        gone = _names(self._files - files, self._links - links)
+        new = _names(files - self._files, links - self._links)
+        changed = gone | new | (folders ^ self._folders)
+        for name in gone:
+            (copy / name).unlink(missing_ok=True)
+        for name in sorted(self._folders - folders, reverse=True):
+            # It may still hold a folder that is wanted, or a mount point.
+            with suppress(OSError):
+                (copy / name).rmdir()
+        for name in folders - self._folders:
+            make_folder(copy / name)
+        for file in files - self._files:
+            # A file may be unreadable, or gone by now. A full disk is still an error.
+            with suppress(FileNotFoundError, PermissionError):
+                copy_file(os.path.join(root, file.name), os.path.join(copy, file.name))
+        # Links stay links within the copy, so one that leads to a secret leads nowhere.
+        for name, target in links - self._links:
+            # Windows lets few users make one.
+            with suppress(OSError):
+                (copy / name).symlink_to(os.path.relpath(target, (root / name).parent))
+        self._folders, self._files, self._links = folders, files, links
+        return changed
+
+
+def _names(files: set[_File], links: set[tuple[str, Path]]) -> set[str]:
+    return {file.name for file in files} | {name for name, _ in links}
+
+
+def listed(root: Path) -> list[str]:
+    """The files that a snapshot of `root` would hold, as paths from there."""
+    listing = _list(root, set(), _is_shared(root))
+    code, _ = _fit(listing.code, MAX_CODE_FILES, MAX_CODE_BYTES)
+    data, _ = _fit(listing.data, MAX_DATA_FILES, MAX_DATA_BYTES)
+    return sorted(Path(file.name).as_posix() for file in code + data)
 
 
 def _is_shared(root: Path) -> bool:
@@ -131,36 +192,23 @@ def _add_file(listing: _Listing, entry: os.DirEntry[str], name: str) -> None:
     elif entry.is_file(follow_symlinks=False):
         others = listing.bytecode if entry.name.endswith(".pyc") else listing.data
         with suppress(OSError):
-            size = entry.stat(follow_symlinks=False).st_size
-            (listing.code if is_code else others).append((name, size))
+            status = entry.stat(follow_symlinks=False)
+            file = _File(name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            (listing.code if is_code else others).append(file)
 
 
-def _fit(files: list[tuple[str, int]], count: int, room: int) -> tuple[list[str], list[str]]:
+def _fit(files: list[_File], count: int, room: int) -> tuple[list[_File], list[_File]]:
     """Split into what fits and what does not. No one file may take more than half the room."""
-    taken: list[str] = []
-    left: list[str] = []
+    taken: list[_File] = []
+    left: list[_File] = []
     largest = room // 2
-    for name, size in files:
-        if len(taken) < count and size <= min(room, largest):
-            taken.append(name)
-            room -= size
+    for file in files:
+        if len(taken) < count and file.size <= min(room, largest):
+            taken.append(file)
+            room -= file.size
         else:
-            left.append(name)
+            left.append(file)
     return taken, left
-
-
-def _copy_link(root: Path, copy: Path, name: str) -> bool:
-    """Links stay links within the copy, so one that leads to a secret leads nowhere."""
-    target = Path(os.path.realpath(root / name))
-    if not target.is_relative_to(root):
-        return False
-    link = copy / name
-    make_folder(link.parent)
-    try:
-        link.symlink_to(os.path.relpath(copy / target.relative_to(root), link.parent))
-    except OSError:
-        return False
-    return True
 
 
 def make_folder(folder: Path) -> None:

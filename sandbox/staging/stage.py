@@ -32,10 +32,10 @@ class Stage:
         self.folder = Path(tempfile.gettempdir()).resolve() / name
         self.code = self.folder / "code"
         self.project = self.folder / "project"
-        self.scratch = self.folder / "scratch"
         self.root = self.project
         self.copies: dict[Path, Path] = {}
-        self.notes: list[str] = []
+        self._snapshots: list[snapshot.Snapshot] = []
+        self._installed: dict[Path, int] = {}
         # The cleanup process comes first, so that the folder never exists without one.
         self._cleanup = subprocess.Popen(
             [sys.executable, "-I", "-S", str(_CLEANUP), str(self.folder), *import_path()],
@@ -55,15 +55,35 @@ class Stage:
 
     def fill(self, root: Path, interpreter: Interpreter) -> None:
         self.folder.mkdir(mode=0o700)
-        self.scratch.mkdir()
         self._copy_guest()
         self.root = root
         self.project = self.folder / "project" / (root.name or "root")
         self.copies = {root: self.project}
         for number, folder in enumerate(interpreter.editable_folders(root)):
             self.copies[folder] = self.folder / f"editable-{number}" / folder.name
-        for folder, copy in self.copies.items():
-            self.notes += snapshot.take(folder, copy, interpreter.folders)
+        self._snapshots = [
+            snapshot.Snapshot(folder, copy, interpreter.folders)
+            for folder, copy in self.copies.items()
+        ]
+        self._installed = dict.fromkeys(interpreter.site_packages, 0)
+        self.refresh()
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for each in self._snapshots for note in each.notes]
+
+    def refresh(self) -> bool:
+        """Whether a file had changed, or a package had been installed or removed."""
+        edited = [each.update() for each in self._snapshots]
+        before = self._installed
+        self._installed = {folder: folder.stat().st_mtime_ns for folder in before}
+        return any(edited) or self._installed != before
+
+    def new_scratch(self) -> Path:
+        """For one guest that runs on the host's own file system."""
+        folder = Path(tempfile.mkdtemp(prefix="guest-", dir=self.folder)) / "scratch"
+        folder.mkdir()
+        return folder
 
     def _copy_guest(self) -> None:
         guest = Path(__file__).parent.with_name("guest")
@@ -72,7 +92,7 @@ class Stage:
         if not sys.dont_write_bytecode and os.access(guest, os.W_OK):
             # The host never imports most of the guest, so nothing else would cache its bytecode.
             compileall.compile_dir(guest, quiet=2)
-        snapshot.take(guest, self.code / GUEST_PACKAGE, ())
+        snapshot.Snapshot(guest, self.code / GUEST_PACKAGE, ()).update()
         snapshot.make_folder(self.code / _LENT_PACKAGE)
         for module in _LENT_MODULES:
             source = Path(lent.origin).with_name(f"{module}.py")
@@ -89,11 +109,15 @@ class Stage:
         self._orders.close()
 
 
+def remove_scratch(folder: Path) -> None:
+    # A job can leave locked folders, or a tree too deep for shutil.
+    with suppress(OSError):
+        scratch.empty(str(folder))
+
+
 def remove_folder(folder: Path) -> None:
-    if sys.platform != "win32":
-        # A job can leave locked folders, or a tree too deep for shutil.
-        with suppress(OSError):
-            scratch.empty(str(folder / "scratch"))
+    for each in folder.glob("guest-*/scratch"):
+        remove_scratch(each)
     # A disk that discards freed blocks makes each deletion wait, so many wait together.
     with suppress(OSError, RuntimeError), ThreadPoolExecutor(_DELETIONS_AT_ONCE) as pool:
         for parent, _, names in os.walk(folder / "project"):

@@ -10,8 +10,9 @@ from tests.sandbox.driving import write
 def take(root: Path) -> tuple[set[str], list[str]]:
     """What can be read in the copy, and the notes."""
     copy = root.with_name("copy")
-    notes = snapshot.take(root, copy, ())
-    return {str(path.relative_to(copy)) for path in copy.rglob("*") if path.is_file()}, notes
+    taken = snapshot.Snapshot(root, copy, ())
+    taken.update()
+    return {str(path.relative_to(copy)) for path in copy.rglob("*") if path.is_file()}, taken.notes
 
 
 def project(tmp_path: Path, *names: str) -> Path:

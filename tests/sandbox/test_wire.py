@@ -1,6 +1,5 @@
 """Fuzzing the readers of what a guest sends."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +9,8 @@ from hypothesis import strategies as st
 
 from sandbox import End
 from sandbox.errors import Lost
-from sandbox.guest.protocol import frames
+from sandbox.guest.protocol import codec, frames
+from sandbox.guest.protocol.supervision import JobEnded
 from sandbox.wire import Output, Wire
 
 fuzz = settings(max_examples=100, deadline=None, database=None, derandomize=True)
@@ -19,8 +19,8 @@ kinds = st.sampled_from(b"IFXMHOY") | st.integers(0, 255)
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5), st.lists
 )
-replies = st.dictionaries(st.sampled_from(["status", "stopped", "wall", "cpu"]), json_values)
-bodies = st.binary() | (json_values | replies).map(lambda value: json.dumps(value).encode())
+replies = st.builds(JobEnded)
+bodies = st.binary() | (json_values | replies).map(codec.encode)
 # Random bytes alone would rarely get past the first header.
 streams = st.lists(st.binary(max_size=8) | st.builds(frames.pack, kinds, bodies)).map(b"".join)
 sizes = st.integers(1, 40)
@@ -59,7 +59,7 @@ def test_frames_survive_any_chunking(sent: list[tuple[int, bytes]], size: int) -
 @fuzz
 @given(streams, sizes, st.integers(0, 200), replies)
 def test_any_output_makes_a_run_within_its_limit(
-    stream: bytes, size: int, limit: int, reply: dict[str, Any]
+    stream: bytes, size: int, limit: int, reply: JobEnded
 ) -> None:
     whole, cut = Output(limit), Output(limit)
     whole.feed(stream)
@@ -74,18 +74,22 @@ def test_any_output_makes_a_run_within_its_limit(
 
 @fuzz
 @given(streams, sizes)
-def test_any_stream_gives_objects_until_the_guest_is_lost(stream: bytes, size: int) -> None:
+def test_any_stream_gives_messages_until_the_guest_is_lost(stream: bytes, size: int) -> None:
     wire = wire_from(pieces(stream, size))
     with suppress(Lost):
         while True:
-            assert isinstance(wire.reply(Output(100)), dict)
+            assert isinstance(wire.reply(JobEnded, Output(100)), JobEnded)
 
 
 @pytest.mark.parametrize(
     "stream",
-    [b"Y\xff\xff\xff\xff", frames.pack(frames.REPLY, b"[" * 200_000), frames.pack(0, b"9" * 9999)],
+    [
+        b"Y\xff\xff\xff\xff",
+        frames.pack(frames.MESSAGE, b"[" * 200_000),
+        frames.pack(0, b"9" * 9999),
+    ],
     ids=["huge length", "deep nesting", "huge number"],
 )
 def test_a_frame_built_to_exhaust_the_host_is_refused(stream: bytes) -> None:
     with pytest.raises(Lost, match="frame"):
-        wire_from([stream]).reply(Output(100))
+        wire_from([stream]).reply(JobEnded, Output(100))

@@ -17,6 +17,14 @@ from typing import Any, NamedTuple, NoReturn
 from .. import jobs
 from ..load import packages
 from ..protocol import codec, frames
+from ..protocol.supervision import (
+    ImportDone,
+    JobForked,
+    JobReaped,
+    VersionFailed,
+    VersionLoaded,
+    VersionReport,
+)
 from . import bytecode, limits
 
 # An import may map large libraries and models, so it gets more room than a job.
@@ -65,10 +73,10 @@ def serve_version(settings: Settings, pipes: Pipes) -> tuple[Any, int]:
             if forkable:
                 os.close(pipes.reports)
             return context, memory
-        _report(pipes, {"pid": pid})
+        _report(pipes, JobForked(pid))
         _, status, usage = wait4(pid, 0)
         cpu = usage.ru_utime + usage.ru_stime
-        _report(pipes, {"status": status, "cpu": cpu, "tidy": not _has_children()})
+        _report(pipes, JobReaped(status, cpu, _has_children()))
 
 
 def _load(settings: Settings, pipes: Pipes) -> tuple[Any, bool]:
@@ -86,19 +94,18 @@ def _load(settings: Settings, pipes: Pipes) -> tuple[Any, bool]:
         if getpid() != pid:
             _exit(0)
         forkable = not _has_threads() and not _has_children()
-        info = codec.encode(answer).decode()
-        loaded = {"info": info, "forkable": forkable, "compiled": compiled, "cpu": process_time()}
-        _report(pipes, loaded)
+        loaded = VersionLoaded(codec.encode(answer), forkable)
+        _report(pipes, ImportDone(loaded, process_time(), compiled))
     except BaseException as error:
         try:
-            _report(pipes, {"error": (str(error) or type(error).__name__)[:_LONGEST_MESSAGE]})
+            _report(pipes, VersionFailed((str(error) or type(error).__name__)[:_LONGEST_MESSAGE]))
         finally:
             _exit(1)
     return context, forkable
 
 
-def _report(pipes: Pipes, report: dict[str, Any]) -> None:
-    frames.write(pipes.reports, frames.pack_json(frames.REPLY, report))
+def _report(pipes: Pipes, report: VersionReport) -> None:
+    frames.write(pipes.reports, frames.pack_message(report))
 
 
 def _has_children() -> bool:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import struct
-from typing import Any
+
+from . import codec
 
 HEADER = struct.Struct(">BI")
 
-# From the host to the supervisor. LOAD and RUN are each followed by a PAYLOAD.
-LOAD, RUN, DROP, PAYLOAD = b"LRDP"
-# From the supervisor to the host. OUTPUT is a slice of the job's own stream, or a heartbeat.
-HELLO, OUTPUT, REPLY = b"HOY"
+# One of supervision.py's messages, and the spec or the job that follows an order.
+MESSAGE, PAYLOAD = b"YP"
+# From the supervisor to the host: a slice of the job's own stream, or a heartbeat.
+OUTPUT = ord("O")
 # In a job's own stream: any number of items, then one of the other three.
 ITEM, FINISHED, RAISED, EXHAUSTED = b"IFXM"
 
@@ -25,18 +25,8 @@ def pack(kind: int, body: bytes = b"") -> bytes:
     return HEADER.pack(kind, len(body)) + body
 
 
-def pack_json(kind: int, value: object) -> bytes:
-    return pack(kind, json.dumps(value).encode())
-
-
-def parse_object(body: bytes) -> dict[str, Any]:
-    try:
-        value = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise BadFrame("a frame does not hold JSON") from error
-    if not isinstance(value, dict):
-        raise BadFrame("a frame does not hold a JSON object")
-    return value
+def pack_message(message: object) -> bytes:
+    return pack(MESSAGE, codec.encode(message))
 
 
 class Reader:
