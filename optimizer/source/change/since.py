@@ -17,7 +17,7 @@ from optimizer.source.change.extract.signature import signature
 from optimizer.source.project import git
 from optimizer.source.project.files import holds_source
 from optimizer.source.target import read_source, readable_tree, shown_path, targets_in
-from optimizer.source.types import Target
+from optimizer.source.types import Change, Target
 
 
 class Changed(NamedTuple):
@@ -39,6 +39,18 @@ class Changes:
     merge_base: str
     changed: tuple[Changed, ...]
     skipped: tuple[Skipped, ...]
+
+
+def base_of(ref: str, root: Path) -> tuple[str, Change]:
+    """The merge base of `ref` and HEAD, as a change to the working tree under `root`. Untracked
+    files count as new."""
+    top = git.top_folder(root)
+    commit = git.merge_base(top, ref)
+    differing = git.differing(top, commit)
+    inside = {name: old for name, old in differing.items() if (top / name).is_relative_to(root)}
+    return commit, Change(
+        {(top / n).relative_to(root).as_posix(): old for n, old in inside.items()}
+    )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Reads a git repository with plumbing alone, so that none of its hooks or filters run."""
 
+import hashlib
 import io
 import os
 import shutil
@@ -10,6 +11,7 @@ from optimizer.errors import BadInput
 
 # A repository's configuration can name commands. These are the ones that plumbing would start.
 _INERT = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_SUBMODULE_MODE = "160000"
 _LINK_MODE, _EXECUTABLE_MODE = b"120000", b"100755"
 # Built or generated beside the sources, and needed to import them.
 _GENERATED = (".py", ".so", ".pyd")
@@ -67,6 +69,59 @@ def merge_base(top: Path, ref: str) -> str:
 def listed(top: Path, *options: str) -> list[str]:
     names = _output(top, "ls-files", "-z", "--exclude-standard", *options).split(b"\0")
     return [os.fsdecode(name) for name in names if name]
+
+
+def differing(top: Path, commit: str) -> dict[str, bytes | None]:
+    """The commit's version of each file that the working tree has otherwise, or None for a new one.
+
+    Files are hashed here, since `git diff` would run clean filters. A link or a submodule stands as
+    its target's name or its commit.
+    """
+    entries = {
+        os.fsdecode(name): head.split()[2].decode()
+        for entry in _output(top, "ls-tree", "-r", "-z", commit).split(b"\0")
+        for head, _, name in [entry.partition(b"\t")]
+        if entry
+    }
+    # Git leaves these out of a sparse checkout, and they are as the index has them.
+    staged = {
+        line.partition("\t")[2]: (line[0], *line.split()[1:3])
+        for line in listed(top, "--stage", "-t")
+    }
+    names = []
+    for name, digest in entries.items():
+        tag, mode, indexed = staged.get(name, ("", "", ""))
+        unseen = tag == "S" or mode == _SUBMODULE_MODE
+        if digest != (indexed if unseen else _digest(top / name, len(digest))):
+            names.append(name)
+    request = "".join(f"{entries[name]}\n" for name in names).encode()
+    blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=request).stdout)
+    found: dict[str, bytes | None] = {}
+    for name in names:
+        head = blobs.readline().split()
+        if head[1:2] == [b"blob"]:
+            found[name] = blobs.read(int(head[2]) + 1)[:-1]
+        elif staged.get(name, "  ")[1] == _SUBMODULE_MODE or not (top / name).is_file():
+            blobs.read(int(head[2]) + 1 if head[2:] else 0)
+            found[name] = f"submodule at {entries[name]}\0".encode()
+        else:
+            raise BadInput(
+                f"This clone lacks {name} as of {commit[:12]}.",
+                "It is a partial clone. Clone again without --filter.",
+            )
+    new = (name for name in listed(top, "--cached", "--others") if name not in entries)
+    return found | {name: None for name in new if os.path.lexists(top / name)}
+
+
+def _digest(path: Path, length: int) -> str:
+    """The name that git would give to the file's content. Empty where there is none."""
+    try:
+        content = os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+    except OSError:
+        return ""
+    return hashlib.new(
+        "sha1" if length == 40 else "sha256", b"blob %d\0%b" % (len(content), content)
+    ).hexdigest()
 
 
 def export(top: Path, commit: str, folder: Path) -> None:

@@ -80,8 +80,8 @@ def _test(hint: Any) -> Callable[[Any], bool]:
         return lambda value: True
     if origin is typing.Literal:
         return lambda value: value in parts
-    if hasattr(hint, "__dataclass_fields__"):
-        return lambda v: type(v) is hint and all(test(vars(v)[n]) for n, test in _fields(hint))
+    if dataclasses.is_dataclass(hint):
+        return functools.partial(_is_message, hint)
     if origin is None:
         kinds = (int, float) if hint is float else (hint,)
         return lambda value: type(value) in kinds
@@ -97,6 +97,11 @@ def _test(hint: Any) -> Callable[[Any], bool]:
             and all(test(item) for test, item in zip(tests, value))
         )
     return lambda value: type(value) is list and all(map(tests[0], value))
+
+
+def _is_message(kind: Any, value: object) -> bool:
+    fields = _fields(kind)
+    return type(value) is kind and all(test(vars(value)[name]) for name, test in fields)
 
 
 @functools.cache

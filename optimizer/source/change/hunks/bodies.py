@@ -1,0 +1,179 @@
+"""The hunks in changed code: each statement has to run, and each condition to go both ways."""
+
+import ast
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from optimizer.source.analysis.names import Function
+from optimizer.source.change.hunks.hunk import Hunk, Side
+from optimizer.source.change.hunks.pairing import Pair, Scope
+from optimizer.source.change.hunks.statements import Point, Statement, spelling
+from optimizer.source.types import Location
+
+_LOOPS = ast.For | ast.AsyncFor | ast.While
+_LEAVING = ast.Return | ast.Continue | ast.Break | ast.Raise
+_QUOTED_CHARACTERS = 100
+
+
+def kept_spellings(pairs: Sequence[Pair]) -> dict[Side, set[str]]:
+    """For each side, the conditions and statements that the other has, wherever it has them."""
+    found: dict[Side, set[str]] = {"original": set(), "candidate": set()}
+    for pair in pairs:
+        for side, scope, _ in pair.sides:
+            is_new = side == "candidate"
+            found["original" if is_new else "candidate"].update(
+                spelling(node, pair.renamed if is_new else {})
+                for statement in scope.statements
+                for node in (statement.node, *(point.node for point in statement.points))
+            )
+    return found
+
+
+def code_hunks(
+    pair: Pair, side: Side, statements: Sequence[Statement], kept: Collection[str]
+) -> Iterator[Hunk]:
+    """`kept` is this side's entry in `kept_spellings`."""
+    is_new = side == "candidate"
+    scope = pair.after if is_new else pair.before
+    assert scope
+    names = pair.renamed if is_new else {}
+    fallbacks = _fallbacks(pair) if is_new else set()
+    for statement in statements:
+        node = statement.node
+        if node in fallbacks:
+            continue
+        if isinstance(node, Function) and (entry := entry_marks(scope, node)):
+            yield _hunk(scope, side, node, "no input ran {}", entry)
+        has_moved = isinstance(node, ast.Raise) and spelling(node, names) in kept
+        if statement.mark and not has_moved and not _only_rounds_off(statement, is_new):
+            marks = {statement.mark, statement.mark + (not statement.in_function)}
+            guard = isinstance(statement.owner, ast.If) and _leaves(statement.following)
+            yield _hunk(scope, side, node, "no input ran {}", marks, guard)
+        for point in statement.points:
+            if spelling(point.node, names) not in kept:
+                excused = _fallback_way(statement, fallbacks)
+                yield from _point_hunks(scope, side, point, excused, kept, names)
+
+
+def entry_marks(scope: Scope, function: Function) -> set[int]:
+    """Any call of the function passes one of these."""
+    lines = range(function.lineno, (function.end_lineno or 0) + 1)
+    return {each.mark for each in scope.statements if each.mark and each.node.lineno in lines}
+
+
+def quoted(scope: Scope, side: Side, node: ast.stmt | ast.expr) -> str:
+    code = scope.file.lines[node.lineno - 1].strip()[:_QUOTED_CHARACTERS]
+    return f"line {node.lineno} of the {side} (`{code}`)"
+
+
+def _hunk(
+    scope: Scope,
+    side: Side,
+    node: ast.stmt | ast.expr,
+    lack: str,
+    marks: set[int],
+    guard: bool = False,
+) -> Hunk:
+    location = Location(scope.file.path, node.lineno)
+    lack = lack.replace("{}", quoted(scope, side, node), 1)
+    return Hunk(side, location, lack, frozenset(marks), is_guard=guard)
+
+
+def _point_hunks(
+    scope: Scope,
+    side: Side,
+    point: Point,
+    excused: int | None,
+    kept: Collection[str],
+    names: Mapping[str, str],
+) -> Iterator[Hunk]:
+    node = point.node
+    code = ast.unparse(node)[:_QUOTED_CHARACTERS].replace("{}", "{ }")
+    if point.kind == "part":
+        yield _hunk(scope, side, node, f"no input evaluated `{code}` in {{}}", {point.mark})
+    elif point.kind != "gap":
+        for way, word in enumerate(("true", "false")):
+            if way != excused:
+                lack = f"no input made `{code}` {word} in {{}}"
+                yield _hunk(scope, side, node, lack, {point.mark + way}, guard=True)
+    elif isinstance(node, ast.Compare) and _differs_only_at_a_tie(node, kept, names):
+        lack = f"no input made the two sides of `{code}` equal in {{}}"
+        yield _hunk(scope, side, node, lack, {point.mark}, guard=True)
+
+
+def _differs_only_at_a_tie(
+    node: ast.Compare, kept: Collection[str], names: Mapping[str, str]
+) -> bool:
+    twins = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+    for place, operator in enumerate(node.ops):
+        if twin := twins.get(type(operator)):
+            operators = [*node.ops[:place], twin(), *node.ops[place + 1 :]]
+            if spelling(ast.Compare(node.left, operators, node.comparators), names) in kept:
+                return True
+    return False
+
+
+def _leaves(block: Sequence[ast.stmt]) -> bool:
+    return isinstance(block[-1], _LEAVING)
+
+
+def _only_rounds_off(statement: Statement, is_new: bool) -> bool:
+    """The last statement of a function whose loop always returns first."""
+    owner, node = statement.owner, statement.node
+    return (
+        isinstance(owner, Function)
+        and node is owner.body[-1]
+        and (isinstance(node, ast.Return) or (is_new and isinstance(node, ast.Raise)))
+        and any(isinstance(earlier, _LOOPS) for earlier in owner.body)
+    )
+
+
+def _fallbacks(pair: Pair) -> set[ast.AST]:
+    """The candidate's statements that do, from some point on, just what the original did from the
+    point where the two part."""
+    if not (pair.before and pair.after and pair.before.function):
+        return set()
+    olds = [each for each in pair.before.statements[1:] if each.mark or each.points]
+    first = next((place for place, each in enumerate(olds) if each in pair.removed), len(olds))
+    rests = {_whole(each.following, {}) for each in olds[: first + 1]}
+    return {
+        node
+        for each in pair.after.statements[1:]
+        if _may_be_fallback(each) and _whole(each.following, pair.renamed) in rests
+        for statement in each.following
+        for node in ast.walk(statement)
+    }
+
+
+def _may_be_fallback(statement: Statement) -> bool:
+    """Whether it opens an arm of a guard, or comes right after a guard that leaves."""
+    owner, node = statement.owner, statement.node
+    for block in (getattr(owner, "body", []), getattr(owner, "orelse", [])):
+        if node in block and (place := block.index(node)):
+            guard = block[place - 1]
+            return isinstance(guard, ast.If) and _leaves(guard.body)
+    return isinstance(owner, ast.If | ast.ExceptHandler)
+
+
+def _whole(block: Sequence[ast.stmt], names: Mapping[str, str]) -> tuple[tuple[int, str], ...]:
+    inside = (n for each in block for n in ast.walk(each) if isinstance(n, ast.stmt))
+    return tuple((n.col_offset - block[0].col_offset, spelling(n, names)) for n in inside)
+
+
+def _fallback_way(statement: Statement, fallbacks: Collection[ast.AST]) -> int | None:
+    """The way of this `if` that leads to the original's own code: 0 where it holds, else 1."""
+    node = statement.node
+    if not isinstance(node, ast.If):
+        return None
+    if node.body[0] in fallbacks:
+        return 0
+    otherwise = node.orelse or (statement.following[1:] if _leaves(node.body) else ())
+    # A guard that never held has not had its own arm run, which is a hunk of its own.
+    return 1 if otherwise and otherwise[0] in fallbacks else None
+
+
+def unrun_raises(scope: Scope) -> Iterator[Hunk]:
+    """For a function that the change no longer calls: an error that it raised may be lost."""
+    for each in scope.statements:
+        if isinstance(each.node, ast.Raise):
+            lack = "no input ran {}, which the change no longer reaches"
+            yield _hunk(scope, "original", each.node, lack, {each.mark}, guard=True)

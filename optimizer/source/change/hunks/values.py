@@ -1,0 +1,175 @@
+"""The hunks in what runs at import: constants, class attributes, defaults and a script's code."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from optimizer.source.analysis.names import Definition, Function, binds, parameters
+from optimizer.source.analysis.syntax import decorator_names, mutates
+from optimizer.source.change.hunks.bodies import quoted
+from optimizer.source.change.hunks.hunk import Hunk, Side
+from optimizer.source.change.hunks.mutants import code_mutants, literals_in, sites
+from optimizer.source.change.hunks.pairing import Pair, Scope
+from optimizer.source.change.hunks.statements import Statement, nodes_in, spelling
+from optimizer.source.types import Change, Location
+
+# These do nothing with a definition but shape how it is called, so it is judged by calling it.
+_PLAIN_DECORATORS = frozenset(
+    """abstractmethod cache cached_property classmethod contextmanager dataclass deleter final
+    lru_cache overload override property setter staticmethod total_ordering wraps""".split()  # noqa: SIM905
+)
+_METADATA = frozenset({"__all__", "__version__", "__author__"})
+# A value with more differing parts than this is mutated in them all at once.
+_MOST_SITES = 4
+_DATA = ast.Constant | ast.Tuple | ast.List | ast.Set | ast.Dict | ast.UnaryOp | ast.unaryop
+
+Placed = tuple[Scope, Statement]
+
+
+def is_registered(node: Definition) -> bool:
+    """Whether a decorator may hand it to a library, which may call it and read its annotations."""
+    return not _PLAIN_DECORATORS.issuperset(decorator_names(node))
+
+
+def subject_of(statement: Statement) -> frozenset[str]:
+    """The names that a statement outside any function binds or fills."""
+    return frozenset(binds(statement.node) | mutates(nodes_in(statement.node)))
+
+
+def value_hunks(pairs: Sequence[Pair], is_apart: Callable[[Placed, bool], bool]) -> Iterator[Hunk]:
+    """`is_apart` says, of a new statement or an old one, that only changed code reads its work."""
+    olds = [(p.before, s) for p in pairs if p.before for s in p.removed if _has_effect(s)]
+    news = [(p.after, s) for p in pairs if p.after for s in p.added if _has_effect(s)]
+    for new in news:
+        kin = [old for old in olds if _identity(old) == _identity(new)]
+        if old := min(kin, key=lambda old: old[0].file.path != new[0].file.path, default=None):
+            olds.remove(old)
+            yield from _edited(old, new)
+        elif not is_apart(new, True):
+            yield _effect(new, "candidate")
+    yield from (_effect(old, "original") for old in olds if not is_apart(old, False))
+    for pair in pairs:
+        if pair.before and pair.after and pair.before.function and pair.after.function:
+            yield from _header(pair.before, pair.after)
+
+
+def _has_effect(statement: Statement) -> bool:
+    node = statement.node
+    is_code = statement.mark or isinstance(node, ast.AnnAssign)
+    return not statement.in_function and bool(is_code) and not binds(node) & _METADATA
+
+
+def _identity(placed: Placed) -> tuple[object, ...]:
+    scope, statement = placed
+    node = statement.node
+    kind = ast.Assign if isinstance(node, ast.AnnAssign) else type(node)
+    return scope.name, kind, subject_of(statement) if kind is ast.Assign else None
+
+
+def is_declared_to_a_library(placed: Placed) -> bool:
+    """A public attribute of a class with bases or decorators may be a field, or an override."""
+    owner, names = placed[1].owner, binds(placed[1].node)
+    public = any(not name.startswith("_") or name.endswith("__") for name in names)
+    return isinstance(owner, ast.ClassDef) and bool(owner.bases or owner.decorator_list) and public
+
+
+def _edited(old: Placed, new: Placed) -> Iterator[Hunk]:
+    found = list(sites(old[1].node, new[1].node))
+    if len(found) > _MOST_SITES:
+        found = [([n for was, _ in found for n in was], [n for _, now in found for n in now])]
+    for was, now in found:
+        hunk = _effect(new, "candidate")
+        # A script that runs shows what its new code does, but not what a new number would.
+        is_data = all(isinstance(n, _DATA) for part in (*was, *now) for n in nodes_in(part))
+        marks = frozenset[int]() if is_data else hunk.marks
+        if literals_in(now):
+            hunk = _mutated(new[0], "candidate", new[1].node, now)
+        elif literals_in(was):
+            hunk = _mutated(old[0], "original", old[1].node, was)
+            marks = marks and frozenset({old[1].mark})
+        yield replace(hunk, marks=marks)
+
+
+def _effect(placed: Placed, side: Side) -> Hunk:
+    """A script's own code shows its effect by running. What an import runs needs a mutant."""
+    scope, statement = placed
+    node = statement.node
+    value = getattr(node, "value", None)
+    hunk = _mutated(scope, side, node, [value or node])
+    return replace(hunk, marks=frozenset(() if scope.name else {statement.mark}))
+
+
+def _mutated(scope: Scope, side: Side, node: ast.stmt, parts: Sequence[ast.AST]) -> Hunk:
+    file = scope.file
+    place = next((part for part in parts if isinstance(part, ast.expr)), node)
+    return Hunk(
+        side,
+        Location(file.path, place.lineno),
+        f"no outcome depends on the value in {quoted(scope, side, place)}",
+        mutants=tuple(Change({file.path: each}) for each in code_mutants(file.source, parts)),
+    )
+
+
+def _header(before: Scope, after: Scope) -> Iterator[Hunk]:
+    old, new = before.function, after.function
+    assert old and new
+    was, now = _defaults(old), _defaults(new)
+    for name in was.keys() & now.keys():
+        if spelling(was[name]) != spelling(now[name]):
+            yield _mutated(after, "candidate", new, [now[name]])
+    if is_registered(new) and len(old.decorator_list) == len(new.decorator_list):
+        for both in zip(old.decorator_list, new.decorator_list, strict=True):
+            for _, parts in sites(*both):
+                if literals_in(parts):
+                    yield _mutated(after, "candidate", new, parts)
+
+
+def _defaults(function: Function) -> dict[str, ast.expr]:
+    args = function.args
+    positional = [*args.posonlyargs, *args.args][::-1]
+    pairs = [*zip(positional, args.defaults[::-1], strict=False)]
+    pairs += [(p, d) for p, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if d]
+    return {parameter.arg: default for parameter, default in pairs}
+
+
+def described_hunks(before: Scope, after: Scope) -> Iterator[Hunk]:
+    """Docstrings and annotations that differ, where the program may read them."""
+    olds, news = _descriptions(before), _descriptions(after)
+    for key, (holder, node) in news.items():
+        if key in olds and (was := olds[key][1]) and node and ast.dump(was) == ast.dump(node):
+            continue
+        if node and (key in olds or key[0] == "doc") and _may_be_read(after, holder, key[0]):
+            yield (
+                _mutated(after, "candidate", holder, [node])
+                if key[0] == "doc"
+                else _annotated(after, holder, node)
+            )
+
+
+def _annotated(scope: Scope, holder: ast.stmt, node: ast.expr) -> Hunk:
+    lack = f"the program may read the annotation in {quoted(scope, 'candidate', node)}"
+    hunk = _mutated(scope, "candidate", holder, [node])
+    return replace(hunk, lack=f"{lack}, and no outcome depends on it")
+
+
+def _descriptions(scope: Scope) -> dict[tuple[str, str], tuple[ast.stmt, ast.expr | None]]:
+    found: dict[tuple[str, str], tuple[ast.stmt, ast.expr | None]] = {}
+    for place, statement in enumerate(scope.statements):
+        match node := statement.node:
+            case ast.Expr(value=ast.Constant(value=str()) as text) if place == bool(scope.name):
+                found["doc", ""] = scope.statements[0].node, text
+            case ast.AnnAssign(target=ast.Name(id=name)) if scope.name.endswith("."):
+                found["type", name] = scope.statements[0].node, node.annotation
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if not place:
+                found |= {("type", each.arg): (node, each.annotation) for each in parameters(node)}
+                found["type", "return"] = node, node.returns
+    return found
+
+
+def _may_be_read(scope: Scope, holder: ast.stmt, kind: str) -> bool:
+    readers = ("__doc__", "getdoc") if kind == "doc" else ("__annotations__", "get_type_hints")
+    if any(word in scope.file.text for word in readers):
+        return True
+    if isinstance(holder, ast.ClassDef) and kind == "type":
+        return bool(holder.bases) or is_registered(holder)
+    return isinstance(holder, Definition) and is_registered(holder)
