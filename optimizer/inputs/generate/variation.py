@@ -1,9 +1,11 @@
 """Makes small inputs whose parts are related, and varies inputs that reached something new."""
 
 import re
+from collections.abc import Iterator
 from random import Random
 
 from optimizer.inputs.domain import Domain
+from optimizer.inputs.generate import stepping
 from optimizer.inputs.generate.palette import Palette
 from optimizer.inputs.infer.literals import LOOK_ALIKES, Literals
 from optimizer.inputs.recipes import Node, Recipe, extent, scalars
@@ -42,6 +44,14 @@ class Variation:
         for _ in range(self._random.choice([1, 1, 1, 2, 2, 4])):
             call = self._vary_part(self._domain.shape, call, 0)
         return call
+
+    def stepped(self, call: Node, gap: float) -> Iterator[Node]:
+        """Calls with one number, date or length changed, to move a computed value by `gap`."""
+        return stepping.stepped(self._domain, call, gap)
+
+    def onward(self, before: Node, after: Node, times: float) -> Iterator[Node]:
+        """Where `after` came of `stepped(before)`: the same step from there, so many times more."""
+        return stepping.onward(self._domain, before, after, times)
 
     def _make(self, shape: Shape, depth: int) -> Recipe:
         random, options = self._random, self._domain.options(shape)
