@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
-from optimizer.errors import BadInput
+from optimizer.errors import BadInput, Unavailable
 from optimizer.source.analysis.names import Function
 from optimizer.source.analysis.syntax import (
     decorator_names,
@@ -19,6 +19,8 @@ from optimizer.source.analysis.syntax import (
     parse,
     statements,
 )
+from optimizer.source.analysis.versions import OWN_PYTHON, newer_python_for
+from optimizer.source.project.ownership import foreign_folder
 from optimizer.source.project.roots import MAX_FILE_BYTES, locate
 from optimizer.source.types import Project, Target, TargetKind
 
@@ -29,7 +31,14 @@ _KINDS: dict[str, TargetKind] = {
     "property": "property",
     "cached_property": "property",
 }
+_NO_MODULE = {".ipynb": "a notebook", ".pyi": "a stub", ".pyx": "Cython source"}
 _LISTED_NAMES = 10
+
+
+class NewerSyntax(BadInput):
+    """The file is right, and the Python that runs the tool is too old to read it."""
+
+    exit_code = Unavailable.exit_code
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,13 @@ def parse_file(text: str, shown: str) -> ast.Module:
         return parse(text)
     except SyntaxError as error:
         where = f" on line {error.lineno}" if error.lineno else ""
+        if needed := newer_python_for(text):
+            raise NewerSyntax(
+                f"{shown} uses syntax of Python {needed}{where}, "
+                f"and optimize runs on {OWN_PYTHON}.",
+                f"Install optimize on Python {needed} or later, as with "
+                f"`uv tool install --python {needed}`.",
+            ) from error
         raise BadInput(f"{shown} has a syntax error{where}: {error.msg}.") from error
 
 
@@ -132,9 +148,20 @@ def _open(given: Path, buffer: bytes | None) -> _File:
     source = read_source(given) if buffer is None else buffer
     path = given.resolve()
     shown = shown_path(path)
+    if path.suffix in _NO_MODULE:
+        raise BadInput(
+            f"{shown} is {_NO_MODULE[path.suffix]}, which Python does not import.",
+            "Name a function in a .py file.",
+        )
     text = decode(source, shown)
     tree = parse_file(text, shown)
     project, module = locate(path, tree)
+    if folder := foreign_folder(project.root, path):
+        raise BadInput(
+            f"{shown} is not the project's own source: {shown_path(folder)} holds installed or "
+            "built files.",
+            "Name a function of your own that calls it, or the file in a checkout of its source.",
+        )
     return _File(project, path, module, source, text, tree, shown)
 
 

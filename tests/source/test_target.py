@@ -1,8 +1,11 @@
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
 from optimizer.errors import BadInput
+from optimizer.source.project.files import python_files
 from optimizer.source.project.roots import MAX_FILE_BYTES
 from optimizer.source.target import find_target, targets_in
 
@@ -152,3 +155,51 @@ def test_a_marker_in_the_home_folder_does_not_make_it_the_root(write, monkeypatc
     monkeypatch.setattr(Path, "home", lambda: home)
     script = write("home/scripts/m.py", PLAIN)
     assert find_target(f"{script}::f").project.root == script.parent
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        ".venv/lib/python3.11/site-packages/pandas/core.py",
+        ".venv/src/checkout/core.py",
+        ".venv/bin/core.py",
+        "deps/dist-packages/core.py",
+        "build/lib/shop/core.py",
+    ],
+)
+def test_installed_and_built_code_is_no_target_however_it_is_named(write, file):
+    write("pyproject.toml"), write(".venv/pyvenv.cfg"), write(".venv/src/checkout/setup.py")
+    path = write(file, PLAIN)
+    Path("link.py").symlink_to(path)
+    for spec in (f"{file}::f", f"{path}:1", "link.py::f"):
+        with pytest.raises(BadInput, match="not the project's own source"):
+            find_target(spec)
+    assert python_files(["."]) == []
+
+
+def test_the_standard_library_is_no_target():
+    with pytest.raises(BadInput, match="not the project's own source"):
+        find_target(f"{textwrap.__file__}::dedent")
+
+
+@pytest.mark.parametrize("file", ["src/shop/m.py", "build/release.py", "app/m.py"])
+def test_a_project_may_lie_in_its_environments_folder(write, file):
+    write("pyvenv.cfg"), write("requirements.txt"), write("app/setup.py"), write(file, PLAIN)
+    assert find_target(f"{file}::f").qualname == "f"
+
+
+def test_syntax_newer_than_the_tools_python_is_not_the_users_error(write):
+    write("m.py", "def f(x):\n    return t'{x}'\n")
+    if sys.version_info >= (3, 14):
+        assert find_target("m.py::f")
+        return
+    with pytest.raises(BadInput, match=r"syntax of Python 3\.14 on line 2") as raised:
+        find_target("m.py::f")
+    assert raised.value.exit_code == 3
+    assert "Install optimize on Python 3.14" in raised.value.hint
+
+
+def test_a_notebook_is_named_as_such(write):
+    write("m.ipynb", '{"cells": []}')
+    with pytest.raises(BadInput, match="is a notebook"):
+        find_target("m.ipynb::f")

@@ -13,7 +13,8 @@ from optimizer.source.analysis.resolution import Resolver, is_special
 from optimizer.source.analysis.syntax import changed_objects, is_companion
 from optimizer.source.analysis.units import CALL, SELF, SUPER, Unit
 from optimizer.source.project.files import walk
-from optimizer.source.project.ownership import is_application, is_own_source, is_test
+from optimizer.source.project.ownership import is_own_source, is_test
+from optimizer.source.project.packages import is_application
 from optimizer.source.project.roots import MAX_FILES, module_of
 from optimizer.source.types import Change, Project, Target
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from optimizer.errors import BadInput
-
-_NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
+from optimizer.source.project.ownership import is_foreign
 
 # Patterns, with the folder that they are relative to.
 _Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
@@ -63,7 +62,9 @@ def _walk(folder: Path, rules: _Rules) -> Iterator[Path]:
     _, folders, files = next(os.walk(folder), ("", [], []))
     for name in sorted(files):
         file = folder / name
-        if name.endswith(".py") and not _ignored(file, "", rules) and file.is_file():
+        # A link leads to a file that is listed under its own name, or is not the project's.
+        is_source = name.endswith(".py") and file.is_file() and not file.is_symlink()
+        if is_source and not _ignored(file, "", rules):
             yield file
     for name in sorted(folders):
         child = folder / name
@@ -72,9 +73,7 @@ def _walk(folder: Path, rules: _Rules) -> Iterator[Path]:
 
 
 def holds_source(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name in _NOT_SOURCE or folder.is_symlink():
-        return False
-    return not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return not (folder.name.startswith(".") or folder.is_symlink() or is_foreign(folder))
 
 
 def _ignored(path: Path, suffix: str, rules: _Rules) -> bool:

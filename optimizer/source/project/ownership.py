@@ -1,16 +1,17 @@
-"""Which files are a project's own source, which are its tests, and whether others import it."""
+"""Which files are a project's own source, and which are its tests."""
 
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 
-from optimizer.source.project.roots import read_toml, table
 from optimizer.source.types import Project
 
 # A `test` folder inside a package, such as django/test, is often a part of the product.
 _TEST = re.compile(r"^(test|testing)/|(^|/)tests/|(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$")
 _INSTALLED = re.compile(r"(site|dist)-packages|__pypackages__|node_modules|.+\.egg")
-_BUILT = frozenset({"build", "_build", "dist", "__pycache__"})
+# A `build` folder may also hold the scripts that do the building.
+_BUILT = re.compile(r"/(_build|dist|__pycache__|build/(lib|bdist|temp)([.-][^/]*)?)$")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _ENVIRONMENT_FOLDERS = frozenset({"bin", "lib", "lib64", "Lib", "Scripts", "pkgs"})
 
@@ -28,41 +29,30 @@ def is_own_source(project: Project, path: str | Path) -> bool:
 
 def foreign_folder(root: Path, file: Path) -> Path | None:
     """The folder around `file` whose content a tool installed or built."""
-    for inner, folder in zip((file, *file.parents), file.parents, strict=False):
-        below_root = root in folder.parents
-        is_standard_library = folder.parent.name.startswith("lib") or folder.name == "Lib"
-        if (
-            _INSTALLED.fullmatch(folder.name)
-            or (is_standard_library and os.path.exists(folder / "os.py"))
-            or (below_root and _is_built(folder))
-            # `python -m venv .` makes the root itself an environment.
-            or ((below_root or inner.name in _ENVIRONMENT_FOLDERS) and _is_environment(folder))
-        ):
+    for inner, folder in pairwise((file, *file.parents)):
+        if root in folder.parents:
+            foreign = is_foreign(folder)
+        else:
+            # Some keep their project in an environment's folder. `pip install -e URL` uses its src.
+            is_installed = inner.name in _ENVIRONMENT_FOLDERS or root.parent == folder / "src"
+            foreign = _holds_packages(folder) or (is_installed and _is_environment(folder))
+        if foreign:
             return folder
     return None
 
 
-def _is_built(folder: Path) -> bool:
+def is_foreign(folder: Path) -> bool:
+    """Whether a tool installed or built what a folder inside a project holds."""
     in_package = any(os.path.exists(each / "__init__.py") for each in (folder, folder.parent))
-    return folder.name in _BUILT and not in_package
+    is_built = not in_package and bool(_BUILT.search(folder.as_posix()))
+    return is_built or _holds_packages(folder) or _is_environment(folder)
+
+
+def _holds_packages(folder: Path) -> bool:
+    in_lib = folder.parent.name.startswith("lib") or folder.name == "Lib"
+    is_standard_library = in_lib and os.path.exists(folder / "_collections_abc.py")
+    return is_standard_library or bool(_INSTALLED.fullmatch(folder.name))
 
 
 def _is_environment(folder: Path) -> bool:
     return any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
-
-
-def is_application(project: Project) -> bool:
-    """Whether it builds no package, so that nothing outside it can import it."""
-    pyproject = read_toml(project.root / "pyproject.toml")
-    poetry, uv = table(pyproject, "tool", "poetry"), table(pyproject, "tool", "uv")
-    if poetry.get("package-mode") is False or uv.get("package") is False:
-        return True
-    setup_cfg = project.root / "setup.cfg"
-    return not (
-        "build-system" in pyproject
-        or poetry
-        or uv.get("package")
-        or table(pyproject, "tool", "setuptools")
-        or (project.root / "setup.py").is_file()
-        or (setup_cfg.is_file() and b"[metadata]" in setup_cfg.read_bytes())
-    )

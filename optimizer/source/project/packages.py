@@ -1,4 +1,4 @@
-"""The third-party packages that a project uses, and the oldest Python that it supports."""
+"""The third-party packages that a project uses, whether it is one, and its oldest Python."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from optimizer.source.analysis.names import top_level
 from optimizer.source.project.roots import imports_by_file, imports_in, is_own, read_toml, table
-from optimizer.source.types import Target
+from optimizer.source.types import Project, Target
 
 # What only these import is not installed for the project's users.
 _DEVELOPMENT = re.compile(
@@ -60,3 +60,20 @@ def oldest_python(root: Path) -> str | None:
             stated += re.findall(r"python_requires\s*=(.*)", (root / name).read_text("latin-1"))
     bounds = (_LOWER_BOUND.search(str(each)) for each in stated)
     return next((bound[1] for bound in bounds if bound), None)
+
+
+def is_application(project: Project) -> bool:
+    """Whether it builds no package, so that nothing outside it can import it."""
+    pyproject = read_toml(project.root / "pyproject.toml")
+    poetry, uv = table(pyproject, "tool", "poetry"), table(pyproject, "tool", "uv")
+    if poetry.get("package-mode") is False or uv.get("package") is False:
+        return True
+    setup_cfg = project.root / "setup.cfg"
+    return not (
+        "build-system" in pyproject
+        or poetry
+        or uv.get("package")
+        or table(pyproject, "tool", "setuptools")
+        or (project.root / "setup.py").is_file()
+        or (setup_cfg.is_file() and b"[metadata]" in setup_cfg.read_bytes())
+    )

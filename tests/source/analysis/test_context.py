@@ -106,3 +106,11 @@ def test_known_calls_are_bounded(write):
     calls = "".join(f"f({number})\n" for number in range(80))
     write("m.py", f"def f(x): pass\na = [a]\nf(a)\n{calls}")
     assert known_calls(find_target("m.py::f")) == [f"f({n})" for n in range(MAX_CALLS)]
+
+
+def test_only_the_projects_own_source_is_shown_to_a_model(write, tmp_path):
+    write("app/pyproject.toml")
+    write("app/m.py", "from vendor import scale\ndef f(x):\n    return scale(x)\n")
+    installed = write("env/site-packages/vendor/__init__.py", "def scale(x): return 'theirs'")
+    (tmp_path / "app/vendor").symlink_to(installed.parent)
+    assert prompt_context(find_target("app/m.py::f"), 5000).uses == "from vendor import scale"

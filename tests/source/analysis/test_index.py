@@ -4,7 +4,8 @@ import pytest
 
 from optimizer.source.analysis import units
 from optimizer.source.analysis.index import Index, depends_on
-from optimizer.source.project.ownership import is_application, is_own_source, is_test
+from optimizer.source.project.ownership import is_own_source, is_test
+from optimizer.source.project.packages import is_application
 from optimizer.source.project.roots import module_of
 from optimizer.source.target import find_target
 from optimizer.source.types import Change, Project

@@ -24,6 +24,7 @@ from optimizer.source.analysis.syntax import (
     parse,
     statements,
 )
+from optimizer.source.analysis.versions import OWN_PYTHON, newer_python_for
 from optimizer.source.change.extract.comparison import Comparison
 from optimizer.source.change.extract.demonstration import without_demonstration
 from optimizer.source.change.extract.rewrite import Refusal, Rewrite
@@ -93,6 +94,11 @@ def _parse(candidate: str) -> tuple[str, ast.Module]:
             # A method may come indented. A block around it leaves its strings as they are.
             return _parse("\n".join([*lines[:at], "if True:", *lines[at:]]))
         where = f" on line {error.lineno}" if error.lineno else ""
+        if needed := newer_python_for(text):
+            raise Refusal(
+                f"The code uses syntax of Python {needed}{where}, and optimize runs on "
+                f"{OWN_PYTHON}. Do without it, or install optimize on Python {needed}."
+            ) from error
         quoted = f" (`{error.text.strip()[:120]}`)" if error.text else ""
         raise Refusal(
             f"The code has a syntax error{where}{quoted}: {error.msg}. Write valid Python."
