@@ -120,7 +120,7 @@ def _static(folder: Path) -> list[dict[str, Any]]:
             parsing += _processor_time(lambda file=file: ast.parse(file.read_bytes()))[1]
             selection, seconds = _processor_time(lambda file=file: select_suspects([file]))
             selecting += seconds
-            kept += selection.subjects
+            kept += selection.tasks
         rows.append(
             {
                 "lines": lines * copies,

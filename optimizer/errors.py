@@ -18,6 +18,10 @@ class BadInput(OptimizeError):
     exit_code = 2
 
 
+class Unimportable(BadInput):
+    """A module of the project's does not import in the sandbox."""
+
+
 class Unavailable(OptimizeError):
     """Something that the job needs is out of reach: a sandbox, or the model."""
 

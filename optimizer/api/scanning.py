@@ -1,8 +1,9 @@
 """The scan: flags slow functions by measuring them, with no model."""
 
+import math
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from optimizer.source.types import Project, Target
 
 if TYPE_CHECKING:
     from optimizer.scan.selection import Selection
+    from optimizer.scan.tasks import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +85,7 @@ class Scanner:
             if options.since:
                 changes = stack.enter_context(changes_since(options.since, Path.cwd()))
             selection = select_changed(chosen, changes) if changes else select_suspects(chosen)
-            self._emit(Selected(selection.files, selection.functions, len(selection.subjects)))
+            self._emit(Selected(selection.files, selection.functions, len(selection.tasks)))
             try:
                 with sandbox_errors():
                     if changes:
@@ -95,13 +97,13 @@ class Scanner:
             except KeyboardInterrupt:
                 interrupted = True
         late = "the scan was interrupted" if interrupted else "--max-time ran out before its turn"
-        labels = (subject.target.label for subject in selection.subjects)
+        labels = (task.target.label for task in selection.tasks)
         results = [self._examined.get(each) or Examined(each, (), late, True) for each in labels]
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
         measured = [finding for each in results for finding in each.findings]
         regressed = {each.target for each in measured if each.kind == "regression"}
         hot += (each for each in already_hot if each.target in regressed)
-        suspected = [r for r, s in zip(results, selection.subjects, strict=True) if s.suspected]
+        suspected = [r for r, s in zip(results, selection.tasks, strict=True) if s.suspected]
         return Scan(
             files=selection.files,
             functions=selection.functions,
@@ -140,20 +142,23 @@ class Scanner:
         return table.get(key, ())
 
     def _measure(self, selection: "Selection") -> None:
+        from optimizer.execution.workers import LocalWorkers
         from optimizer.scan.cache import Cache
-        from optimizer.scan.crew import Crew
+        from optimizer.scan.measuring import measure
 
-        options, limit = self._options, self._settings.max_time
-        sandbox = sandbox_options(self._settings)
-        folder = options.cache_dir
-        cache = Cache(folder, sandbox) if folder else None
-        with Crew(
-            sandbox, self._criteria, cache, jobs=options.jobs, import_seconds=options.import_time
-        ) as crew:
-            for examined in crew.examine(selection.subjects, limit and self._began + limit):
-                self._examined[examined.target] = examined
-                self._emit(examined)
-        self._notes |= crew.notes
+        options, limit = self._options, self._settings.max_time or math.inf
+        sandbox = replace(sandbox_options(self._settings), import_seconds=options.import_time)
+        by_root: dict[Path, list[Task]] = {}
+        for task in selection.tasks:
+            by_root.setdefault(task.target.project.root, []).append(task)
+        for root, tasks in by_root.items():
+            cache = Cache(options.cache_dir, root, sandbox) if options.cache_dir else None
+            ready = (replace(each, criteria=self._criteria(each.target)) for each in tasks)
+            with closing(LocalWorkers(root, sandbox, options.jobs)) as workers:
+                for examined in measure(ready, workers, cache, self._began + limit):
+                    self._examined[examined.target] = examined
+                    self._notes |= dict.fromkeys(examined.notes)
+                    self._emit(examined)
 
     def _criteria(self, target: Target) -> Criteria:
         resolved = resolve(narrowed(self._settings, target), target)
@@ -169,13 +174,13 @@ class Scanner:
         self, project: Project, workload: str, files: Sequence[Path], changed: "Selection | None"
     ) -> tuple[list[Finding], list[Finding]]:
         """Those that are news, and those that are news only if they have regressed."""
-        from optimizer.scan.heat import EarlierProfile, hot_findings
+        from optimizer.scan.hot import EarlierProfile, hot_findings
 
         options = sandbox_options(self._settings)
         found = list(hot_findings(project, options, workload, files))
         if changed is None:
             return found, []
-        befores = {subject.target.label: subject.before for subject in changed.subjects}
+        befores = {task.target.label: task.before for task in changed.tasks}
         found = [each for each in found if each.target in befores]
         old = [(each, before) for each in found if (before := befores[each.target])]
         if old:

@@ -1,10 +1,10 @@
 """Measures one function, with the judge's own inputs and timing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
+from optimizer.execution.pool import Pool
 from optimizer.execution.runner import Limits, Runner
 from optimizer.judge.baseline.corpus import Corpus
 from optimizer.judge.baseline.original import Original
@@ -16,20 +16,17 @@ from optimizer.judge.types import Criteria
 from optimizer.scan.blame import Blame, blame
 from optimizer.scan.findings import growth_finding, regression_finding
 from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
-from optimizer.scan.selection import Subject
-from optimizer.scan.turns import Turns
+from optimizer.scan.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.types import Target
 from optimizer.timing import scaling
 from optimizer.timing.race import Race
 from optimizer.timing.workloads import Workload, Workloads
-from sandbox import LoadFailed, Sandbox
+from sandbox import LoadFailed, open_sandbox
 
 # A smaller loss is the price of many an honest fix, and would flood a pull request.
 _LEAST_SLOWDOWN = 1.25
 _LEAST_LOSS_SECONDS = 1e-6
-
-Sandboxes = Callable[[Path], Sandbox]
 
 
 class _Unmeasurable(Exception):
@@ -40,47 +37,46 @@ class _Noisy(_Unmeasurable):
     pass
 
 
-def examine(subject: Subject, criteria: Criteria, sandboxes: Sandboxes, turns: Turns) -> Examined:
-    """Raises BadInput where the module cannot be imported."""
+def examine(task: Task, pool: Pool) -> Examined:
+    """Raises Unimportable."""
     try:
         with ExitStack() as stack:
-            with turns.together():
-                bench = _Bench(subject.target, criteria, sandboxes, stack)
-                earlier = subject.before if subject.comparable else None
-                before = bench.load(earlier) if earlier else None
-            with turns.alone():
-                findings = list(bench.findings(subject, before))
+            bench = _Bench(task.target, task.criteria, pool, stack)
+            earlier = task.before if task.comparable else None
+            before = bench.load(earlier) if earlier else None
+            with pool.quiet():
+                findings = list(bench.findings(task, before))
     except _Unmeasurable as error:
-        return Examined(subject.target.label, obstacle=str(error), noisy=isinstance(error, _Noisy))
-    if findings and subject.before and not subject.comparable:
+        return Examined(task.target.label, obstacle=str(error), noisy=isinstance(error, _Noisy))
+    if findings and task.before and not task.comparable:
         # It was moved or has other parameters, so it needs inputs of its own.
-        old = examine(Subject(subject.before), criteria, sandboxes, turns)
+        with Pool(task.before.project.root, pool.options, 1) as base:
+            old = examine(Task(task.before, criteria=task.criteria), base)
         findings = [] if old.findings else findings
-    return Examined(subject.target.label, tuple(findings))
+    return Examined(task.target.label, tuple(findings))
 
 
 class _Bench:
-    def __init__(
-        self, target: Target, criteria: Criteria, sandboxes: Sandboxes, stack: ExitStack
-    ) -> None:
-        self._target, self._sandboxes, self._stack = target, sandboxes, stack
-        self._original = Original(target, sandboxes(target.project.root), criteria, stack)
+    def __init__(self, target: Target, criteria: Criteria, pool: Pool, stack: ExitStack) -> None:
+        self._target, self._pool, self._stack = target, pool, stack
+        self._original = Original(target, stack.enter_context(pool.sandbox()), criteria, stack)
         self._corpus = corpus = Corpus(self._original, criteria.seed, light=True)
         if self._original.obstacle or not corpus.normal:
             raise _Unmeasurable(baseline_obstacle(corpus))
 
     def load(self, before: Target) -> Runner | None:
         """None where the old version no longer imports, which leaves all of this one new."""
+        sandbox = self._stack.enter_context(open_sandbox(before.project.root, self._pool.options))
         try:
-            return self._stack.enter_context(Runner(self._sandboxes(before.project.root), before))
+            return self._stack.enter_context(Runner(sandbox, before))
         except LoadFailed:
             return None
 
-    def findings(self, subject: Subject, before: Runner | None) -> Iterator[Finding]:
+    def findings(self, task: Task, before: Runner | None) -> Iterator[Finding]:
         workloads = Workloads(self._corpus)
         growing = [each for each in workloads.all if len(each.rungs) > 1]
         if not (workloads.all if before else growing):
-            if not subject.suspected:
+            if not task.suspected:
                 return
             raise _Unmeasurable("no input could be grown; give a larger call with --example")
         if before:
@@ -96,7 +92,7 @@ class _Bench:
                 inputs = workloads.describe(growth.workload.plan, growth.workload.size)
                 yield growth_finding(self._target, growth, inputs, cause)
                 return
-        self._require_reached(subject.lines)
+        self._require_reached(task.lines)
 
     def _growths(self, workloads: Workloads, growing: list[Workload]) -> Iterator[Growth]:
         runner = self._original.runner

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from optimizer.errors import BadInput
 from optimizer.scan.suspects import is_silenced, suspects
+from optimizer.scan.tasks import Task
 from optimizer.scan.types import Skipped
 from optimizer.source.analysis.syntax import find_definition, outline, parse
 from optimizer.source.change.since import Changes
@@ -17,21 +18,12 @@ from optimizer.source.types import Target
 _SUFFIXES = (".py", ".pyi", ".pyw")
 
 
-@dataclass(frozen=True)
-class Subject:
-    target: Target
-    lines: tuple[int, ...] = ()  # those that the static pass suspects
-    before: Target | None = None  # at the merge base
-    comparable: bool = False  # whether `before` takes the same calls
-    suspected: bool = True  # False where it is measured only because it changed
-
-
 @dataclass
 class Selection:
     files: int = 0
     functions: int = 0
     silenced: int = 0
-    subjects: list[Subject] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
     unread: list[Skipped] = field(default_factory=list)  # whole files
 
 
@@ -81,32 +73,32 @@ def select_suspects(files: Iterable[Path]) -> Selection:
             continue
         selection.functions += len(functions)
         selection.silenced += len(found) - len(wanted)
-        selection.subjects += (Subject(targets[name], tuple(found[name])) for name in wanted)
+        selection.tasks += (Task(targets[name], tuple(found[name])) for name in wanted)
     return selection
 
 
 def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
     shown = {shown_path(file.resolve()) for file in files}
-    subjects = [Subject(after, (), before, comparable=True) for before, after in changes.changed]
-    subjects += (Subject(each.new, (), each.old) for each in changes.skipped if each.new)
-    subjects = [each for each in subjects if shown_path(each.target.path) in shown]
+    tasks = [Task(after, (), before, comparable=True) for before, after in changes.changed]
+    tasks += (Task(each.new, (), each.old) for each in changes.skipped if each.new)
+    tasks = [each for each in tasks if shown_path(each.target.path) in shown]
     # One version of these does not parse. Where that is the old one, all that they hold is new.
     whole = select_suspects(Path(each.label) for each in changes.skipped if each.label in shown)
-    subjects += whole.subjects
+    tasks += whole.tasks
     # A test is nobody's bottleneck, and has no input to grow.
-    subjects = [each for each in subjects if not _is_test(each.target)]
-    texts = {each.target.path: each.target.text for each in subjects}
+    tasks = [each for each in tasks if not _is_test(each.target)]
+    texts = {each.target.path: each.target.text for each in tasks}
     found = {path: suspects(parse(text), text.split("\n")) for path, text in texts.items()}
     wanted = [
         replace(each, suspected=each.target.qualname in found[each.target.path])
-        for each in subjects
+        for each in tasks
         if not silenced(each.target)
     ]
     return Selection(
-        files=len({each.target.path for each in subjects}),
-        functions=len(subjects),
-        silenced=len(subjects) - len(wanted),
-        subjects=wanted,
+        files=len({each.target.path for each in tasks}),
+        functions=len(tasks),
+        silenced=len(tasks) - len(wanted),
+        tasks=wanted,
         unread=whole.unread,
     )
 

@@ -40,14 +40,19 @@ def suspects(tree: ast.Module, lines: list[str]) -> dict[str, dict[int, int]]:
                     reached += by_name.get(callee, ())
         return False
 
+    def promise_by_line(function: Function) -> dict[int, int]:
+        try:
+            calls = (n for n, loops in walk(function) if loops and isinstance(n, ast.Call))
+            through = {call.lineno: POSSIBLE for call in calls if scans(last_name(call))}
+            patterns = sorted(all_patterns(function), key=lambda each: each.promise)
+        except RecursionError:
+            return {function.lineno: POSSIBLE}
+        return through | {each.line: each.promise for each in patterns if each.promise}
+
     found = {}
     for qualname, function in functions.items():
         text = "\n".join(lines[function.lineno - 1 : last_line(function)])
         repeats = text.count(f"{function.name}(") > 1 or _REPEATS.search(text)
-        if repeats and not function.name.startswith("test_"):
-            calls = (n for n, loops in walk(function) if loops and isinstance(n, ast.Call))
-            suspect = {call.lineno: POSSIBLE for call in calls if scans(last_name(call))}
-            patterns = sorted(all_patterns(function), key=lambda each: each.promise)
-            if suspect := suspect | {each.line: each.promise for each in patterns if each.promise}:
-                found[qualname] = dict(sorted(suspect.items()))
+        if repeats and not function.name.startswith("test_") and (at := promise_by_line(function)):
+            found[qualname] = dict(sorted(at.items()))
     return found

@@ -14,7 +14,7 @@ def select(tmp_path, text):
 
 
 def test_every_seeded_kind_is_a_suspect():
-    assert len(select_suspects([SEEDED]).subjects) == 30
+    assert len(select_suspects([SEEDED]).tasks) == 30
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_every_seeded_kind_is_a_suspect():
 )
 def test_work_that_is_not_repeated_is_no_suspect(tmp_path, body):
     selection = select(tmp_path, f"def f(xs):\n    {body}\n")
-    assert (selection.functions, selection.subjects) == (1, [])
+    assert (selection.functions, selection.tasks) == (1, [])
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_work_that_is_not_repeated_is_no_suspect(tmp_path, body):
 def test_a_comment_silences_one_function(tmp_path, text):
     selection = select(tmp_path, text + SLOW.replace("def f", "def g"))
     assert selection.silenced == 1
-    assert [each.target.qualname for each in selection.subjects] == ["g"]
+    assert [each.target.qualname for each in selection.tasks] == ["g"]
 
 
 def test_shards_divide_the_files():

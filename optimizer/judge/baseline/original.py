@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from optimizer.errors import BadInput
+from optimizer.errors import Unimportable
 from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import Input, Limits, Runner
 from optimizer.inputs.recipes import Node, extent, is_finite
@@ -86,7 +86,7 @@ class Original:
                 self._sandbox, self.target, hash_seed=hash_seed, watch_import=watch_import
             )
         except LoadFailed as error:
-            raise BadInput(
+            raise Unimportable(
                 f"{self.target.label.partition('::')[0]} cannot be imported: {error.message}",
                 "It is imported in the sandbox. --python names the interpreter with its packages.",
             ) from None

@@ -23,11 +23,6 @@ def substance(target: Target) -> frozenset[str]:
     return frozenset([*map(meaning, used), *constants])
 
 
-def footprint(target: Target) -> frozenset[str]:
-    """All that a call may run, across files. A class counts whole, since any method may be met."""
-    return frozenset(_Closure(target, definitions=True).of({target.qualname.split(".")[0]}, []))
-
-
 def _running_reads(statement: ast.stmt) -> set[str]:
     """Without a function's annotations, a change to which is no change."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):

@@ -1,0 +1,39 @@
+"""One function to measure, as plain data that any worker can run."""
+
+from dataclasses import dataclass, field, replace
+
+from optimizer.errors import OptimizeError, Unavailable, Unimportable
+from optimizer.execution.outcome import Garbled
+from optimizer.execution.pool import Pool
+from optimizer.judge.types import Criteria
+from optimizer.scan.types import Examined
+from optimizer.source.types import Target
+
+
+@dataclass(frozen=True)
+class Task:
+    target: Target
+    lines: tuple[int, ...] = ()  # those that the static pass suspects
+    before: Target | None = None  # at the merge base
+    comparable: bool = False  # whether `before` takes the same calls
+    suspected: bool = True  # False where it is measured only because it changed
+    criteria: Criteria = field(default_factory=Criteria)
+
+
+def run(task: Task, pool: Pool) -> Examined:
+    """Raises Unimportable, which holds for the whole file."""
+    # Hypothesis is slow to import, and a scan that the cache answers has no use for it.
+    from optimizer.scan.examination import examine
+
+    label = task.target.label
+    try:
+        examined = examine(task, pool)
+    except Garbled:
+        examined = Examined(label, obstacle="it writes to the harness's own channel")
+    except RecursionError:
+        examined = Examined(label, obstacle="its code or its input is nested too deeply")
+    except Unimportable:
+        raise
+    except OptimizeError as error:
+        examined = Examined(label, obstacle=error.message, noisy=isinstance(error, Unavailable))
+    return replace(examined, notes=pool.first.notes)
