@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optimizer.errors import OptimizeError, Unavailable
 from optimizer.judge.types import GENERATOR
@@ -105,9 +105,14 @@ class Author:
         yield StageChanged("propose", steps[0].round)
         answers = yield from self._ask("propose", steps)
         name = self._history.target.qualname.rpartition(".")[2]
-        drafts = []
+        drafts: list[Draft] = []
         for step, (reply, usage) in zip(steps, answers, strict=True):
             answer = parse_answer(reply.text, name, self._prompts.function)
+            if not answer.code and parse_critique(reply.text).nothing_more:
+                self._history.nothing_more = True
+                continue
+            # A refusal takes no round, so those after it move up.
+            step = replace(step, round=steps[len(drafts)].round)
             drafts.append(Draft(step, answer, reply.cut_off, usage + self._side_usage))
             self._side_usage = Usage()
         return drafts
@@ -121,7 +126,7 @@ class Author:
         critique = parse_critique(reply.text, cut_off=reply.cut_off)
         self._history.add_critique(step.parent, critique.text)
         if critique.nothing_more and step.move is Move.PUSH:
-            self._history.exhausted.add(step.parent)
+            self._history.nothing_more = True
         yield Critiqued(step.parent, critique.text)
 
     def write_generator(self, shortfall: str) -> Generator[LoopEvent, None, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from optimizer.judge.types import HotLine, Profile
 from optimizer.refine.history import ORIGINAL, History
 from optimizer.source.analysis.patterns import Pattern, find_patterns
-from optimizer.source.analysis.syntax import find_definition, parse
+from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
 
 # Enough to point at the cause. More would bury it.
 MAX_LINES = 3
@@ -23,14 +23,14 @@ class Suspect:
 @dataclass(frozen=True)
 class Bottleneck:
     profile: Profile | None
-    hot_lines: tuple[HotLine, ...]
+    hot_lines: tuple[tuple[str, HotLine], ...]  # each with the name of its function
     suspects: tuple[Suspect, ...]  # those on the costliest lines first
     growth: str  # on the workload where it is worst; empty where unknown
     superlinear: bool
 
     @property
     def suggests_more(self) -> bool:
-        hot = {line.line for line in self.hot_lines}
+        hot = {line.line for _, line in self.hot_lines}
         return self.superlinear or any(suspect.pattern.line in hot for suspect in self.suspects)
 
 
@@ -46,8 +46,17 @@ def find_bottleneck(history: History, round: int) -> Bottleneck:
     worst = max(curves, key=lambda c: (c.growth == "exponential", c.exponent or 0), default=None)
     return Bottleneck(
         profile,
-        tuple(line for line in lines[:MAX_LINES] if line.share >= MIN_SHARE),
+        tuple(
+            (_function_at(text, hot.line), hot)
+            for hot in lines[:MAX_LINES]
+            if hot.share >= MIN_SHARE
+        ),
         tuple(Suspect(source[p.line - 1].strip(), p) for p in patterns[:MAX_LINES]),
         worst.growth if worst else "",
         bool(worst and (worst.growth == "exponential" or (worst.exponent or 0) > SUPERLINEAR)),
     )
+
+
+def _function_at(text: str, line: int) -> str:
+    functions = outline(parse(text)).functions.items()
+    return next((name for name, f in functions if f.lineno <= line <= last_line(f)), "<module>")

@@ -22,8 +22,9 @@ class History:
     profiles: dict[int, Profile] = field(default_factory=dict)
     # Rounds that the model has criticised, even with an empty reply.
     criticised: set[int] = field(default_factory=set)
-    # Rounds that the model could take no further: it said so, or its push gained nothing.
+    # Rounds whose push gained nothing.
     exhausted: set[int] = field(default_factory=set)
+    nothing_more: bool = False  # whether the model has said that no gain is left
     usage: Usage = field(default_factory=Usage)
 
     def __getitem__(self, round: int) -> Attempt:

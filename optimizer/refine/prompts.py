@@ -7,9 +7,11 @@ attempts in order, and last the question. So a provider's prompt cache covers mo
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from optimizer.cutting import where_it_differs
 from optimizer.judge.types import GENERATOR, Counterexample
 from optimizer.model.types import Message
 from optimizer.refine.bottleneck import Bottleneck, Suspect, find_bottleneck
@@ -164,5 +166,6 @@ _TEMPLATES.filters |= {
     "misjudged": misjudged,
     "percent": "{:.0%}".format,
     "ratio": lambda value: f"{value:,.0f}x" if value >= 10 else f"{value:.2f}x",
+    "where_it_differs": partial(where_it_differs, limit=MAX_VALUE),
     "without_docstring": without_docstring,
 }

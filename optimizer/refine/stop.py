@@ -13,6 +13,8 @@ PLATEAU_ROUNDS = 2
 
 def stop_rule(history: History, budget: Budget, seconds: float) -> Stopped | None:
     """Why the run should end now, `seconds` into it."""
+    if history.nothing_more:
+        return Stopped(StopRule.NOTHING_MORE, "the model finds nothing more to gain")
     guess = _nothing_to_gain(history) if budget.rounds is None else None
     return guess or _spent(history, budget, seconds)
 
@@ -80,7 +82,7 @@ def _nothing_to_gain(history: History) -> Stopped | None:
         return None
     if best in history.exhausted and not find_bottleneck(history, best).suggests_more:
         return Stopped(
-            StopRule.NOTHING_MORE, "neither the model nor the profile finds more to gain"
+            StopRule.NOTHING_MORE, "a push gained nothing, and the profile shows no more"
         )
     if (idle := len(history.attempts) - best) >= PLATEAU_ROUNDS:
         return Stopped(StopRule.PLATEAU, f"the last {idle} rounds gained nothing")

@@ -248,3 +248,10 @@ def test_a_function_stays_unjudgeable_when_its_generator_comes_too_late(
     monkeypatch.setattr(bench.judge, "baseline", thin)
     _, finished = bench.run([Stall()], Budget(max_time=0.5))
     assert finished.stop.rule is StopRule.UNJUDGEABLE
+
+
+@pytest.mark.parametrize("replies", [[reply(HALF_WAY), "NOTHING MORE"], ["Nothing more."]])
+def test_after_nothing_more_no_rewrite_is_asked_for(bench: Bench, replies: list[str]) -> None:
+    _, finished = bench.run(replies, Budget(rounds=3))
+    assert finished.stop.rule is StopRule.NOTHING_MORE
+    assert len(finished.attempts) == len(replies) - 1

@@ -111,3 +111,17 @@ def test_the_header_spans_the_decorators_and_the_whole_signature() -> None:
     head = "@wraps(g)\ndef f(\n    x: int,\n) -> int:"
     assert header(f"{head}\n    return x") == head
     assert header("def f(x): return x") == ""
+
+
+def test_a_cut_counterexample_shows_where_it_differs(history: History) -> None:
+    sides = (str([0] * 500 + [middle] + [0] * 500) for middle in (123, 456))
+    add(history, replace(DIFFERENT, counterexample=Counterexample("shared([], [])", *sides)))
+    prompt = text(history, Step(2, Move.REPAIR, 1))
+    assert "0, 123, 0" in prompt
+    assert "0, 456, 0" in prompt
+
+
+def test_a_hot_line_names_its_function(tmp_path: Path) -> None:
+    history = new_history(tmp_path, f"{SLOW}class Row:\n    def total(self):\n        return 1\n")
+    history.profiles[0] = profile(6, "return 1")
+    assert "In `Row.total`, `return 1` runs" in text(history, Step(1, Move.FRESH))

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from optimizer.cutting import shortened
 from optimizer.events import Candidate, Optimization, Verification
 from optimizer.record.layout import PYTEST_FILE
 from optimizer.report.evidence import findings
 from optimizer.report.limits import untested
 from optimizer.report.terminal.summary import conclusion, name_of, usage_of
-from optimizer.report.text import fence_for, shortened, visible
+from optimizer.report.text import fence_for, visible
 
 # Together these keep a summary under GitHub's 65,536 characters for a body.
 _VALUE_CHARACTERS = 300

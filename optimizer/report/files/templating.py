@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from optimizer.report.text import shortened, visible
+from optimizer.cutting import shortened, where_it_differs
+from optimizer.report.text import visible
 from optimizer.units import counted, duration, ratio
 
 
@@ -25,6 +26,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "counted": counted,
     "cut": shortened,
+    "where_it_differs": where_it_differs,
     "duration": duration,
     "python": repr,
     "ratio": ratio,

@@ -6,7 +6,8 @@ or an error's message is somebody else's text, and must pass for neither.
 
 from collections.abc import Iterator
 
-from optimizer.report.text import fence_for, one_line, shortened
+from optimizer.cutting import shortened
+from optimizer.report.text import fence_for, one_line
 from optimizer.scan.types import Finding, Scan
 from optimizer.units import counted, duration
 

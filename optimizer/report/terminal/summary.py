@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from optimizer.cutting import shortened, where_it_differs
 from optimizer.events import Candidate, Optimization, Proposal, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.record.layout import PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.refine.types import Failure, Usage
 from optimizer.report.evidence import COSTS, findings, gain
-from optimizer.report.text import literal, one_line, shortened
+from optimizer.report.text import literal, one_line
 from optimizer.units import counted, duration, ratio
 
 # The record and the JSON hold each value whole.
@@ -84,12 +85,12 @@ def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
     yield verdict_row(name_of(candidate).ljust(width), candidate)
     if example := candidate.counterexample:
         values = {
-            "call": example.call,
-            "original": example.original,
-            "candidate": example.candidate,
+            "call": shortened(example.call, VALUE_CHARACTERS),
+            "original": where_it_differs(example.original, example.candidate, VALUE_CHARACTERS),
+            "candidate": where_it_differs(example.candidate, example.original, VALUE_CHARACTERS),
         }
         for label, value in values.items():
-            yield labelled(label, shortened(value, VALUE_CHARACTERS), indent=4)
+            yield labelled(label, value, indent=4)
     if isinstance(candidate, Proposal) and (claim := claim_of(candidate)):
         yield labelled("claimed", claim, indent=4)
     if candidate.accept_command:
