@@ -80,7 +80,13 @@ class Optimizer:
 
                 seed = run.started.criteria.seed
                 loop = refine(
-                    target, self._model, judge, _budget(settings), seed=seed, earlier=earlier
+                    target,
+                    self._model,
+                    judge,
+                    _budget(settings),
+                    seed=seed,
+                    earlier=earlier,
+                    mask=run.record.mask,
                 )
                 finished = _follow(loop, run)
             result = _result(run, finished, self._model.name, apply, notes)

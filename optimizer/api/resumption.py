@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from optimizer.api.settings import Settings
 from optimizer.errors import BadInput
+from optimizer.privacy.credentials import PLACEHOLDER
 from optimizer.record.reader import RecordedRun, find_run, newest_first
 from optimizer.refine.types import Attempt
 from optimizer.source.target import find_target
@@ -40,6 +41,12 @@ def find_resumable(
         float_tolerance=before.float_tolerance if tolerance is None else tolerance,
         seed=before.seed if seed is None else seed,
     )
+    for option in ("example", "assume", "tests", "workload"):
+        if PLACEHOLDER.search(str(getattr(inherited, option))):
+            raise BadInput(
+                f"--{option} held a credential, which the record does not keep.",
+                f"Give --{option} again.",
+            )
     return target, inherited, attempts
 
 

@@ -31,7 +31,7 @@ def apply(run: str | None, as_json: bool, **chosen: Any) -> int:
     output = Output(as_json=as_json)
 
     def job() -> int:
-        result = api.apply(run, **options.given(chosen))
+        result = output.masked(api.apply(run, **options.given(chosen)))
         files = ", ".join(map(str, result.paths))
         if as_json:
             output.print_json(result)

@@ -33,7 +33,7 @@ def doctor(as_json: bool, **chosen: Any) -> int:
     output = Output(as_json=as_json)
 
     def job() -> int:
-        diagnosis = api.doctor(api.Settings(**options.given(chosen)))
+        diagnosis = output.masked(api.doctor(api.Settings(**options.given(chosen))))
         if as_json:
             output.print_json(diagnosis)
             return diagnosis.exit_code

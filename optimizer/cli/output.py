@@ -4,7 +4,8 @@ import os
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import TextIO
+from pathlib import Path
+from typing import TextIO, TypeVar
 
 from optimizer.api.run import failure_of
 from optimizer.errors import OptimizeError
@@ -16,9 +17,11 @@ from optimizer.events import (
     Optimization,
     Review,
     Selected,
+    Started,
     Verification,
     overall,
 )
+from optimizer.privacy.mask import APPLIED, Mask
 from optimizer.record.encoding import document, event_line
 from optimizer.refine.types import Failure
 from optimizer.report.scan.formats import RENDERERS
@@ -26,7 +29,9 @@ from optimizer.report.terminal.batches import fixed_lines, review_lines
 from optimizer.report.terminal.progress import open_progress
 from optimizer.report.terminal.summary import print_failure, print_result
 from optimizer.report.text import open_console
-from optimizer.scan.types import Scan
+from optimizer.scan.types import Examined, Scan
+
+T = TypeVar("T")
 
 
 class Output:
@@ -42,6 +47,8 @@ class Output:
         self._errors = open_console(sys.stderr)
         self._progress = open_progress(self._errors)
         self._codes = {0}
+        self._mask = Mask()
+        self._mask.learn("\n".join([*sys.argv, " ".join(sys.argv)]))
 
     @property
     def exit_code(self) -> int:
@@ -62,6 +69,7 @@ class Output:
 
     def show(self, event: Event) -> None:
         self._in_scan |= isinstance(event, Selected)
+        event = self.masked(event)
         if self._events:
             self._write(event_line(event))
         elif isinstance(event, Ended) and isinstance(event.result, Scan | Review):
@@ -75,8 +83,14 @@ class Output:
         else:
             self._progress.show(event)
 
+    def masked(self, value: T) -> T:
+        """As it may be printed or written to a file."""
+        for file in _files_behind(value):
+            self._mask.read_near(file)
+        return self._mask.shown(value, APPLIED if self._as_json or self._events else ())
+
     def print_json(self, value: object) -> None:
-        self._write(document(value))
+        self._write(document(self.masked(value)))
 
     def _conclude(self, event: Ended | Failed) -> None:
         if self._as_json:
@@ -106,6 +120,19 @@ class Output:
     def _write(self, line: str) -> None:
         self._stdout.write(line)
         self._stdout.flush()
+
+
+def _files_behind(value: object) -> list[Path]:
+    """Those whose credentials this event or result, or a later one, could quote."""
+    match value:
+        case Started(path=path):
+            return [path]
+        case Examined(target=target, obstacle=obstacle) if obstacle:
+            return [Path(target.partition("::")[0])]
+        case Ended() | Failed():
+            # Errors and changes come from anywhere in the project.
+            return [Path("__init__.py")]
+    return []
 
 
 @cache

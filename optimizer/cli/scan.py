@@ -139,7 +139,7 @@ def scan(
         # The stream ends in a result or an error, never both, so what can fail goes first.
         if isinstance(event, Ended) and isinstance(event.result, Scan):
             for each in reports:
-                _write(event.result, *each)
+                _write(streams.masked(event.result), *each)
         streams.show(event)
 
     def job() -> int:

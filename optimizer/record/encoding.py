@@ -14,7 +14,9 @@ LEFT_OUT = frozenset({"original_samples", "candidate_samples", "excerpt", "timed
 
 
 def document(value: object, **first: object) -> str:
-    return json.dumps({"schema": SCHEMA, **first, **_plain(value)}) + "\n"
+    line = json.dumps({"schema": SCHEMA, **first, **_plain(value)})
+    # The same JSON, in which a CI runner finds no `##[` to obey.
+    return line.replace("##", "#\\u0023") + "\n"
 
 
 def event_line(event: Event) -> str:

@@ -16,6 +16,7 @@ from optimizer.errors import Unavailable
 from optimizer.events import SCHEMA, Checked, Ended, Event, Optimization, Started, Verification
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Progress
+from optimizer.privacy.mask import APPLIED, Mask
 from optimizer.record.details import Details
 from optimizer.record.encoding import document, event_line, relative
 from optimizer.record.layout import (
@@ -38,7 +39,7 @@ from optimizer.source.types import Patch, Target
 
 # Gives the views of a finished run: each file's name, with its text in pieces.
 Reports = Callable[
-    [Path, Optimization | Verification, Details], Iterable[tuple[str, Iterator[str]]]
+    [Path, Optimization | Verification, Details, Mask], Iterable[tuple[str, Iterator[str]]]
 ]
 
 
@@ -51,6 +52,8 @@ class Record:
         self.folder = relative(runs / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
         self._label = target.label
         self._details = Details()
+        self.mask = Mask()
+        self.mask.read_near(target.path)
         self.sha256 = hashlib.sha256(target.source).hexdigest()
         self._manifest = {
             "format": SCHEMA,
@@ -71,7 +74,7 @@ class Record:
     def save_earlier(self, attempts: Sequence[Attempt]) -> None:
         """Keep the rounds that a resumed run takes over, in case it ends before it gets to them."""
         if attempts:
-            self._save(EARLIER, (event_line(Judged(attempt)) for attempt in attempts))
+            self._save(EARLIER, (self._line(Judged(attempt)) for attempt in attempts))
 
     def candidate_path(self, number: int) -> Path:
         return self.folder / candidate_name(number)
@@ -81,6 +84,8 @@ class Record:
         match event:
             case Progress(kind=kind) if kind != "notice":
                 return
+            case Started(criteria=criteria):
+                self.mask.recorded |= bool(criteria.tests or criteria.workload)
             # An original that cannot be judged may reach for the network: no test should call it.
             case Baselined(baseline) if baseline.excerpt and not baseline.obstacle:
                 self._save(INPUTS, json.dumps(baseline.excerpt, indent=0))
@@ -93,10 +98,10 @@ class Record:
             case Ended(Optimization() | Verification() as result):
                 if result.best and result.best.timed_call:
                     self._save(WORKLOAD, result.best.timed_call)
-                for name, pieces in self._reports(self.folder, result, self._details):
+                for name, pieces in self._reports(self.folder, result, self._details, self.mask):
                     self._save(name, pieces)
-                self._save("result.json", document(result))
-        self._append(event_line(event))
+                self._save("result.json", document(self.mask.shown(result, APPLIED)))
+        self._append(self._line(event))
         if isinstance(event, Started):
             # The manifest makes the folder a run, so it comes after all that resuming needs.
             self._save(MANIFEST, json.dumps(self._manifest, indent=1))
@@ -106,12 +111,16 @@ class Record:
         self._save(DIFF, unified_diff(patch).encode(errors="surrogateescape"))
         self._save(PATCHED, patch.source)
 
+    def _line(self, event: Event) -> str:
+        """A resumed run patches the attempts' code in again."""
+        return event_line(self.mask.shown(event, (*APPLIED, "code")))
+
     def _save_candidate(self, number: int, code: str, assessment: Assessment) -> None:
         self._save(candidate_name(number), code)
         self._save_timings(f"{number:04}_candidate", assessment)
 
     def _save_timings(self, name: str, assessment: Assessment) -> None:
-        timings = benchmark_document(self._label, assessment.timings)
+        timings = benchmark_document(self._label, self.mask.shown(assessment.timings))
         if timings["benchmarks"]:
             self._save(f"timings/{name}.json", json.dumps(timings))
 

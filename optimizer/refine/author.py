@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from optimizer.errors import OptimizeError, Unavailable
 from optimizer.judge.types import GENERATOR
-from optimizer.model.types import Model, PromptTooLong, Reply, Request
+from optimizer.model.types import Model, OutOfTime, PromptTooLong, Reply, Request
 from optimizer.refine.history import History
 from optimizer.refine.listing import header
 from optimizer.refine.policy import Step
@@ -79,6 +79,7 @@ class Author:
         self._prompts: Prompts | None = None
         self._room: int | None = None
         self._shortfall = ""
+        self.unanswered = ""  # what the model's client said of a call that outlasted the time
         # Of the calls since the last proposal, which count towards the next.
         self._side_usage = Usage()
 
@@ -113,6 +114,7 @@ class Author:
                 continue
             # A refusal takes no round, so those after it move up.
             step = replace(step, round=steps[len(drafts)].round)
+            answer = replace(answer, code=self._restored(answer.code))
             drafts.append(Draft(step, answer, reply.cut_off, usage + self._side_usage))
             self._side_usage = Usage()
         return drafts
@@ -135,7 +137,10 @@ class Author:
         self._shortfall = shortfall
         ((reply, usage),) = yield from self._ask("inputs", [Step(0, Move.FRESH)])
         self._side_usage += usage
-        return parse_answer(reply.text, GENERATOR).code
+        return self._restored(parse_answer(reply.text, GENERATOR).code)
+
+    def _restored(self, code: str) -> str:
+        return self._history.mask.restore(code, self._history.target.text)
 
     def _ask(
         self, role: Role, steps: Sequence[Step]
@@ -156,6 +161,9 @@ class Author:
                 break
             except PromptTooLong:
                 refused, self._room = longest, int(longest * SHRINK)
+            except OutOfTime as error:
+                self.unanswered = str(error)
+                raise
             except OptimizeError as error:
                 raise ModelLost(error) from error
         # Replies that were written together share the wait.

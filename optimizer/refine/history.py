@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from optimizer.judge.types import Assessment, Profile, Speedup, Verdict
+from optimizer.privacy.mask import Mask
 from optimizer.refine.types import Attempt, Move, Usage
 from optimizer.source.types import Patch, Target
 
@@ -17,6 +18,7 @@ MIN_GAIN = 1.05
 @dataclass
 class History:
     target: Target
+    mask: Mask = field(default_factory=Mask)
     attempts: list[Attempt] = field(default_factory=list)
     patches: dict[int, Patch] = field(default_factory=dict)
     profiles: dict[int, Profile] = field(default_factory=dict)

@@ -2,7 +2,9 @@
 
 from collections.abc import Generator, Iterator, Sequence
 
+from optimizer.errors import Unavailable
 from optimizer.model.types import Model, OutOfTime
+from optimizer.privacy.mask import Mask
 from optimizer.refine.author import Author, ModelLost
 from optimizer.refine.history import History
 from optimizer.refine.policy import plan
@@ -31,12 +33,13 @@ def refine(
     *,
     seed: int,
     earlier: Sequence[Attempt] = (),
+    mask: Mask | None = None,
 ) -> Generator[LoopEvent, None, None]:
     """The events of one run, of which the last is `Finished`. Only the judge's errors escape.
 
     A reader that is interrupted between two events can `throw` the interrupt in to get that end.
     """
-    history = History(target)
+    history = History(target, mask or Mask())
     author = Author(model, history, seed=seed, max_time=budget.max_time)
     referee = Referee(judge, history)
     error, interrupted = None, False
@@ -52,6 +55,14 @@ def refine(
             stop = out_of_time(budget)
         except ModelLost as lost:
             error = Failure(lost.cause.message, lost.cause.hint, lost.cause.exit_code)
+            stop = Stopped(StopRule.MODEL_LOST, error.message)
+        if (
+            stop.rule is StopRule.MAX_TIME
+            and author.unanswered
+            and not history.attempts[len(earlier) :]
+        ):
+            hint = "Check the model with `optimize doctor`, or raise --max-time."
+            error = Failure(author.unanswered, hint, Unavailable.exit_code)
             stop = Stopped(StopRule.MODEL_LOST, error.message)
         yield stop
         winner = yield from referee.confirm()

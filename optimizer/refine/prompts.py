@@ -50,7 +50,9 @@ class Prompts:
     def __init__(self, history: History, *, small: bool) -> None:
         self._history = history
         self._small = small
-        self._context = prompt_context(history.target, SMALL_CONTEXT if small else LARGE_CONTEXT)
+        history.mask.read_near(history.target.path)
+        context = prompt_context(history.target, SMALL_CONTEXT if small else LARGE_CONTEXT)
+        self._context = history.mask.shareable(context)
         self.function = without_docstring(self._context.function)
 
     def build(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
@@ -135,6 +137,7 @@ class Prompts:
 
     def _render(self, name: str, **values: object) -> str:
         template = _TEMPLATES.get_template(f"{name}.j2")
+        values = self._history.mask.shareable(values)
         return template.render(small=self._small, nothing_more=NOTHING_MORE, **values).strip()
 
 

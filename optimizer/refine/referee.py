@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from optimizer.judge.types import Assessment, Verdict
+from optimizer.privacy.credentials import PLACEHOLDER
 from optimizer.refine.author import Draft
 from optimizer.refine.history import ORIGINAL, History
 from optimizer.refine.types import (
@@ -33,9 +34,9 @@ class Referee:
 
     def assess(self, draft: Draft) -> Iterator[LoopEvent]:
         """A draft that makes no patch, or repeats one, costs no time in the sandbox."""
-        history, step, proposal = self._history, draft.step, draft.answer
+        history, step, answer = self._history, draft.step, draft.answer
         started = time.monotonic()
-        patch = _unusable(draft) or self._patch(proposal.code)
+        patch = _unusable(draft) or self._patch(answer.code)
         repeat_of = None
         if isinstance(patch, BrokenRule):
             assessment = Assessment(Verdict.INVALID, patch.reason)
@@ -50,9 +51,9 @@ class Referee:
         attempt = Attempt(
             step.round,
             step.move,
-            patch.code if isinstance(patch, Patch) else proposal.code,
-            proposal.claim,
-            proposal.summary,
+            patch.code if isinstance(patch, Patch) else answer.code,
+            answer.claim,
+            answer.summary,
             assessment,
             usage=draft.usage,
             parent=step.parent,
@@ -112,7 +113,11 @@ class Referee:
         return None
 
     def _patch(self, code: str) -> Patch | BrokenRule:
-        return make_patch(self._history.target, code, lenient=True)
+        target = self._history.target
+        for mark in PLACEHOLDER.findall(code):
+            if mark not in target.text:
+                return BrokenRule(f"{mark} stands for a hidden value; use the name that holds it")
+        return make_patch(target, code, lenient=True)
 
 
 def _unusable(draft: Draft) -> BrokenRule | None:

@@ -15,7 +15,13 @@ MAX_CRITIQUE = 1500
 
 _FENCE = re.compile(r"(?P<before>.*?)(?P<mark>`{3,}|~{3,})[ \t]*(?P<after>[^`]*)")
 _CODE_START = re.compile(r"[ \t]*(def |async def |class |import |from \S+ import |@\w)")
-_TAG = re.compile(r"</?(?:code|pre|python|answer)>|\[/?PYTHON\]")
+# A tag around the code. The same letters in a string or a comment are part of the code.
+_TAG = re.compile(
+    r"""(?P<kept>"{3}[\s\S]*?"{3} | '{3}[\s\S]*?'{3} | \#.*
+        | "(?:\\.|[^"\\\n])*+" | '(?:\\.|[^'\\\n])*+')
+    | </?(?:code|pre|python|answer)> | \[/PYTHON\] | (?<![\w)\]])\[PYTHON\](?=\s*[\n`a-z])""",
+    re.VERBOSE,
+)
 _LABEL = r"^[ \t>#*_-]*(?:{})[ \t*_]*[:=][ \t*_]*"
 _NUMBER = r"[^\d\n]{0,20}(\d[\d,]{0,11}(?:\.\d{1,6})?)"
 _SUMMARY = re.compile(_LABEL.format("changes?|summary") + r"(\S.*)", re.I | re.M)
@@ -49,10 +55,14 @@ class _Block:
 
 def parse_answer(text: str, name: str, original: str = "") -> Answer:
     """Read a rewrite of the function `name`. A block that only quotes `original` is passed over."""
-    blocks, prose = _split(_TAG.sub("\n", text).replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    blocks, prose = _split(text)
+    if not any("def " in block.code and parse_code(block.code) for block in blocks):
+        blocks, prose = _split(_untagged(text))
     if not any("def " in block.code for block in blocks):
         blocks = [*_unfenced(prose), *blocks]
     chosen = _choose(blocks, name, original)
+    prose = _untagged(prose)
     return Answer(chosen.code, _claim(prose), _summary(prose), chosen.closed)
 
 
@@ -63,6 +73,10 @@ def parse_critique(text: str, *, cut_off: bool = False) -> Critique:
         prose = sentences + "." if stop else prose[:MAX_CRITIQUE]
     bare = prose.strip("*`_. ")
     return Critique(prose, bare.upper().startswith(NOTHING_MORE) or bare.endswith(NOTHING_MORE))
+
+
+def _untagged(text: str) -> str:
+    return _TAG.sub(lambda match: match["kept"] or "\n", text)
 
 
 def _split(text: str) -> tuple[list[_Block], str]:

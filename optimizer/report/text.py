@@ -20,13 +20,16 @@ def visible(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """For a CI log, where a runner obeys a line that starts with `::` or that holds `##[`."""
-    line = re.sub("[\n\u2028\u2029]", " ", visible(text)).replace("##[", "## [")
-    return re.sub(r"^(\s*)::", r"\1./::", line)
+    return _inert(re.sub("[\n\u2028\u2029]", " ", visible(text)))
+
+
+def _inert(text: str) -> str:
+    """Any output may land in a CI log, whose runner obeys `::` at a line's start and `##[`."""
+    return re.sub(r"(?m)^([^\S\n]*)::", r"\1./::", re.sub(r"##(?=\w*\[)", "## ", text))
 
 
 def literal(text: str, style: str = "") -> Text:
-    return Text(visible(text), style=style)
+    return Text(_inert(visible(text)), style=style)
 
 
 def fence_for(text: str, least: int) -> str:

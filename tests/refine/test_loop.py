@@ -199,8 +199,15 @@ def test_a_lost_model_loses_no_finished_work(bench: Bench) -> None:
     assert finished.winner.confirmed
 
 
-def test_a_stalled_call_ends_with_the_time_limit(bench: Bench) -> None:
+def test_a_model_that_never_answers_is_lost(bench: Bench) -> None:
     _, finished = bench.run([Stall()], Budget(max_time=0.5))
+    assert finished.stop.rule is StopRule.MODEL_LOST
+    assert finished.error
+    assert finished.error.exit_code == 3
+
+
+def test_a_call_that_stalls_after_an_answer_ends_with_the_time_limit(bench: Bench) -> None:
+    _, finished = bench.run(["No code.", Stall()], Budget(max_time=2))
     assert (finished.stop.rule, finished.error) == (StopRule.MAX_TIME, None)
 
 

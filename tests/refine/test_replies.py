@@ -117,3 +117,11 @@ PROSE = st.text(st.characters(exclude_characters="`~"), max_size=60)
 @given(PROSE, PROSE)
 def test_fenced_code_survives_any_prose_around_it(before: str, after: str) -> None:
     assert parse_answer(f"{before}\n```python\n{NEW}\n```\n{after}", "f", OLD).code == NEW
+
+
+@pytest.mark.parametrize(
+    "form", ["```python\n{}\n```", "{}", "<pre><code>{}</code></pre>", "[PYTHON]\n{}\n[/PYTHON]"]
+)
+def test_tags_that_the_code_holds_are_kept(form: str) -> None:
+    code = 'def f(xs):\n    # <pre>\n    return "<code>" + xs[PYTHON] + """\n</pre>\n"""'
+    assert parse_answer(form.format(code), "f").code == code

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -94,3 +95,14 @@ def test_a_repeated_candidate_is_marked():
         Judged(Attempt(assessment=FASTER, repeat_of=1, **told))
     )
     assert stream.getvalue().startswith("round 3 (repeats round 1)")
+
+
+def test_no_output_holds_a_command_for_a_ci_runner():
+    command = "::error::a ##[error]b\n  ::warning::c ##vso[task.complete]"
+    stream = io.StringIO()
+    console = open_console(stream)
+    console.print(verdict_row(command, Assessment(Verdict.INVALID, command)), *diff_lines(command))
+    print_failure(console, Failure(command, command, 2))
+    line = event_line(Failed(Failure(command, "", 2)))
+    assert not re.search(r"(?m)^\s*::|##\w*\[", stream.getvalue() + line)
+    assert json.loads(line)["error"]["message"] == command

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from optimizer.events import Candidate, Optimization, Proposal, Verification
 from optimizer.judge.types import Evidence, Profile
+from optimizer.privacy.mask import Mask
 from optimizer.record.details import Details
 from optimizer.record.layout import PYTEST_FILE, candidate_name
 from optimizer.report.evidence import COSTS, findings
@@ -15,7 +16,12 @@ from optimizer.report.terminal import summary
 
 
 def page(
-    folder: Path, result: Optimization | Verification, details: Details, *, has_test: bool
+    folder: Path,
+    result: Optimization | Verification,
+    details: Details,
+    mask: Mask,
+    *,
+    has_test: bool,
 ) -> Iterator[str]:
     shown = summary.detailed(result)
     baseline = details.baseline
@@ -35,7 +41,7 @@ def page(
         charts=_charts(shown, details.profiles.get(0)),
         profiles=_profiles(result, details),
         words=summary,
-        code_of=lambda number: _code(folder / candidate_name(number)),
+        code_of=lambda number: mask.text(_code(folder / candidate_name(number))),
         pytest_file=PYTEST_FILE if has_test else None,
     )
 

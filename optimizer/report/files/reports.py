@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optimizer.events import Optimization, Verification
+from optimizer.privacy.mask import Mask
 from optimizer.record.details import Details
 from optimizer.record.layout import INPUTS, PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.report.files.markdown import pull_request
@@ -15,14 +16,15 @@ from optimizer.report.text import open_console
 
 
 def reports(
-    folder: Path, result: Optimization | Verification, details: Details
+    folder: Path, result: Optimization | Verification, details: Details, mask: Mask
 ) -> Iterator[tuple[str, Iterator[str]]]:
     """Each file's name, with its text in pieces."""
+    shareable = mask.shareable(result)
     has_test = (folder / INPUTS).is_file()
-    yield PAGE, page(folder, result, details, has_test=has_test)
-    yield PULL_REQUEST, pull_request(result, has_test=has_test)
+    yield PAGE, page(folder, shareable, mask.shareable(details), mask, has_test=has_test)
+    yield PULL_REQUEST, pull_request(shareable, has_test=has_test)
     if has_test:
         yield PYTEST_FILE, pytest_file(folder, result, details)
     printed = io.StringIO()
-    print_result(open_console(printed), result)
+    print_result(open_console(printed), shareable)
     yield "report.txt", iter([printed.getvalue()])

@@ -46,8 +46,7 @@ def print_result(console: Console, result: Optimization | Verification) -> None:
 
 
 def print_failure(console: Console, failure: Failure) -> None:
-    message = "\n".join(map(one_line, failure.message.split("\n")))
-    console.print(Text.assemble(("error: ", "bold red"), literal(message)))
+    console.print(Text.assemble(("error: ", "bold red"), literal(failure.message)))
     if failure.hint:
         console.print(Text.assemble(("hint: ", "bold"), literal(failure.hint)))
 

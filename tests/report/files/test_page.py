@@ -10,6 +10,7 @@ import tracemalloc
 
 import pytest
 
+from optimizer.privacy.mask import Mask
 from optimizer.record.details import Details
 from optimizer.record.reader import find_run
 from optimizer.report.files.reports import reports
@@ -106,7 +107,7 @@ def test_the_reports_of_many_candidates_are_never_whole_in_memory(tmp_path):
         details.note(event)
     tracemalloc.start()
     written = sum(
-        len(piece) for _, text in reports(folder, event.result, details) for piece in text
+        len(piece) for _, text in reports(folder, event.result, details, Mask()) for piece in text
     )
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
