@@ -112,7 +112,7 @@ class Scanner:
             measured=len(results) - len(unmeasured),
             cached=sum(each.cached for each in results),
             findings=without_echoes([*hot, *measured]),
-            skipped=(*selection.unread, *unmeasured),
+            skipped=(*selection.skipped, *unmeasured),
             fail_on=fail_on,
             merge_base=changes.merge_base if changes else None,
             project_settings=self._from_project,
@@ -120,8 +120,9 @@ class Scanner:
             interrupted=interrupted,
             seconds=time.monotonic() - self._began,
             inconclusive=(bool(suspected) and all(each.obstacle for each in suspected))
+            or len(selection.skipped) > len(selection.unread)
             or bool(changes and any(each.noisy for each in results)),
-            unread=tuple(each.target for each in selection.unread),
+            unread=tuple(selection.unread),
         )
 
     def _files(

@@ -4,28 +4,40 @@ import ast
 import hashlib
 import json
 import os
+import re
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import cache
-from importlib.metadata import version
+from functools import cache, cached_property
 from pathlib import Path
 
+from optimizer.execution.environment import environment
 from optimizer.scan.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.analysis.index import Index, Unit
+from optimizer.source.analysis.units import ANY, SELF
 from optimizer.source.types import Target
 from sandbox import Options
 from sandbox.staging.interpreter import find_interpreter
+from sandbox.staging.snapshot import listed
+
+# Code with such a word may read a file or find code by its name, which the syntax cannot follow.
+_LOOKS_UP = re.compile(
+    r"open|connect|(read|load|scan_|from_?file|get_data|genfrom)\w*|r?glob|listdir|scandir|iterdir"
+    r"|\w+Loader|resources|__file__|import_\w+|__import__|modules|globals|vars|eval|exec"
+)
+_NATIVE = re.compile(r"\.(so(\.\d+)*|pyd|dylib)$")
 
 
 class Cache:
     """One file for each result, so that shards and parallel scans can share a folder."""
 
     def __init__(self, folder: Path, root: Path, options: Options) -> None:
-        self._folder = folder
-        self._environment = _environment(root, options)
+        self._folder, self._root = folder, root
+        self._environment = _digest(_outside_the_syntax(root, options))
         self._index, self._digest = cache(Index), cache(_digest_of_unit)
+        self._looks_up = cache(_looks_things_up)
 
     def read(self, task: Task) -> Examined | None:
         target = task.target
@@ -56,7 +68,9 @@ class Cache:
     def _file(self, task: Task) -> Path:
         code = [self._code(each) for each in (task.target, task.before) if each]
         kind = task.comparable, bool(task.lines), task.suspected
-        key = _digest(self._environment, task.target.label, code, kind, task.criteria)
+        # An example or an assumption may bring in any of the project's code or data.
+        given = any((task.criteria.examples, task.criteria.assume)) and self._whole_project
+        key = _digest(self._environment, task.target.label, code, kind, task.criteria, given)
         return self._folder / f"{key}.json"
 
     def _code(self, target: Target) -> object:
@@ -70,21 +84,43 @@ class Cache:
             reached += dict.fromkeys(used)
             seen.update(used)
         lines = target.text.split("\n")[target.first_line - 1 : target.last_line]
-        return lines, sorted(map(self._digest, reached))
+        everything = any(map(self._looks_up, reached)) and self._whole_project
+        return lines, sorted(map(self._digest, reached)), everything
+
+    @cached_property
+    def _whole_project(self) -> str:
+        """Less the cache itself, which a scan changes."""
+        own = self._folder.resolve()
+        names = (name for name in listed(self._root) if own not in (self._root / name).parents)
+        return _digest_of_files(self._root, names)
 
 
-def _environment(root: Path, options: Options) -> object:
-    """By names and versions, not times, so that a cache outlives a CI machine."""
-    interpreter = find_interpreter(root, options.python)
-    packages = sorted(
-        name
-        for folder in interpreter.site_packages
-        for name in os.listdir(folder)
-        if name.endswith((".dist-info", ".egg-info", ".pth"))
+def _outside_the_syntax(root: Path, options: Options) -> object:
+    """With no path or time, so that a cache outlives a CI machine."""
+    native = [name for name in listed(root) if _NATIVE.search(name)]
+    editable = (
+        [] if options.image else find_interpreter(root, options.python).editable_folders(root)
     )
-    program = interpreter.executable.resolve()
-    engine = options.engine, options.image
-    return version("grounded-optimizer"), program, program.stat().st_size, packages, engine
+    return (
+        environment(root, options),
+        options.engine,
+        sorted(options.env.items()),
+        _digest_of_files(root, native),
+        [_digest_of_files(folder, listed(folder)) for folder in editable],
+    )
+
+
+def _looks_things_up(unit: Unit) -> bool:
+    computed = any(ANY in chain and chain[0] != SELF for chain in unit.references.chains)
+    return computed or any(map(_LOOKS_UP.fullmatch, unit.references.words))
+
+
+def _digest_of_files(root: Path, names: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for name in names:
+        with suppress(OSError), (root / name).open("rb") as file:
+            digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 def _digest_of_unit(unit: Unit) -> str:

@@ -12,7 +12,14 @@ from optimizer.scan.types import Skipped
 from optimizer.source.analysis.syntax import find_definition, outline, parse
 from optimizer.source.change.since import Changes
 from optimizer.source.project.files import exclusions, walk
-from optimizer.source.target import decode, parse_file, read_source, shown_path, targets_in
+from optimizer.source.target import (
+    NewerSyntax,
+    decode,
+    parse_file,
+    read_source,
+    shown_path,
+    targets_in,
+)
 from optimizer.source.types import Target
 
 _SUFFIXES = (".py", ".pyi", ".pyw")
@@ -24,7 +31,8 @@ class Selection:
     functions: int = 0
     silenced: int = 0
     tasks: list[Task] = field(default_factory=list)
-    unread: list[Skipped] = field(default_factory=list)  # whole files
+    skipped: list[Skipped] = field(default_factory=list)  # whole files
+    unread: list[str] = field(default_factory=list)  # those of them that are at fault
 
 
 def require_python(paths: Iterable[str | Path], files: Sequence[Path]) -> None:
@@ -69,7 +77,8 @@ def select_suspects(files: Iterable[Path]) -> Selection:
             wanted = [name for name in found if not is_silenced(functions[name], lines)]
             targets = {each.qualname: each for each in targets_in(file)} if wanted else {}
         except BadInput as error:
-            selection.unread.append(Skipped(shown, error.message))
+            selection.skipped.append(Skipped(shown, error.message))
+            selection.unread += [] if isinstance(error, NewerSyntax) else [shown]
             continue
         selection.functions += len(functions)
         selection.silenced += len(found) - len(wanted)
@@ -99,6 +108,7 @@ def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
         functions=len(tasks),
         silenced=len(tasks) - len(wanted),
         tasks=wanted,
+        skipped=whole.skipped,
         unread=whole.unread,
     )
 

@@ -79,6 +79,22 @@ def test_the_cache_follows_the_code_that_a_function_runs(project):
     assert (mended.code, mended.json["cached"], mended.json["measured"]) == (0, 0, 1)
 
 
+@pytest.mark.parametrize(
+    ("lookup", "name", "content"),
+    [
+        ("int(Path(__file__).with_name('window.txt').read_text())", "window.txt", "{}"),
+        ("importlib.import_module('win' + 'dow').SIZE", "window.py", "SIZE = {}"),
+    ],
+)
+def test_the_cache_follows_what_the_syntax_does_not_show(project, lookup, name, content):
+    head = f"import importlib\nfrom pathlib import Path\nWINDOW = {lookup}\n"
+    project.write("slow.py", head + ORIGINAL.replace("in unique", "in unique[-WINDOW:]"))
+    project.write(name, content.format(1))
+    assert project.run("scan", "slow.py").code == 0
+    project.write(name, content.format(10**6))
+    assert project.run("scan", "slow.py").code == 1
+
+
 def test_code_that_is_nested_too_deeply_is_skipped(project):
     project.write("slow.py", "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 2500)
     assert "nested too deeply" in project.run("scan").stdout

@@ -1,0 +1,44 @@
+"""What decides a measurement besides the project's own files."""
+
+import hashlib
+import json
+from functools import cache
+from importlib.metadata import Distribution, distributions
+from importlib.resources import files
+from pathlib import Path
+
+from sandbox import Options
+from sandbox.staging.interpreter import find_interpreter
+
+# They come with an environment, in whichever version, and no project's code runs them.
+_INSTALLERS = frozenset({"pip", "setuptools", "uv", "wheel"})
+
+
+def environment(root: Path, options: Options) -> dict[str, str]:
+    """Versions by name, with no path or time, so that two machines can have the same."""
+    tool = {"the code of optimize": _own_code()}
+    if options.image:
+        return tool | {"the image": options.image}
+    interpreter = find_interpreter(root, options.python)
+    packages = {
+        name: each.version
+        for each in distributions(path=list(map(str, interpreter.site_packages)))
+        if (name := each.name or "") not in _INSTALLERS and not _is_editable(each)
+    }
+    return tool | {"Python": "{}.{}".format(*interpreter.version)} | dict(sorted(packages.items()))
+
+
+def _is_editable(package: Distribution) -> bool:
+    """Its code is in a source folder, and its version says nothing of it."""
+    origin = json.loads(package.read_text("direct_url.json") or "{}")
+    return bool(origin.get("dir_info", {}).get("editable"))
+
+
+@cache
+def _own_code() -> str:
+    """The version is the same for all commits between two releases, and CI installs from those."""
+    digest = hashlib.sha256()
+    for package in ("optimizer", "sandbox"):
+        for file in sorted(Path(str(files(package))).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]
