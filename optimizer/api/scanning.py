@@ -57,7 +57,7 @@ class Scanner:
     """One scan, whose result is left to the caller to announce."""
 
     def __init__(self, settings: Settings, options: ScanOptions, emit: Listener) -> None:
-        self._began = time.monotonic()
+        self._began, self._date = time.monotonic(), time.time()
         self._settings, self._options, self._emit = settings, options, emit
         self._from_project: dict[str, Any] = {}
         self._notes: dict[str, None] = {}
@@ -153,7 +153,7 @@ class Scanner:
         for task in selection.tasks:
             by_root.setdefault(task.target.project.root, []).append(task)
         for root, tasks in by_root.items():
-            cache = Cache(options.cache_dir, root, sandbox) if options.cache_dir else None
+            cache = options.cache_dir and Cache(options.cache_dir, root, sandbox, self._date)
             ready = (replace(each, criteria=self._criteria(each.target)) for each in tasks)
             with closing(LocalWorkers(root, sandbox, options.jobs)) as workers:
                 for examined in measure(ready, workers, cache, self._began + limit):

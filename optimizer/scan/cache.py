@@ -33,8 +33,9 @@ _NATIVE = re.compile(r"\.(so(\.\d+)*|pyd|dylib)$")
 class Cache:
     """One file for each result, so that shards and parallel scans can share a folder."""
 
-    def __init__(self, folder: Path, root: Path, options: Options) -> None:
-        self._folder, self._root = folder, root
+    def __init__(self, folder: Path, root: Path, options: Options, began: float) -> None:
+        """`began` is when the scan first read the project, by the clock that dates files."""
+        self._folder, self._root, self._began = folder, root, began
         self._environment = _digest(_outside_the_syntax(root, options))
         self._index, self._digest = cache(Index), cache(_digest_of_unit)
         self._looks_up = cache(_looks_things_up)
@@ -83,16 +84,24 @@ class Cache:
             used = [each for each in (*index.uses(unit), *index.members(unit)) if each not in seen]
             reached += dict.fromkeys(used)
             seen.update(used)
+        edited = self._unless_edited({unit.path for unit in reached})
         lines = target.text.split("\n")[target.first_line - 1 : target.last_line]
         everything = any(map(self._looks_up, reached)) and self._whole_project
-        return lines, sorted(map(self._digest, reached)), everything
+        return lines, sorted(map(self._digest, reached)), everything, edited
 
     @cached_property
     def _whole_project(self) -> str:
         """Less the cache itself, which a scan changes."""
         own = self._folder.resolve()
-        names = (name for name in listed(self._root) if own not in (self._root / name).parents)
-        return _digest_of_files(self._root, names)
+        names = [name for name in listed(self._root) if own not in (self._root / name).parents]
+        return _digest_of_files(self._root, names) + self._unless_edited(names)
+
+    def _unless_edited(self, names: Iterable[str]) -> str:
+        """After an edit during the scan, the sandbox has other code, so no key may match again."""
+        with suppress(OSError):
+            if all((self._root / name).stat().st_ctime < self._began for name in names):
+                return ""
+        return secrets.token_hex(8)
 
 
 def _outside_the_syntax(root: Path, options: Options) -> object:

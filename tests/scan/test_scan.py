@@ -5,6 +5,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from optimizer import api
 from tests.cli.project import ORIGINAL, RIGHT, TARGET, fenced
 from tests.scan.repository import git
 
@@ -92,6 +93,21 @@ def test_the_cache_follows_what_the_syntax_does_not_show(project, lookup, name, 
     project.write(name, content.format(1))
     assert project.run("scan", "slow.py").code == 0
     project.write(name, content.format(10**6))
+    assert project.run("scan", "slow.py").code == 1
+
+
+def test_an_edit_during_a_scan_leaves_nothing_stale_in_the_cache(project, monkeypatch):
+    project.write("search.py", "def has(items, item):\n    return item in items[-1:]\n")
+    code = ORIGINAL.replace("item not in unique", "not search.has(unique or unique[:], item)")
+    project.write("slow.py", f"import search\n{code}")
+    project.write("first.py", ORIGINAL)
+
+    def edit(event):
+        if getattr(event, "target", "") == "first.py::dedupe":
+            project.write("search.py", "def has(items, item):\n    return item in items\n")
+
+    monkeypatch.chdir(project.root)
+    api.scan(["first.py", "slow.py"], on_event=edit)
     assert project.run("scan", "slow.py").code == 1
 
 
