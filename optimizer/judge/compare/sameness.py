@@ -1,6 +1,5 @@
 """Decides whether two outcomes count as the same, given what the user and the hash seed allow."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
@@ -12,16 +11,11 @@ from optimizer.inputs.recipes import Node, Scalar, is_finite, map_scalars, scala
 from optimizer.judge.baseline.original import Original
 from optimizer.judge.compare.allowances import KINDS, STATE, Allowances
 from optimizer.judge.compare.ordering import Arrangement
-from optimizer.judge.compare.walk import Difference, Place, Walk, ending
+from optimizer.judge.compare.rounding import NUDGES, excuses, nudge
+from optimizer.judge.compare.walk import Difference, Walk, ending
 
 # Two items that the hash seed orders stay in one order under all of these once in 16 million.
 _HASH_SEEDS = 24
-_NUDGES = 12
-_NUDGE_ULPS = 4
-# A few nudges do not find the most that the original can move.
-_MOVEMENT_MARGIN = 4
-# Beyond this, the order of a sum or a product decides whether it overflows.
-_HUGE = 1e150
 
 
 class Call(NamedTuple):
@@ -133,35 +127,16 @@ class Sameness:
         return list(pairs)
 
     def _forgiving_walk(self, call: Call, limits: Limits) -> Walk:
-        """Admits what the original moves by when its inputs are nudged in their last digits."""
-        movement: dict[Place, float] = {}
-
-        def note(place: Place, expected: float, actual: float) -> bool:
-            if math.isfinite(actual - expected):
-                movement[place] = max(movement.get(place, 0.0), abs(actual - expected))
-            return True
-
-        random = Random(0)
-        nudged = [self._original.input(_nudged(call.input.call, random)) for _ in range(_NUDGES)]
-        for outcome in self._original.runner.observe(nudged, limits.roomier()).outcomes:
-            Walk(0.0, excuses=note).outcomes(call.expected, outcome)
-        huge = any(
-            isinstance(v, float) and _HUGE < abs(v) < math.inf for v in scalars(call.input.call)
-        )
-
-        def excuses(place: Place, expected: float, actual: float) -> bool:
-            if not math.isfinite(actual - expected):
-                return huge
-            return abs(actual - expected) <= _MOVEMENT_MARGIN * movement.get(place, 0.0)
-
-        return Walk(self._tolerance, self.allowances.ignored_state, excuses)
+        random, expected = Random(0), call.expected
+        nudged = [self._original.input(_nudged(call.input.call, random)) for _ in range(NUDGES)]
+        outcomes = self._original.runner.observe(nudged, limits.roomier()).outcomes
+        trees = (outcome.tree() for outcome in outcomes if not ending(expected, outcome))
+        excused = excuses(expected.tree(), trees, expected.status, scalars(call.input.call))
+        return Walk(self._tolerance, self.allowances.ignored_state, excused)
 
 
 def _nudged(call: Node, random: Random) -> Node:
-    def nudge(value: Scalar) -> Scalar:
-        if not isinstance(value, float) or not value or not math.isfinite(value):
-            return value
-        moved = value + math.ulp(value) * random.randint(-_NUDGE_ULPS, _NUDGE_ULPS)
-        return moved if math.isfinite(moved) else value
+    def nudged(value: Scalar) -> Scalar:
+        return nudge(value, random) if isinstance(value, float) else value
 
-    return call.holding(map_scalars(part, nudge) for part in call.parts)
+    return call.holding(map_scalars(part, nudged) for part in call.parts)
