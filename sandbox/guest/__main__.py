@@ -9,6 +9,11 @@ if __name__ == "__main__":
     # The script's own folder comes first on the path, where its modules would hide the user's.
     del sys.path[0]
 
+    import gc
+
+    # The guest's own modules make no garbage, and a version's collections need not visit them.
+    gc.disable()
+
     import importlib
     import json
     import os
@@ -22,6 +27,9 @@ if __name__ == "__main__":
     importlib.import_module(package + ".load.packages").import_jobs()
     server = importlib.import_module(package + ".process.server")
     forks = importlib.import_module(package + ".process.forks")
+
+    gc.freeze()
+    gc.enable()
 
     settings = forks.Settings(**json.loads(sys.argv[1]))
     if len(sys.argv) > 2:
