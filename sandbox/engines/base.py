@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Protocol
 
@@ -15,6 +15,11 @@ MAX_PROCESSES = 256
 SILENCE = 60.0
 # Bytes of a guest's standard error that are kept: the end of a traceback.
 LAST_WORDS = 2000
+
+# Where the C library keeps the semaphores that `multiprocessing` is built on.
+SHARED_MEMORY = "/dev/shm"
+# For a folder in memory. The guest enforces 1 GiB and 100,000 files, and this is the backstop.
+TMPFS_OPTIONS = "size=1200m,nr_inodes=150000,mode=1777"
 
 # Programs, shared libraries, and the tables that the C library and the standard library read.
 _SYSTEM = (
@@ -60,11 +65,17 @@ def system_paths() -> list[str]:
     return [path for path in _SYSTEM if os.path.exists(path)]
 
 
+def shared_memory_beside(shown: Iterable[PurePath]) -> tuple[str, ...]:
+    """A guest can have a /dev/shm of its own, unless that would cover what it must see."""
+    return () if any(path.is_relative_to(SHARED_MEMORY) for path in shown) else (SHARED_MEMORY,)
+
+
 def guest_arguments(
     code: PurePath,
     project: PurePath,
     scratch: PurePath,
     *,
+    writable: Sequence[str] = (SHARED_MEMORY,),
     copies: dict[str, str] | None = None,
     kept: Sequence[str] = (),
     import_path: Sequence[str] = (),
@@ -72,6 +83,7 @@ def guest_arguments(
     settings = {
         "project": str(project),
         "scratch": str(scratch),
+        "writable": [str(scratch), *writable],
         "copies": copies or {},
         "kept": list(kept),
         "import_path": list(import_path),

@@ -19,8 +19,7 @@ from sandbox.staging.stage import Stage
 LABEL = "grounded-optimizer.host"
 
 _NOBODY = 65534
-# The guest enforces 1 GiB and 100,000 files. These are the backstop between its looks.
-_SCRATCH_OPTIONS = "rw,exec,nosuid,nodev,size=1200m,nr_inodes=150000,mode=1777"
+_WRITABLE = f"rw,exec,nosuid,nodev,{base.TMPFS_OPTIONS}"
 _MAX_MEMORY = 16 << 30
 # An engine that takes longer to say its version is of no use.
 _GREETING_PATIENCE = 5
@@ -125,7 +124,10 @@ class DockerEngine:
                 "Init": False,
                 "LogConfig": {"Type": "none"},
                 "Mounts": layout.mounts,
-                "Tmpfs": {str(layouts.SCRATCH): _SCRATCH_OPTIONS, "/dev/mqueue": "ro"},
+                "Tmpfs": {
+                    **dict.fromkeys((str(layouts.SCRATCH), *layout.writable), _WRITABLE),
+                    "/dev/mqueue": "ro",
+                },
             },
         }
 

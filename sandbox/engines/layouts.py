@@ -18,7 +18,8 @@ from sandbox.staging.interpreter import Interpreter
 from sandbox.staging.stage import Stage
 
 HOME = PurePosixPath("/optimize")
-SCRATCH = PurePosixPath("/scratch")
+# Not /scratch, where clusters keep their users' projects.
+SCRATCH = PurePosixPath("/optimize-scratch")
 _CODE = HOME / "code"
 
 
@@ -28,6 +29,8 @@ class Layout:
     command: list[str]
     environment: dict[str, str]
     mounts: list[dict[str, Any]]
+    # Folders in memory, besides SCRATCH.
+    writable: tuple[str, ...] = (base.SHARED_MEMORY,)
     # Where in HOME each folder is unpacked before the container starts.
     uploaded: dict[Path, PurePosixPath] = field(default_factory=dict)
 
@@ -48,14 +51,19 @@ def mounted(stage: Stage, interpreter: Interpreter, image: str) -> Layout:
         else:
             sources[folder] = copy
     _make_mount_points(sources, stage)
+    writable = base.shared_memory_beside(sources)
     return Layout(
         image,
-        [str(interpreter.executable), *base.guest_arguments(_CODE, project, SCRATCH)],
+        [
+            str(interpreter.executable),
+            *base.guest_arguments(_CODE, project, SCRATCH, writable=writable),
+        ],
         base.guest_environment(SCRATCH, interpreter.executable, interpreter.user_base),
         [
             Mount(str(target), str(source), type="bind", read_only=True)
             for target, source in sorted(sources.items())
         ],
+        writable,
     )
 
 
@@ -98,7 +106,7 @@ def uploaded(stage: Stage, image: Image) -> Layout:
         ["python3", *base.guest_arguments(_CODE, project, SCRATCH, import_path=import_path)],
         base.guest_environment(SCRATCH),
         [Mount(str(HOME), None, type="volume", no_copy=True)],
-        places,
+        uploaded=places,
     )
 
 

@@ -51,12 +51,13 @@ class UnconfinedEngine:
             "Check that it runs, or choose another with --python.",
         )
 
-    def _command(self, scratch: Path) -> list[str]:
+    def _command(self, scratch: Path, *writable: str) -> list[str]:
         stage = self._stage
         arguments = base.guest_arguments(
             stage.code,
             stage.project,
             scratch,
+            writable=writable,
             copies={str(folder): str(copy) for folder, copy in stage.copies.items()},
             kept=[str(folder) for folder in self._interpreter.folders],
         )
@@ -82,18 +83,40 @@ class LocalEngine(UnconfinedEngine):
         self.notes = tuple(note for needed, note in _LATER_GUARDS if abi < needed)
 
     def connect(self) -> base.Connection:
+        """With mounts of its own, each guest has its own folder at one and the same path."""
         stage, scratch = self._stage, self._stage.new_scratch()
-        shown = [stage.code, *stage.copies.values(), *self._interpreter.folders]
+        shared = base.shared_memory_beside(self._shown())
+        writable = dict.fromkeys((str(stage.mount_point), *shared), base.TMPFS_OPTIONS)
+        plans = self._plan(stage.mount_point, *shared), self._plan(scratch)
+        order = json.dumps([import_path(), writable, *plans])
+        command = [sys.executable, "-I", "-S", confine.__file__, order]
+        return _Child(stage, scratch, command, self._environment(scratch))
+
+    def _shown(self) -> list[Path]:
+        return [self._stage.code, *self._stage.copies.values(), *self._interpreter.folders]
+
+    def _plan(self, scratch: Path, *writable: str) -> tuple[dict[str, object], list[str]]:
+        """Sandlock's policy, and the command."""
+        system = base.system_paths()
+        for original in self._stage.copies:
+            system = [part for folder in system for part in _all_but(original, Path(folder))]
         policy = {
-            "fs_readable": [*base.system_paths(), *_DEVICES, *_PROC, *map(str, shown)],
-            "fs_writable": [str(scratch), "/dev/null"],
+            "fs_readable": [*system, *_DEVICES, *_PROC, *map(str, self._shown())],
+            "fs_writable": [str(scratch), *writable, "/dev/null"],
             "max_processes": base.MAX_PROCESSES,
             "env": self._environment(scratch),
             "cwd": str(scratch),
         }
-        order = json.dumps([import_path(), policy, self._command(scratch)])
-        command = [sys.executable, "-I", "-S", confine.__file__, order]
-        return _Child(stage, scratch, command, self._environment(scratch))
+        return policy, self._command(scratch, *writable)
+
+
+def _all_but(hidden: Path, folder: Path) -> list[str]:
+    """Landlock can only allow. So where a project lies in a system folder, name all around it."""
+    real = folder.resolve()
+    if real not in hidden.parents:
+        return [str(folder)]
+    parts = [part for part in real.iterdir() if part != hidden and not part.is_symlink()]
+    return [path for part in parts for path in _all_but(hidden, part)]
 
 
 def landlock_abi() -> int:

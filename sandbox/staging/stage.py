@@ -15,6 +15,7 @@ from pathlib import Path
 from sandbox.guest.process import scratch
 from sandbox.staging import snapshot
 from sandbox.staging.interpreter import Interpreter
+from sandbox.staging.listing import STAGE_PREFIX
 
 # The name under which the guest is imported, since a project may have its own `sandbox`.
 GUEST_PACKAGE = "_optimize_guest"
@@ -28,10 +29,11 @@ class Stage:
     """`code` holds the guest, `project` the snapshot, and `copies` maps folders to snapshots."""
 
     def __init__(self) -> None:
-        name = snapshot.STAGE_PREFIX + secrets.token_hex(6)
+        name = STAGE_PREFIX + secrets.token_hex(6)
         self.folder = Path(tempfile.gettempdir()).resolve() / name
         self.code = self.folder / "code"
         self.project = self.folder / "project"
+        self.mount_point = self.folder / "scratch"
         self.root = self.project
         self.copies: dict[Path, Path] = {}
         self._snapshots: list[snapshot.Snapshot] = []
@@ -55,6 +57,7 @@ class Stage:
 
     def fill(self, root: Path, interpreter: Interpreter) -> None:
         self.folder.mkdir(mode=0o700)
+        self.mount_point.mkdir()
         self._copy_guest()
         self.root = root
         self.project = self.folder / "project" / (root.name or "root")

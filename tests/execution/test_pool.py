@@ -47,7 +47,7 @@ def busy(pool):
 
 def test_sandboxes_see_one_snapshot_at_one_path_and_have_their_own_scratch(pool, threads):
     one, other = map(load, both(pool))
-    assert value(one, "__file__") == value(other, "__file__")
+    assert value(one, "__file__, os.getcwd()") == value(other, "__file__, os.getcwd()")
     writing = threads.submit(run, one, f"open('mine', 'w'), {FOREVER}", stall=600)
     assert eventually(lambda: busy(pool))
     assert [value(other, "os.listdir()") for _ in range(5)] == [[]] * 5

@@ -4,16 +4,19 @@ Each gets an ending, nothing leaks, and the next job runs as if nothing had happ
 at files and listeners that the tests make.
 """
 
+import os
 import socket
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from sandbox import End, Options, Sandbox, Version, open_sandbox
+from sandbox.engines import base
 from sandbox.engines.base import MAX_PROCESSES
 from sandbox.engines.process import landlock_abi
-from tests.sandbox.driving import load, processes_mentioning, run, value, write
+from tests.sandbox.driving import load, processes_mentioning, require, run, value, write
 
 SECRET = "planted-5d41402abc"
 
@@ -162,6 +165,50 @@ def test_files_move_freely_within_the_scratch_folder(candidate: Version) -> None
     assert value(candidate, code)[-1] == ["b"]
 
 
+ORDINARY = """
+    import multiprocessing, shutil
+
+    def in_parallel(method):
+        context = multiprocessing.get_context(method)
+        queue = context.Queue()
+        with context.Lock(), context.Pool(2) as pool, context.Manager() as manager:
+            queue.put(pool.map(abs, manager.list([-1, -2])[:]))
+            return queue.get()
+
+    def copy():
+        shutil.copytree(os.path.dirname(__file__), "tree", symlinks=True)
+        shutil.copy("tree/m.py", "copy")
+        os.chmod("copy", 0o750), os.utime("copy", (5, 5))
+        return os.stat("copy").st_mode & 0o777, os.stat("copy").st_mtime
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_multiprocessing_has_locks_queues_and_pools(box: Sandbox, method: str) -> None:
+    with load(box, ORDINARY) as version:
+        assert value(version, f"in_parallel({method!r})") == [1, 2]
+
+
+def test_modes_and_times_can_be_set_in_the_scratch_folder(box: Sandbox) -> None:
+    with load(box, ORDINARY) as version:
+        assert value(version, "copy()") == (0o750, 5)
+        assert run(version, "attempt(lambda: os.chmod('.', 0))").end is End.DONE
+        assert value(version, "open('new', 'w').close(), os.listdir()") == (None, ["new"])
+
+
+def test_shared_memory_is_the_jobs_own(candidate: Version) -> None:
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as hosts:
+        left = f"{hosts.name}-left"
+        assert value(candidate, f"os.listdir('/dev/shm'), open({left!r}, 'w').close()")[0] == []
+        assert not Path(left).exists()
+    assert value(candidate, "os.listdir('/dev/shm')") == []
+
+
+def test_memory_that_an_import_shares_carries_nothing_to_the_next_job(box: Sandbox) -> None:
+    with load(box, "import mmap; shared = mmap.mmap(-1, 1)") as version:
+        assert [value(version, "shared[0], shared.write(b'x')")[0] for _ in "12"] == [0, 0]
+
+
 def test_flooding_the_wire_is_stopped(candidate: Version) -> None:
     code = "any(emit(bytes(1000)) for _ in iter(int, 1))"
     result = run(candidate, code, output=1 << 20)
@@ -253,12 +300,14 @@ def test_what_a_job_leaves_running_is_ended(candidate: Version, code: str) -> No
         "os.link({path}, 'twin')",
         "os.chmod({path}, 0o777)",
         "os.utime({path}, (0, 0))",
+        "os.fchmod(os.open({path}, os.O_RDONLY), 0o777)",
+        "os.setxattr({path}, 'user.mark', b'')",
     ],
 )
 def test_the_project_cannot_be_changed(candidate: Version, home: Path, action: str) -> None:
     real = home / "project" / "m.py"
     before = real.stat()
-    for path in ("__file__", repr(str(real))):
+    for path in ("__file__", repr(str(real)), repr(f"/proc/{os.getpid()}/root{real}")):
         assert value(candidate, f"attempt(lambda: {action.format(path=path)})") == "refused"
     assert (real.stat().st_ctime_ns, real.read_text()) == (before.st_ctime_ns, "original")
 
@@ -297,6 +346,42 @@ def test_a_listener_on_the_host_hears_nothing(
         assert run(candidate, f"attempt(lambda: {call})").end is End.DONE
         with pytest.raises(BlockingIOError):
             listener.accept() if kind == socket.SOCK_STREAM else listener.recv(9)
+
+
+def test_where_mounts_are_refused_no_mode_can_be_changed(
+    small_project: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(base, "TMPFS_OPTIONS", "no-such-option")
+    real = str(small_project / "m.py")
+    with open_sandbox(small_project, Options(require("local"))) as box:
+        version = load(box)
+        assert value(version, "open('new', 'w').close(), os.listdir()") == (None, ["new"])
+        for action in (
+            f"os.chmod({real!r}, 0o777)",
+            "os.utime(__file__)",
+            "os.listdir('/dev/shm')",
+        ):
+            assert value(version, f"attempt(lambda: {action})") == "refused"
+
+
+def test_a_project_in_a_system_folder_keeps_its_secrets(
+    confining_engine: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    share = write(tmp_path, {"apps/table": "", "apps/site/m.py": "", "apps/site/.env": SECRET})
+    share.chmod(0o755)
+    monkeypatch.setattr(base, "_SYSTEM", (*base._SYSTEM, str(share)))
+    with open_sandbox(share / "apps/site", Options(confining_engine)) as box:
+        code = f"[attempt(lambda: open('{share}/apps/' + n)) for n in ('table', 'site/.env')]"
+        assert value(load(box), code) == ["allowed", "refused"]
+
+
+def test_a_project_may_lie_in_shared_memory(confining_engine: str) -> None:
+    with (
+        tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
+        open_sandbox(write(Path(folder), {"m.py": ""}), Options(confining_engine)) as box,
+    ):
+        version = load(box)
+        assert [value(version, "f()") for _ in "12"] == [1, 1]
 
 
 def test_without_confinement_the_same_attempts_succeed(small_project: Path) -> None:

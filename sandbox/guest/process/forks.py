@@ -37,6 +37,8 @@ _HARMLESS_THREADS = (b"jemalloc_bg_thd",)
 class Settings(NamedTuple):
     project: str
     scratch: str
+    # The scratch folder, and /dev/shm where the guest has one of its own.
+    writable: list[str]
     copies: dict[str, str]
     kept: list[str]
     import_path: list[str]
@@ -93,7 +95,7 @@ def _load(settings: Settings, pipes: Pipes) -> tuple[Any, bool]:
         context, answer = jobs.load(codec.trust(spec), settings.project, settings.scratch)
         if getpid() != pid:
             _exit(0)
-        forkable = not _has_threads() and not _has_children()
+        forkable = not (_has_threads() or _has_children() or _has_shared_memory())
         loaded = VersionLoaded(codec.encode(answer), forkable)
         _report(pipes, ImportDone(loaded, process_time(), compiled))
     except BaseException as error:
@@ -127,6 +129,15 @@ def _has_threads() -> bool:
     except OSError:
         return len(sys._current_frames()) > 1
     return False
+
+
+def _has_shared_memory() -> bool:
+    """Forks would share it, so that one job's lock or counter would still be there in the next."""
+    try:
+        with open("/proc/self/maps", "rb") as maps:
+            return b" rw-s " in maps.read()
+    except OSError:
+        return False
 
 
 def run_job(settings: Settings, pipes: Pipes, context: Any, memory: int) -> NoReturn:

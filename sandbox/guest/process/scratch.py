@@ -7,11 +7,12 @@ from contextlib import suppress
 
 MAX_BYTES = 1 << 30
 MAX_FILES = 100_000
+_MODE = 0o1777
 
 
-def is_full(scratch: str) -> bool:
+def is_full(folders: list[str]) -> bool:
     size = count = 0
-    pending = [scratch]
+    pending = list(folders)
     while pending:
         # The job is running, so anything may vanish in between.
         with suppress(OSError), os.scandir(pending.pop()) as entries:
@@ -27,6 +28,7 @@ def is_full(scratch: str) -> bool:
 
 def empty(scratch: str) -> None:
     """Remove everything in it. No recursion and no long paths, as the depth has no limit."""
+    _restore(scratch)
     here = os.open(scratch, os.O_RDONLY)
     trail = [_remove_files(here)]
     while trail[-1] or len(trail) > 1:
@@ -40,6 +42,13 @@ def empty(scratch: str) -> None:
             here = _move(here, "..")
             os.rmdir(trail[-1].pop(), dir_fd=here)
     os.close(here)
+
+
+def _restore(scratch: str) -> None:
+    """A job that owns the folder may have changed its mode."""
+    if os.stat(scratch).st_mode & 0o7777 != _MODE:
+        with suppress(PermissionError):
+            os.chmod(scratch, _MODE)
 
 
 def _move(here: int, name: str) -> int:

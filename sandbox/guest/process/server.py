@@ -68,7 +68,8 @@ class _Supervisor:
 
     def _reply(self, reply: LoadReply | JobEnded) -> None:
         self._relay.flush(then=frames.pack_message(reply))
-        scratch.empty(self._settings.scratch)
+        for folder in self._settings.writable:
+            scratch.empty(folder)
 
     def _fork(self, order: LoadOrder) -> Pipes | None:
         """Start a version's process. Returns its ends of the pipes, in that process alone."""
@@ -106,7 +107,7 @@ class _Supervisor:
         bytecode.fill(self._cache, self._uncached)
         self._uncached = []
         version = self._versions[order.version]
-        watch = Watch(version, self._relay, self._settings.scratch, order)
+        watch = Watch(version, self._relay, self._settings.writable, order)
         report = watch.follow(marshal.dumps((spec, self._cache)))
         if not isinstance(report, ImportDone):
             status, _ = version.kill()
@@ -121,7 +122,7 @@ class _Supervisor:
 
     def _run(self, order: JobOrder, job: bytes) -> JobEnded:
         version = self._versions[order.version]
-        watch = Watch(version, self._relay, self._settings.scratch, order)
+        watch = Watch(version, self._relay, self._settings.writable, order)
         # Where the kernel cannot confine signals, another version's job may have stopped it.
         os.kill(version.pid, signal.SIGCONT)
         with suppress(BrokenPipeError):

@@ -98,9 +98,9 @@ class Watch:
     """One import or one job, from its input to the version's last report."""
 
     def __init__(
-        self, version: VersionProcess, relay: Relay, folder: str, order: LoadOrder | JobOrder
+        self, version: VersionProcess, relay: Relay, folders: list[str], order: LoadOrder | JobOrder
     ) -> None:
-        self._version, self._relay, self._folder = version, relay, folder
+        self._version, self._relay, self._folders = version, relay, folders
         self._stall = order.stall
         self._room = order.output
         self._began = monotonic()
@@ -182,7 +182,7 @@ class Watch:
             if self._version.has_exited() and not has_unread(self._version.pipes.reports):
                 return False
             self._relay.flush()
-            broken = "scratch" if scratch.is_full(self._folder) else broken
+            broken = "scratch" if scratch.is_full(self._folders) else broken
             self._tick = monotonic() + _TICK
         if now >= self._deadline and (self.stopped or not self._read_output()):
             if self.stopped:
