@@ -1,11 +1,12 @@
 """A model server on loopback that says what a test tells it to, and records what it was asked.
 
-It speaks OpenAI's chat protocol (`--model openai/scripted --api-base URL`) and Ollama's.
+It speaks OpenAI's chat protocol (`--model openai/scripted --api-base URL`) and Ollama's,
+streamed or not. A `Raw` reply stands for any other.
 """
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,6 +22,7 @@ class Answer:
     text: str | None
     finish_reason: str = "stop"
     prompt_tokens: int | None = None
+    reasoning_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,11 @@ class Fault:
 
 @dataclass(frozen=True)
 class Raw:
-    """A successful response with this body, whatever the protocol wants."""
+    """A response with this body, whatever the protocol wants. An iterator is sent as it yields."""
 
-    body: bytes
+    body: bytes | Iterator[bytes]
+    status: int = 200
+    content_type: str = "application/json"
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,12 @@ class ScriptedServer(ThreadingHTTPServer):
         return self.replies(request)
 
 
+def events(bodies: Iterable[Body]) -> Raw:
+    """As server-sent events."""
+    lines = (f"data: {json.dumps(body)}\n\n".encode() for body in bodies)
+    return Raw(lines, content_type="text/event-stream")
+
+
 def prompt_of(request: Body) -> str:
     return "\n\n".join(message["content"] for message in request["messages"])
 
@@ -95,31 +105,32 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not self.path.endswith(("/chat/completions", "/api/chat")):
-            self._send(404, b"{}")
+        if self.path.endswith("/api/show"):
+            self._send(Raw(b"{}", 404))
             return
         reply = self.server.reply_to(request, self.headers["Authorization"])
         match Answer(reply) if isinstance(reply, str) else reply:
             case Answer() as answer:
                 encode = _ollama if self.path.endswith("/api/chat") else _openai
-                self._send(200, json.dumps(encode(request, answer)).encode())
+                self._send(encode(request, answer))
             case Fault(status, message, headers):
-                self._send(status, json.dumps({"error": {"message": message}}).encode(), headers)
-            case Raw(body):
-                self._send(200, body)
+                self._send(
+                    Raw(json.dumps({"error": {"message": message}}).encode(), status), headers
+                )
+            case Raw() as raw:
+                self._send(raw)
             case Stall():
                 self.server.closing.wait()
 
-    def _send(self, status: int, body: bytes, headers: Mapping[str, str] | None = None) -> None:
+    def _send(self, raw: Raw, headers: Mapping[str, str] | None = None) -> None:
         # A client that gave up is part of some scripts.
         with suppress(ConnectionError):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
+            self.send_response(raw.status)
+            self.send_header("Content-Type", raw.content_type)
             for name, value in (headers or {}).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.writelines([raw.body] if isinstance(raw.body, bytes) else raw.body)
 
     def log_message(self, format: str, *args: object) -> None:
         """Tests read standard error."""
@@ -129,30 +140,38 @@ def _usage(request: Body, answer: Answer) -> tuple[int, int]:
     return answer.prompt_tokens or len(prompt_of(request)) // 4, len(answer.text or "") // 4
 
 
-def _openai(request: Body, answer: Answer) -> Body:
+def _openai(request: Body, answer: Answer) -> Raw:
     read, written = _usage(request, answer)
+    head = {"id": "scripted", "created": 0, "model": request["model"]}
     message = {"role": "assistant", "content": answer.text}
-    return {
-        "id": "scripted",
-        "object": "chat.completion",
-        "created": 0,
-        "model": request["model"],
-        "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
-        "usage": {
-            "prompt_tokens": read,
-            "completion_tokens": written,
-            "total_tokens": read + written,
-        },
+    end = {"index": 0, "finish_reason": answer.finish_reason}
+    usage = {
+        "prompt_tokens": read,
+        "completion_tokens": written + answer.reasoning_tokens,
+        "total_tokens": read + written + answer.reasoning_tokens,
+        "completion_tokens_details": {"reasoning_tokens": answer.reasoning_tokens},
     }
+    if not request.get("stream"):
+        whole = {"object": "chat.completion", "choices": [end | {"message": message}]}
+        return Raw(json.dumps(head | whole | {"usage": usage}).encode())
+    chunks = [
+        {"choices": [{"index": 0, "delta": message}]},
+        {"choices": [end | {"delta": {}}]},
+        {"choices": [], "usage": usage},
+    ]
+    return events(head | {"object": "chat.completion.chunk"} | chunk for chunk in chunks)
 
 
-def _ollama(request: Body, answer: Answer) -> Body:
+def _ollama(request: Body, answer: Answer) -> Raw:
+    """A stream may be one line."""
     read, written = _usage(request, answer)
-    return {
+    thinking = "hm" * answer.reasoning_tokens
+    line = {
         "model": request["model"],
-        "message": {"role": "assistant", "content": answer.text},
+        "message": {"role": "assistant", "content": answer.text, "thinking": thinking},
         "done": True,
         "done_reason": answer.finish_reason,
         "prompt_eval_count": read,
         "eval_count": written,
     }
+    return Raw(json.dumps(line).encode())

@@ -13,12 +13,16 @@ from typing import IO
 
 from optimizer.errors import Unavailable
 from optimizer.model.batch import Failure, keep_finished
-from optimizer.model.text import MAX_REPLY_CHARS, encodable, redact, without_thinking
+from optimizer.model.text import (
+    MAX_OUTPUT_CHARS,
+    MAX_REPLY_CHARS,
+    encodable,
+    redact,
+    without_thinking,
+)
 from optimizer.model.types import OutOfTime, Progress, Reply, Request
 
 PREFIX = "cmd:"
-# Leaves room for thinking before a reply of full length. A program that writes more is stopped.
-MAX_OUTPUT_BYTES = 10 * MAX_REPLY_CHARS
 # Enough of the end of its errors to say why it failed.
 ERROR_CHARS = 300
 POLL_SECONDS = 0.02
@@ -63,11 +67,11 @@ class CommandModel:
             prompt.write(encodable("\n".join(turns)).encode())
             prompt.seek(0)
             code = self._run(prompt, output, errors, deadline)
-            flooded = _size(output) > MAX_OUTPUT_BYTES
+            flooded = _size(output) > MAX_OUTPUT_CHARS
             if code != 0 and not flooded:
                 raise self._failure(code, errors if _size(errors) else output)
             output.seek(0)
-            text = without_thinking(output.read(MAX_OUTPUT_BYTES).decode(errors="replace"))
+            text = without_thinking(output.read(MAX_OUTPUT_CHARS).decode(errors="replace"))
         cut_off = flooded or len(text) > MAX_REPLY_CHARS
         return Reply(text[:MAX_REPLY_CHARS], cut_off, 0, 0, None, time.monotonic() - started)
 
@@ -86,7 +90,7 @@ class CommandModel:
             )
             logs = output, errors
             try:
-                while process.poll() is None and max(map(_size, logs)) <= MAX_OUTPUT_BYTES:
+                while process.poll() is None and max(map(_size, logs)) <= MAX_OUTPUT_CHARS:
                     if time.monotonic() >= deadline:
                         raise OutOfTime(f"{self.name} did not answer in the time that was left.")
                     time.sleep(POLL_SECONDS)
@@ -95,7 +99,7 @@ class CommandModel:
         return process.returncode
 
     def _failure(self, code: int, log: IO[bytes]) -> Unavailable:
-        log.seek(max(0, _size(log) - MAX_OUTPUT_BYTES))
+        log.seek(max(0, _size(log) - MAX_OUTPUT_CHARS))
         last_words = " ".join(redact(log.read().decode(errors="replace")).split())[-ERROR_CHARS:]
         return Unavailable(
             f"{self.name} ended with exit code {code}. {last_words}".strip(),

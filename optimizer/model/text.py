@@ -7,6 +7,8 @@ from optimizer.model.types import Request
 
 # Some 25,000 tokens: far above any one function, and still quick to parse and to store.
 MAX_REPLY_CHARS = 100_000
+# Leaves room for thinking before a reply of full length. A model that writes more is stopped.
+MAX_OUTPUT_CHARS = 10 * MAX_REPLY_CHARS
 
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
 # Some templates open the block in the prompt, so that the reply holds only its end.

@@ -212,7 +212,7 @@ def test_a_call_that_stalls_after_an_answer_ends_with_the_time_limit(bench: Benc
 
 
 def test_a_prompt_that_is_refused_as_too_long_is_sent_again_shorter(bench: Bench) -> None:
-    too_long = Fault(400, "This model's maximum context length is 8 tokens.")
+    too_long = Fault(400, "The request exceeds the available context size.")
     _, finished = bench.run([too_long, reply(RIGHT)], Budget(rounds=1))
     refused, accepted = bench.server.prompts
     assert len(accepted) < len(refused)
@@ -243,7 +243,7 @@ def test_a_failed_call_for_a_generator_costs_no_proposal(
     bench: Bench, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setattr(bench.judge, "baseline", replace(bench.judge.baseline, shortfall="few"))
-    too_long = Fault(400, "This model's maximum context length is 8 tokens.")
+    too_long = Fault(400, "The request exceeds the available context size.")
     _, finished = bench.run([too_long, reply(WRONG)], Budget(rounds=1))
     assert (finished.stop.rule, len(finished.attempts)) == (StopRule.ROUNDS, 1)
 

@@ -1,5 +1,6 @@
 """Generate with OpenVINO GenAI: requests run as one batch, and share a cache of prompt prefixes."""
 
+import json
 import sys
 import time
 from collections import deque
@@ -29,6 +30,9 @@ STEP_TOKENS = 256
 # Cuts the tail in which a small model's sampling derails.
 TOP_K = 40
 TOP_P = 0.95
+# For a model with biases on its keys. They can be in the hundreds, so that the 16 bits in which a
+# CPU may compute, and the 8 in which it caches, lose what tells one key from another.
+FULL_PRECISION = {"INFERENCE_PRECISION_HINT": "f32", "KV_CACHE_PRECISION": "f32"}
 
 
 def save_network(gguf_file: Path) -> None:
@@ -38,17 +42,24 @@ def save_network(gguf_file: Path) -> None:
     )
 
 
+def open_pipeline(folder: Path) -> genai.ContinuousBatchingPipeline:
+    scheduler = genai.SchedulerConfig()
+    scheduler.enable_prefix_caching = True
+    scheduler.cache_size = CACHE_GB
+    scheduler.max_num_batched_tokens = STEP_TOKENS
+    # Pinned threads would stall behind whatever else runs on their cores.
+    properties: dict[str, object] = {"ENABLE_CPU_PINNING": False}
+    config = json.loads((folder / "config.json").read_bytes())
+    if config["model_type"] == "qwen2" or config.get("attention_bias"):
+        properties |= FULL_PRECISION
+    return genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", properties)
+
+
 class Runtime:
     def __init__(self, folder: Path) -> None:
         self._chat = Chat(folder)
         self.context_tokens = min(self._chat.window, MAX_CONTEXT_TOKENS)
-        scheduler = genai.SchedulerConfig()
-        scheduler.enable_prefix_caching = True
-        scheduler.cache_size = CACHE_GB
-        scheduler.max_num_batched_tokens = STEP_TOKENS
-        # Pinned threads would stall behind whatever else runs on their cores.
-        properties = {"ENABLE_CPU_PINNING": False}
-        self._pipeline = genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", properties)
+        self._pipeline = open_pipeline(folder)
         self._ids = count()
 
     def complete(

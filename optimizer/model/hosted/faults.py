@@ -1,5 +1,6 @@
 """What a provider's error calls for: another try, a shorter prompt, or the user's attention."""
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
+from optimizer.model.hosted.client import NotStreamed
 from optimizer.model.text import redact
 
 # Providers quote whole prompts and HTML pages in their errors.
@@ -15,10 +17,26 @@ MAX_DETAIL_CHARS = 300
 _TOO_LONG = re.compile(
     r"ContextWindowExceeded|context.(length|size|window)|(prompt|input) is too long", re.I
 )
+_WINDOW = re.compile(r"context length is (?:only )?(\d+) tokens")
 _NO_KEY = re.compile(r"api.?key|credentials", re.I)
 _UNREACHABLE = re.compile(r"Connect(ion)?\s?(error|refused)|name (or service|resolution)", re.I)
 _NO_CREDIT = re.compile(r"insufficient.quota|exceeded your current quota", re.I)
+# Gemini has those same words for every limit. Only its details tell a minute's from a day's.
+_DAILY_LIMIT = re.compile(r"PerDay|limit: 0\b")
+_MINUTE_LIMIT = re.compile(r"PerMinute|retryDelay")
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+_JSON_MESSAGE = re.compile(
+    r'"(?:message|error)":\s*("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*")'
+)
 _WRAPPING = re.compile(r"^((litellm\.)?\w+(Error|Exception|Timeout)\s*[:-]\s*)+")
+# Where the variable is not named after the provider.
+_KEY_VARIABLES = {
+    "bedrock": "AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+    "sagemaker": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+    "vertex_ai": "GOOGLE_APPLICATION_CREDENTIALS",
+    "huggingface": "HF_TOKEN",
+    "ollama_chat": "OLLAMA_API_KEY",
+}
 
 
 class Cause(Enum):
@@ -36,29 +54,49 @@ class Fault:
     detail: str
     retry_after: float | None = None
     parameters: frozenset[str] = frozenset()
+    window: int | None = None  # in tokens, where the server named it
 
 
 def diagnose(error: Exception, optional: Collection[str]) -> Fault:
     """`optional` names the parameters that were sent, and that the call can do without."""
+    if isinstance(error, NotStreamed):
+        return Fault(Cause.PARAMETER, "", parameters=frozenset({"stream"}))
+    error = getattr(error, "original_exception", None) or error
     text = str(error)
     status = getattr(error, "status_code", 500)
-    detail = _WRAPPING.sub("", redact(text).partition("\n")[0])[:MAX_DETAIL_CHARS]
+    detail = _detail(text)
     if status in (401, 403) or (status >= 500 and _NO_KEY.search(text)):
         return Fault(Cause.KEY, detail)
     if status == 413 or (status != 429 and _TOO_LONG.search(text)):
-        return Fault(Cause.TOO_LONG, detail)
+        window = _WINDOW.search(text)
+        return Fault(Cause.TOO_LONG, detail, window=int(window[1]) if window else None)
     named = frozenset(name for name in optional if re.search(rf"\b{name}\b", text))
     if status in (400, 422) and named:
         return Fault(Cause.PARAMETER, detail, parameters=named)
     if status >= 500 and _UNREACHABLE.search(text):
         return Fault(Cause.UNREACHABLE, detail)
-    if (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(text):
+    is_spent = _DAILY_LIMIT.search(text) or (
+        _NO_CREDIT.search(text) and not _MINUTE_LIMIT.search(text)
+    )
+    if (status in (408, 409, 429) or status >= 500) and not is_spent:
         return Fault(Cause.PASSING, detail, _retry_after(error))
     return Fault(Cause.REFUSED, detail)
 
 
+def key_hint(provider: str) -> str:
+    variables = _KEY_VARIABLES.get(provider, f"{provider.upper()}_API_KEY")
+    return f"Set the provider's key, usually in {variables}."
+
+
+def _detail(text: str) -> str:
+    """For many providers litellm quotes the whole body."""
+    if message := _JSON_MESSAGE.search(text):
+        text = " ".join(json.loads(message[1], strict=False).split())
+    return _WRAPPING.sub("", redact(text).partition("\n")[0])[:MAX_DETAIL_CHARS]
+
+
 def _retry_after(error: Exception) -> float | None:
-    value = next(filter(None, _retry_after_headers(error)), "")
+    value = next(filter(None, _named_pauses(error)), "")
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
     try:
@@ -67,7 +105,8 @@ def _retry_after(error: Exception) -> float | None:
         return None
 
 
-def _retry_after_headers(error: Exception) -> Iterator[str | None]:
+def _named_pauses(error: Exception) -> Iterator[str | None]:
     """Where litellm leaves the headers depends on the provider and the status."""
     yield (getattr(error, "litellm_response_headers", None) or {}).get("retry-after")
     yield getattr(getattr(error, "response", None), "headers", {}).get("retry-after")
+    yield from _RETRY_DELAY.findall(str(error))

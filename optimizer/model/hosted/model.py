@@ -1,6 +1,5 @@
 """Asks a hosted model, and tries again where that can help."""
 
-import logging
 import math
 import os
 import random
@@ -8,36 +7,32 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from functools import cache
+from functools import partial
 from itertools import count
 from typing import Any
 
 from optimizer.errors import BadInput, Unavailable
 from optimizer.model.batch import Failure, keep_finished
-from optimizer.model.hosted.faults import Cause, Fault, diagnose
-from optimizer.model.text import (
-    MAX_REPLY_CHARS,
-    encodable,
-    plain_messages,
-    redact,
-    without_thinking,
-)
+from optimizer.model.hosted.client import Completion, call, import_litellm
+from optimizer.model.hosted.faults import Cause, Fault, diagnose, key_hint
+from optimizer.model.hosted.limits import THINKING_TOKENS, Limits, prompt_chars
+from optimizer.model.text import MAX_REPLY_CHARS, plain_messages, redact, without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 
 # Pauses between tries, where the provider names none.
 BACKOFF_SECONDS = (0.5, 2.0, 6.0, 15.0)
 # A provider that asks for a longer pause is out of quota rather than busy.
 MAX_PAUSE_SECONDS = 120.0
-# A try that is silent for this long has stalled. Reasoning models do take minutes.
+# A stream that is silent for this long has stalled.
 STALL_SECONDS = 300.0
+# The same where silence is healthy: in hidden reasoning, with no stream, or as Ollama reads a
+# long prompt on a CPU.
+LONG_STALL_SECONDS = 1800.0
 # For a model that litellm does not know, and the window that Ollama is told to allocate.
 ASSUMED_CONTEXT_TOKENS = 16_384
-# Thinking counts against the limit on a reply, and would otherwise use all of it.
-THINKING_TOKENS = 8192
-# Code runs at three to four characters a token. Far more means that the prompt was not all read.
-USUAL_CHARS_PER_TOKEN = 3
+# Far more characters a token than code has mean that the prompt was not all read.
 MAX_CHARS_PER_TOKEN = 8
-OPTIONAL_PARAMETERS = ("temperature", "seed", "max_tokens")
+OPTIONAL_PARAMETERS = ("temperature", "seed", "max_tokens", "stream", "stream_options")
 OLLAMA = ("ollama", "ollama_chat")
 
 
@@ -56,24 +51,24 @@ class HostedModel:
         self._on_progress = on_progress
         self._route: dict[str, Any] = {}
         self._refused: set[str] = set()
-        self._thinks = False
-        self._max_output = math.inf
+        self._limits = Limits()
 
     def prepare(self) -> None:
         if self._route:
             return
-        litellm = _import_litellm()
+        litellm = import_litellm()
         model, provider = self._resolve()
         route: dict[str, Any] = {"model": f"{provider}/{model}", "api_base": self._api_base}
         if self._ollama:
-            route["num_ctx"] = self.context_tokens
+            # Ollama drops the start of a prompt that does not fit, and does not say so.
+            self._limits.window = self.context_tokens
             # Otherwise litellm asks about the model at Ollama's usual address, whatever was named.
             litellm.model_cost.setdefault(route["model"], {"litellm_provider": provider})
         else:
             known = litellm.model_cost.get(route["model"]) or litellm.model_cost.get(model, {})
             self.context_tokens = known.get("max_input_tokens") or self.context_tokens
-            self._max_output = known.get("max_output_tokens") or math.inf
-            self._thinks = bool(known.get("supports_reasoning"))
+            self._limits.max_output = known.get("max_output_tokens") or math.inf
+            self._limits.thinking = THINKING_TOKENS if known.get("supports_reasoning") else 0
         if provider == "openai" and not os.environ.get("OPENAI_API_KEY"):
             if not (self._api_base or {"OPENAI_API_BASE", "OPENAI_BASE_URL"} & set(os.environ)):
                 raise Unavailable(f"{self.name} needs a key.", "Set OPENAI_API_KEY.")
@@ -84,21 +79,25 @@ class HostedModel:
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         self.prepare()
         started = time.monotonic()
-        calls = [_in_background(self._answer, request) for request in requests]
+        abandoned = threading.Event()
+        calls = [_in_background(partial(self._answer, each, abandoned)) for each in requests]
         results: list[Reply | Failure] = []
-        for request, call in zip(requests, calls, strict=True):
-            try:
+        try:
+            for request, pending in zip(requests, calls, strict=True):
                 # litellm's own time-out is for each read, so a trickle of bytes would outlast it.
                 left = request.timeout and started + request.timeout - time.monotonic()
-                results.append(call.result(left))
-            except TimeoutError:
-                results.append(self._out_of_time())
-            except (PromptTooLong, OutOfTime, Unavailable) as failure:
-                results.append(failure)
+                try:
+                    results.append(pending.result(left))
+                except TimeoutError:
+                    results.append(self._out_of_time())
+                except (PromptTooLong, OutOfTime, Unavailable) as failure:
+                    results.append(failure)
+        finally:
+            abandoned.set()
         return keep_finished(results, self._on_progress)
 
     def _resolve(self) -> tuple[str, str]:
-        litellm = _import_litellm()
+        litellm = import_litellm()
         if self._api_base and self.name.partition("/")[0] not in litellm.provider_list:
             return self.name, "openai"
         try:
@@ -111,51 +110,75 @@ class HostedModel:
             ) from None
         return model, provider
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, request: Request, abandoned: threading.Event) -> Reply:
         started = time.monotonic()
         deadline = started + (math.inf if request.timeout is None else request.timeout)
-        characters = sum(len(message.content) for message in request.messages)
-        # Ollama drops the start of a prompt that does not fit, and does not say so.
-        needed = characters / USUAL_CHARS_PER_TOKEN + request.max_tokens
-        if self._ollama and needed > self.context_tokens:
-            raise PromptTooLong(f"The prompt does not fit in {self.context_tokens} tokens.")
-        response = self._call_until_answered(request, deadline)
-        read = response.usage.prompt_tokens
-        if self._ollama and 0 < read < characters / MAX_CHARS_PER_TOKEN:
-            self.context_tokens = min(self.context_tokens, read + request.max_tokens)
+        room_to_think = self._limits.thinking
+        completion = self._call_until_answered(request, deadline, abandoned)
+        read = completion.input_tokens
+        if self._ollama and 0 < read < prompt_chars(request) / MAX_CHARS_PER_TOKEN:
+            self._narrow(read + request.max_tokens)
             raise PromptTooLong(f"Ollama cut the prompt to {read} tokens.")
-        return self._reply(response, time.monotonic() - started)
+        text = without_thinking(completion.text)
+        # Where a provider hides even the count, the only sign is a limit spent on no text.
+        spent_unseen = completion.cut_off and not text.strip()
+        if completion.reasoned or text != completion.text or spent_unseen:
+            self._limits.note_thinking(room_to_think if completion.cut_off else 0)
+            if self._ollama and self._limits.window == ASSUMED_CONTEXT_TOKENS:
+                self._limits.window += THINKING_TOKENS
+        return Reply(
+            text=text[:MAX_REPLY_CHARS],
+            cut_off=completion.cut_off or len(text) > MAX_REPLY_CHARS,
+            input_tokens=read,
+            output_tokens=completion.output_tokens,
+            cost_usd=completion.cost_usd,
+            seconds=time.monotonic() - started,
+        )
 
-    def _call_until_answered(self, request: Request, deadline: float) -> Any:
-        tries = count()
-        while (left := deadline - time.monotonic()) > 0:
-            options = self._options(request)
+    def _call_until_answered(
+        self, request: Request, deadline: float, abandoned: threading.Event
+    ) -> Completion:
+        def is_wanted() -> bool:
+            return time.monotonic() < deadline and not abandoned.is_set()
+
+        tries, ceiling = count(), math.inf
+        while is_wanted():
+            limit = self._limits.reply_tokens(request, ceiling)
+            options = self._options(request, limit)
+            is_quiet = self._ollama or self._limits.thinking or "stream" not in options
+            patience = LONG_STALL_SECONDS if is_quiet else STALL_SECONDS
+            timeout = min(deadline - time.monotonic(), patience)
+            messages = plain_messages(request)
             try:
-                response = _import_litellm().completion(
-                    messages=plain_messages(request),
-                    timeout=min(left, STALL_SECONDS),
-                    max_retries=0,
-                    drop_params=True,
-                    **self._route,
-                    **options,
-                )
+                return call(is_wanted, messages=messages, timeout=timeout, **self._route, **options)
             # litellm's errors have no common base of their own, and some providers' escape it.
             except Exception as error:
                 fault = diagnose(error, options.keys() & OPTIONAL_PARAMETERS)
-            else:
-                if response.choices:
-                    return response
-                fault = Fault(Cause.PASSING, "the response holds no reply")
             if fault.cause is Cause.PARAMETER:
                 self._refused |= fault.parameters
-            elif time.monotonic() < deadline:
+            elif fault.window:
+                # vLLM refuses a limit that the window has no room for, however short the prompt.
+                self._narrow(fault.window)
+                if self._limits.reply_tokens(request) >= limit:
+                    ceiling = limit // 2
+            elif is_wanted():
                 self._pause_or_raise(fault, next(tries), deadline)
         raise self._out_of_time()
 
-    def _options(self, request: Request) -> dict[str, float]:
-        limit = min(request.max_tokens + THINKING_TOKENS * self._thinks, self._max_output)
-        options = {"temperature": request.temperature, "seed": request.seed % 2**31}
-        options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = limit
+    def _narrow(self, window: int) -> None:
+        self._limits.window = min(self._limits.window, window)
+        self.context_tokens = min(self.context_tokens, window)
+
+    def _options(self, request: Request, limit: int) -> dict[str, object]:
+        options: dict[str, object] = {
+            "temperature": request.temperature,
+            "seed": request.seed % 2**31,
+            "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": limit,
+        }
+        if "stream" not in self._refused:
+            options |= {"stream": True, "stream_options": {"include_usage": True}}
+        if self._ollama:
+            options["num_ctx"] = self._limits.window
         return {name: value for name, value in options.items() if name not in self._refused}
 
     def _pause_or_raise(self, fault: Fault, tried: int, deadline: float) -> None:
@@ -177,10 +200,9 @@ class HostedModel:
             case Cause.TOO_LONG:
                 return PromptTooLong(fault.detail)
             case Cause.KEY:
-                variable = f"{self._route['model'].partition('/')[0].upper()}_API_KEY"
                 return Unavailable(
                     f"The key for {where} is missing or was refused: {fault.detail}",
-                    f"Set the provider's key, usually in {variable}.",
+                    key_hint(self._route["model"].partition("/")[0]),
                 )
             case Cause.UNREACHABLE:
                 return Unavailable(
@@ -197,43 +219,14 @@ class HostedModel:
     def _out_of_time(self) -> OutOfTime:
         return OutOfTime(f"{self.name} did not answer in the time that was left.")
 
-    def _reply(self, response: Any, seconds: float) -> Reply:
-        choice = response.choices[0]
-        raw = encodable(choice.message.content or "")
-        text = without_thinking(raw)
-        if text != raw or getattr(choice.message, "reasoning_content", None):
-            self._thinks = True
-        return Reply(
-            text=text[:MAX_REPLY_CHARS],
-            cut_off=choice.finish_reason == "length" or len(text) > MAX_REPLY_CHARS,
-            input_tokens=response.usage.prompt_tokens,
-            output_tokens=response.usage.completion_tokens,
-            cost_usd=response._hidden_params.get("response_cost") or None,
-            seconds=seconds,
-        )
 
-
-@cache
-def _import_litellm() -> Any:
-    # Otherwise it fetches prices and headers from GitHub, and tokenizers from Hugging Face.
-    os.environ["LITELLM_OFFLINE_MODE"] = "true"
-    # Otherwise the import loads the project's .env file.
-    os.environ["LITELLM_MODE"] = "PRODUCTION"
-    import litellm
-
-    litellm.suppress_debug_info = True
-    # Its log repeats errors that are reported here, and without hiding keys.
-    logging.getLogger("LiteLLM").disabled = True
-    return litellm
-
-
-def _in_background(answer: Callable[[Request], Reply], request: Request) -> Future[Reply]:
+def _in_background(answer: Callable[[], Reply]) -> Future[Reply]:
     """On a daemon thread, since a pool's threads would hold up the exit after Ctrl-C."""
     future: Future[Reply] = Future()
 
     def run() -> None:
         try:
-            future.set_result(answer(request))
+            future.set_result(answer())
         except Exception as error:
             future.set_exception(error)
 

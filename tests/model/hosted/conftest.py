@@ -2,6 +2,15 @@ import socket
 
 import pytest
 
+from optimizer.model.hosted import model
+
+
+@pytest.fixture(autouse=True)
+def no_keys_and_short_pauses(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(model, "BACKOFF_SECONDS", (0.01, 0.01))
+
 
 @pytest.fixture
 def strays(model_server, monkeypatch):

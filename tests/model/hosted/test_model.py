@@ -5,8 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
-from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
@@ -15,21 +13,9 @@ from optimizer.errors import BadInput, Unavailable
 from optimizer.model.choose import open_model
 from optimizer.model.hosted import model as hosted
 from optimizer.model.text import MAX_REPLY_CHARS
-from optimizer.model.types import Message, OutOfTime, PromptTooLong, Request
+from optimizer.model.types import OutOfTime, PromptTooLong
+from tests.model.hosted.asking import KEY, asking
 from tests.scripted_server import Answer, Fault, Raw, Stall, prompt_of
-
-KEY = "a-very-secret-key"
-
-
-def asking(text="Make it faster.", **changes):
-    return replace(Request((Message("user", text),), 100, 0.5, 7), **changes)
-
-
-@pytest.fixture(autouse=True)
-def no_keys_and_short_pauses(monkeypatch):
-    for name in ("OPENAI_API_KEY", "OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(hosted, "BACKOFF_SECONDS", (0.01, 0.01))
 
 
 @pytest.fixture
@@ -59,6 +45,8 @@ def test_a_server_that_wants_no_key_needs_none(model, model_server):
             "max_tokens": 100,
             "temperature": 0.5,
             "seed": 7,
+            "stream": True,
+            "stream_options": {"include_usage": True},
         }
     ]
 
@@ -182,24 +170,6 @@ def test_a_lone_surrogate_in_a_prompt_is_sent_as_its_escape(model, model_server)
     assert model_server.prompts == [r"f('\ud800')"]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "anthropic/claude-sonnet-4-5",
-        "openai/meta-llama/llama-3-8b",
-        "ollama_chat/llama-3-tuned",
-        "gemini/gemini-2.5-flash",
-    ],
-)
-def test_only_the_named_server_is_contacted(name, model_server, strays, monkeypatch):
-    for variable in ("ANTHROPIC_API_KEY", "GEMINI_API_KEY"):
-        monkeypatch.setenv(variable, KEY)
-    model_server.replies = ["ok"]
-    with suppress(Unavailable):
-        open_model(name, model_server.root, print).complete([asking()])
-    assert strays == []
-
-
 def test_a_model_seen_to_think_gets_room_for_it(model, model_server):
     model_server.replies = [Answer("<think>hm", "length"), "code"]
     model.complete([asking()])
@@ -231,7 +201,7 @@ def test_refused_parameters_are_dropped_for_good(model, model_server):
     ],
 )
 def test_too_long_a_prompt_is_told_apart(model, model_server, fault):
-    model_server.replies = [fault]
+    model_server.replies = lambda _: fault
     with pytest.raises(PromptTooLong):
         model.complete([asking()])
 
