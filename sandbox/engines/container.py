@@ -18,7 +18,6 @@ from sandbox.staging.stage import Stage
 
 LABEL = "grounded-optimizer.host"
 
-_NOBODY = 65534
 _WRITABLE = f"rw,exec,nosuid,nodev,{base.TMPFS_OPTIONS}"
 _MAX_MEMORY = 16 << 30
 # An engine that takes longer to say its version is of no use.
@@ -100,7 +99,7 @@ class DockerEngine:
             "Entrypoint": layout.command,
             "Cmd": [],
             "Env": [f"{key}={value}" for key, value in layout.environment.items()],
-            "User": f"{os.getuid()}:{os.getgid()}" if own else f"{_NOBODY}:{_NOBODY}",
+            "User": f"{os.getuid()}:{os.getgid()}" if own else f"{layouts.NOBODY}:{layouts.NOBODY}",
             "WorkingDir": "/",
             "Hostname": "sandbox",
             "Labels": {LABEL: str(os.getpid())},

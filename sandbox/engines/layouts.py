@@ -1,5 +1,6 @@
 """What a container holds: the host's own files mounted in place, or an image and an upload."""
 
+import os
 import shutil
 import tarfile
 import tempfile
@@ -21,6 +22,7 @@ HOME = PurePosixPath("/optimize")
 # Not /scratch, where clusters keep their users' projects.
 SCRATCH = PurePosixPath("/optimize-scratch")
 _CODE = HOME / "code"
+NOBODY = 65534
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def mounted(stage: Stage, interpreter: Interpreter, image: str) -> Layout:
     shown = {*map(Path, base.system_paths()), *interpreter.folders}
     sources = {Path(_CODE): stage.code}
     sources |= {path: path for path in shown if not shown & set(path.parents)}
-    sources |= _stray_links(stage, interpreter, shown)
+    sources |= _stray_links(stage, interpreter, shown) | _name_tables(stage)
     project = stage.root
     for folder, copy in stage.copies.items():
         # Such a folder would hide the container's own, or be mounted twice.
@@ -76,6 +78,19 @@ def _stray_links(stage: Stage, interpreter: Interpreter, shown: set[Path]) -> di
             snapshot.make_folder(folder)
             shutil.copy(link, folder / link.name, follow_symlinks=False)
     return folders
+
+
+def _name_tables(stage: Stage) -> dict[Path, Path]:
+    """An empty image knows neither `localhost` nor its user, and tests look up both."""
+    user = os.getuid() or NOBODY
+    tables = {
+        "hosts": "127.0.0.1 localhost sandbox\n",
+        "passwd": f"sandbox:x:{user}:{user}::{SCRATCH}:/bin/sh\n",
+    }
+    for name, text in tables.items():
+        (stage.folder / name).write_text(text)
+        (stage.folder / name).chmod(0o644)
+    return {Path("/etc", name): stage.folder / name for name in tables}
 
 
 def _make_mount_points(sources: dict[Path, Path], stage: Stage) -> None:

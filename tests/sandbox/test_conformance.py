@@ -196,6 +196,15 @@ def test_modes_and_times_can_be_set_in_the_scratch_folder(box: Sandbox) -> None:
         assert value(version, "open('new', 'w').close(), os.listdir()") == (None, ["new"])
 
 
+def test_a_container_knows_its_user_and_its_own_loopback(small_project: Path) -> None:
+    with open_sandbox(small_project, Options(require("docker"))) as box:
+        version = load(box, "import pwd, socket")
+        assert value(version, "pwd.getpwuid(os.getuid()).pw_name") == "sandbox"
+        assert (
+            value(version, "socket.create_server(('localhost', 0)).getsockname()[0]") == "127.0.0.1"
+        )
+
+
 def test_shared_memory_is_the_jobs_own(candidate: Version) -> None:
     with tempfile.NamedTemporaryFile(dir="/dev/shm") as hosts:
         left = f"{hosts.name}-left"
