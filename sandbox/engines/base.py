@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Protocol
 
 from sandbox.errors import SandboxError
+from sandbox.staging.interpreter import Interpreter
 from sandbox.staging.stage import GUEST_PACKAGE
 
 # Room for 30 versions, and for a job with a pool of workers.
@@ -20,6 +21,8 @@ LAST_WORDS = 2000
 SHARED_MEMORY = "/dev/shm"
 # For a folder in memory. The guest enforces 1 GiB and 100,000 files, and this is the backstop.
 TMPFS_OPTIONS = "size=1200m,nr_inodes=150000,mode=1777"
+
+LIBRARY_PATH = "LD_LIBRARY_PATH"
 
 # Programs, shared libraries, and the tables that the C library and the standard library read.
 _SYSTEM = (
@@ -92,10 +95,8 @@ def guest_arguments(
     return ["-S", "-B", str(code / GUEST_PACKAGE / "__main__.py"), json.dumps(settings)]
 
 
-def guest_environment(
-    scratch: PurePath, executable: PurePath | None = None, user_base: PurePath | None = None
-) -> dict[str, str]:
-    """All of it: nothing is inherited from the host."""
+def guest_environment(scratch: PurePath, interpreter: Interpreter | None = None) -> dict[str, str]:
+    """All of it. There is no `interpreter` where an image holds its own."""
     environment = {
         "HOME": str(scratch),
         "TMPDIR": str(scratch),
@@ -109,8 +110,12 @@ def guest_environment(
         "VECLIB_MAXIMUM_THREADS": "1",
         **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
     }
-    if executable:
-        environment["PATH"] = f"{executable.parent}:/usr/local/bin:/usr/bin:/bin"
-    if user_base:
-        environment["PYTHONUSERBASE"] = str(user_base)
+    if interpreter:
+        environment["PATH"] = f"{interpreter.executable.parent}:/usr/local/bin:/usr/bin:/bin"
+        if interpreter.user_base:
+            environment["PYTHONUSERBASE"] = str(interpreter.user_base)
+        # An interpreter that was moved after it was built finds its own libpython only so.
+        entries = os.environ.get(LIBRARY_PATH, "").split(os.pathsep)
+        if own := [e for e in entries if any(map(PurePath(e).is_relative_to, interpreter.folders))]:
+            environment[LIBRARY_PATH] = os.pathsep.join(own)
     return environment

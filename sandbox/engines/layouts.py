@@ -60,7 +60,7 @@ def mounted(stage: Stage, interpreter: Interpreter, image: str) -> Layout:
             str(interpreter.executable),
             *base.guest_arguments(_CODE, project, SCRATCH, writable=writable),
         ],
-        base.guest_environment(SCRATCH, interpreter.executable, interpreter.user_base),
+        base.guest_environment(SCRATCH, interpreter),
         [
             Mount(str(target), str(source), type="bind", read_only=True)
             for target, source in sorted(sources.items())

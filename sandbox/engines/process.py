@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -43,7 +44,12 @@ class UnconfinedEngine:
 
     def connect(self) -> base.Connection:
         scratch = self._stage.new_scratch()
-        return _Child(self._stage, scratch, self._command(scratch), self._environment(scratch))
+        return _Child(
+            self._stage,
+            scratch,
+            self._command(scratch),
+            base.guest_environment(scratch, self._interpreter),
+        )
 
     def explain(self, last_words: str) -> SandboxError:
         return SandboxError(
@@ -62,10 +68,6 @@ class UnconfinedEngine:
             kept=[str(folder) for folder in self._interpreter.folders],
         )
         return [str(self._interpreter.executable), *arguments]
-
-    def _environment(self, scratch: Path) -> dict[str, str]:
-        interpreter = self._interpreter
-        return base.guest_environment(scratch, interpreter.executable, interpreter.user_base)
 
 
 class LocalEngine(UnconfinedEngine):
@@ -90,7 +92,9 @@ class LocalEngine(UnconfinedEngine):
         plans = self._plan(stage.mount_point, *shared), self._plan(scratch)
         order = json.dumps([import_path(), writable, *plans])
         command = [sys.executable, "-I", "-S", confine.__file__, order]
-        return _Child(stage, scratch, command, self._environment(scratch))
+        # That script runs unconfined, on the tool's own interpreter and libraries.
+        own = {base.LIBRARY_PATH: path} if (path := os.environ.get(base.LIBRARY_PATH)) else {}
+        return _Child(stage, scratch, command, base.guest_environment(scratch) | own)
 
     def _shown(self) -> list[Path]:
         return [self._stage.code, *self._stage.copies.values(), *self._interpreter.folders]
@@ -104,7 +108,7 @@ class LocalEngine(UnconfinedEngine):
             "fs_readable": [*system, *_DEVICES, *_PROC, *map(str, self._shown())],
             "fs_writable": [str(scratch), *writable, "/dev/null"],
             "max_processes": base.MAX_PROCESSES,
-            "env": self._environment(scratch),
+            "env": base.guest_environment(scratch, self._interpreter),
             "cwd": str(scratch),
         }
         return policy, self._command(scratch, *writable)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from sandbox import BadInterpreter, Options, open_sandbox
+from sandbox.engines.base import guest_environment
 from sandbox.staging.interpreter import find_interpreter
 from tests.sandbox.driving import load, value, write
 
@@ -115,6 +116,15 @@ def test_a_link_to_an_interpreter_shows_nothing_beside_it(
     (folder / "python").symlink_to(OWN)
     with open_sandbox(small_project, Options(confining_engine, python=folder / "python")) as box:
         assert value(load(box), f"attempt(lambda: open('{folder}/private'))") == "refused"
+
+
+def test_of_the_library_path_only_the_interpreters_part_is_passed_on(
+    small_project: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    own = f"{sys.base_prefix}/lib"
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"/opt/other/lib::{own}")
+    environment = guest_environment(small_project, find_interpreter(small_project, None))
+    assert environment["LD_LIBRARY_PATH"] == own
 
 
 def test_the_nearest_claim_to_be_the_environment_wins(
