@@ -73,11 +73,9 @@ class _Repair:
         self._optimizer = Optimizer(self.settings, self.emit)
 
     def attempt(self, findings: Sequence[Finding]) -> bool:
-        """What the workload feels goes first. False where it was interrupted."""
+        """In the order of the time at stake. False where it was interrupted."""
         first: dict[str, Finding] = {}
-        for finding in sorted(
-            findings, key=lambda each: (-(each.share or 0), each.slowdown is None)
-        ):
+        for finding in findings:
             first.setdefault(finding.target, finding)
         stop = ""
         for finding in first.values():

@@ -5,20 +5,23 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.scoping import narrowed, with_interpreter_of
 from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve, scan_table, workload_of
-from optimizer.errors import BadInput
+from optimizer.errors import BadInput, Unavailable
 from optimizer.events import Ended, Listener, Selected
 from optimizer.judge.types import Criteria
 from optimizer.scan.types import KINDS, Examined, Finding, Kind, Scan, Skipped
 from optimizer.source.project.roots import project_of
 from optimizer.source.types import Project, Target
+from sandbox import Options
 
 if TYPE_CHECKING:
+    from optimizer.execution.workers import Workers
     from optimizer.scan.selection import Selection
     from optimizer.scan.tasks import Task
 
@@ -32,11 +35,16 @@ class ScanOptions:
     fail_on: tuple[str, ...] = ()  # kinds of finding, `any` or `none`
     shard: tuple[int, int] = (1, 1)
     jobs: int = 1
+    scheduler: str | None = None  # the address of a Dask cluster's
     import_time: float = 20.0
     cache_dir: Path | None = Path(".optimize", "cache")  # None turns the cache off
 
 
 SCAN_DEFAULTS = ScanOptions()
+
+# However short --max-time is, this long goes to reading, so that the result names what was left.
+_LEAST_READING_SECONDS = 3.0
+_STOPPED = "the scan stopped before its turn"
 
 
 def scan(
@@ -59,19 +67,22 @@ class Scanner:
     def __init__(self, settings: Settings, options: ScanOptions, emit: Listener) -> None:
         self._began, self._date = time.monotonic(), time.time()
         self._settings, self._options, self._emit = settings, options, emit
+        self._deadline = self._began + (settings.max_time or math.inf)
         self._from_project: dict[str, Any] = {}
         self._notes: dict[str, None] = {}
         self._examined: dict[str, Examined] = {}
 
     def scan(self, paths: Sequence[str | Path]) -> Scan:
-        from optimizer.scan.findings import without_echoes
-        from optimizer.scan.selection import select_changed, select_suspects
+        from optimizer.scan.findings import ranked, without_echoes
+        from optimizer.scan.selection import LATE, select_changed, select_suspects
         from optimizer.source.change.since import changes_since
 
         options, paths = self._options, paths or ["."]
         project = project_of(Path(paths[0]))
         table = scan_table(project.root)
         self._notes |= dict.fromkeys(check_early(self._settings, project.root))
+        if options.scheduler and options.since:
+            raise BadInput("--since cannot be used with --scheduler.")
         fail_on = _kinds(options.fail_on or self._take(table, "fail-on"))
         chosen = self._files(paths, project, table)
         workload = workload_of(self._settings, project.root)
@@ -79,12 +90,15 @@ class Scanner:
             self._from_project["workload"] = (workload,)
         hot: list[Finding] = []
         already_hot: list[Finding] = []
-        interrupted = False
+        interrupted, late = False, LATE
         with ExitStack() as stack:
             changes = None
             if options.since:
                 changes = stack.enter_context(changes_since(options.since, Path.cwd()))
-            selection = select_changed(chosen, changes) if changes else select_suspects(chosen)
+            until = max(self._deadline, time.monotonic() + _LEAST_READING_SECONDS)
+            selection = (
+                select_changed(chosen, changes) if changes else select_suspects(chosen, until)
+            )
             self._emit(Selected(selection.files, selection.functions, len(selection.tasks)))
             try:
                 with sandbox_errors():
@@ -95,8 +109,12 @@ class Scanner:
                         hot, already_hot = found
                     self._measure(selection)
             except KeyboardInterrupt:
-                interrupted = True
-        late = "the scan was interrupted" if interrupted else "--max-time ran out before its turn"
+                interrupted, late = True, "the scan was interrupted"
+            except Unavailable as error:
+                if not self._examined:
+                    raise
+                late = _STOPPED
+                self._notes[f"{error.message} {error.hint}".strip()] = None
         labels = (task.target.label for task in selection.tasks)
         results = [self._examined.get(each) or Examined(each, (), late, True) for each in labels]
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
@@ -111,7 +129,7 @@ class Scanner:
             silenced=selection.silenced,
             measured=len(results) - len(unmeasured),
             cached=sum(each.cached for each in results),
-            findings=without_echoes([*hot, *measured]),
+            findings=ranked(without_echoes([*hot, *measured])),
             skipped=(*selection.skipped, *unmeasured),
             fail_on=fail_on,
             merge_base=changes.merge_base if changes else None,
@@ -120,6 +138,7 @@ class Scanner:
             interrupted=interrupted,
             seconds=time.monotonic() - self._began,
             inconclusive=(bool(suspected) and all(each.obstacle for each in suspected))
+            or late is _STOPPED
             or len(selection.skipped) > len(selection.unread)
             or bool(changes and any(each.noisy for each in results)),
             unread=tuple(selection.unread),
@@ -143,23 +162,37 @@ class Scanner:
         return table.get(key, ())
 
     def _measure(self, selection: "Selection") -> None:
-        from optimizer.execution.workers import LocalWorkers
         from optimizer.scan.cache import Cache
         from optimizer.scan.measuring import measure
 
-        options, limit = self._options, self._settings.max_time or math.inf
+        options = self._options
         sandbox = replace(sandbox_options(self._settings), import_seconds=options.import_time)
         by_root: dict[Path, list[Task]] = {}
-        for task in selection.tasks:
+        for task in sorted(selection.tasks, key=lambda each: -each.promise):
             by_root.setdefault(task.target.project.root, []).append(task)
         for root, tasks in by_root.items():
-            cache = options.cache_dir and Cache(options.cache_dir, root, sandbox, self._date)
+            folder = options.cache_dir
+            cache = Cache(folder, root, sandbox, self._date) if folder else None
             ready = (replace(each, criteria=self._criteria(each.target)) for each in tasks)
-            with closing(LocalWorkers(root, sandbox, options.jobs)) as workers:
-                for examined in measure(ready, workers, cache, self._began + limit):
+            with closing(self._workers(root, sandbox)) as workers:
+                for examined in measure(ready, workers, cache, self._deadline):
                     self._examined[examined.target] = examined
                     self._notes |= dict.fromkeys(examined.notes)
                     self._emit(examined)
+
+    def _workers(self, root: Path, sandbox: Options) -> "Workers":
+        from optimizer.execution.workers import LocalWorkers
+
+        if not self._options.scheduler:
+            return LocalWorkers(root, sandbox, self._options.jobs)
+        if not find_spec("distributed"):
+            raise BadInput(
+                "--scheduler needs Dask, which is not installed.",
+                "Install the `cluster` extra: pip install 'grounded-optimizer[cluster]'.",
+            )
+        from optimizer.execution.cluster.client import ClusterWorkers
+
+        return ClusterWorkers(self._options.scheduler, root, sandbox)
 
     def _criteria(self, target: Target) -> Criteria:
         resolved = resolve(narrowed(self._settings, target), target)

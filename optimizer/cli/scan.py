@@ -72,6 +72,7 @@ def _report(text: str) -> tuple[str, Path]:
 @options.setting(
     "--jobs", type=click.IntRange(1, 64), metavar="N", help="Workers. Timings never overlap."
 )
+@options.setting("--scheduler", metavar="ADDRESS", help="Measure on this Dask cluster.")
 @options.setting(
     "--import-time", type=options.seconds, metavar="TIME", help="For each import. Default: 20s."
 )

@@ -9,17 +9,22 @@ from optimizer.judge.types import Speedup
 from optimizer.scan.blame import Blame
 from optimizer.scan.growth import Growth
 from optimizer.scan.types import Finding, Kind
-from optimizer.source.target import shown_path
 from optimizer.source.types import Target
 from optimizer.units import duration, ratio
 
 _CODE_CHARACTERS = 100
+# Each function is timed at the size that suits it, so they are compared at this one.
+_COMMON_SIZE = 10_000
+# An exponential curve has no exponent that holds so far out.
+_STEEPEST = 4
 
 
 def growth_finding(target: Target, growth: Growth, inputs: str, cause: Blame) -> Finding:
     top, name = growth.workload.rungs[-1], growth.curve.growth
     claim = f"takes {name} time: {duration(top.seconds)} for {inputs}"
-    return _finding(target, "growth", claim, cause, seconds=top.seconds, size=top.size, growth=name)
+    stake = top.seconds * (_COMMON_SIZE / top.size) ** min(growth.exponent, _STEEPEST)
+    figures = {"seconds": top.seconds, "size": top.size, "growth": name, "at_stake": stake}
+    return _finding(target, "growth", claim, cause, (), **figures)
 
 
 def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:
@@ -30,20 +35,31 @@ def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:
         f"{duration(loss.original_seconds)} for {loss.description}"
     )
     figures = {"seconds": loss.original_seconds, "size": loss.size, "slowdown": loss.estimate}
-    return _finding(target, "regression", claim, cause, (), **figures)
+    stake = loss.original_seconds - loss.candidate_seconds
+    return _finding(target, "regression", claim, cause, (), at_stake=stake, **figures)
 
 
 def hot_finding(target: Target, line: int, share: float, seconds: float, workload: str) -> Finding:
     claim = f"takes {share:.0%} of the workload's time, {duration(seconds)}"
     cause, options = Blame(line, "", None, False), ("--workload", workload)
-    return _finding(target, "hot", claim, cause, options, seconds=seconds, share=share)
+    return _finding(
+        target, "hot", claim, cause, options, seconds=seconds, share=share, at_stake=seconds
+    )
 
 
-def without_echoes(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+def without_echoes(findings: Sequence[Finding]) -> list[Finding]:
     """A function that is slow only through a flagged helper says nothing new."""
     flagged = {(f.path, f.target.rpartition("::")[2], f.kind) for f in findings}
-    own = (each for each in findings if (each.path, each.helper, each.kind) not in flagged)
-    return tuple(sorted(own, key=lambda each: (each.path, each.line, each.kind)))
+    return [each for each in findings if (each.path, each.helper, each.kind) not in flagged]
+
+
+def ranked(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A function's findings stay together. Time that a workload really spent comes first."""
+    stakes: dict[str, tuple[float, float]] = {}
+    for each in findings:
+        stake = (0.0, -each.at_stake) if each.share is None else (-each.at_stake, 0.0)
+        stakes[each.target] = min(stake, stakes.get(each.target, stake))
+    return tuple(sorted(findings, key=lambda each: (stakes[each.target], each.target, each.kind)))
 
 
 def _finding(
@@ -62,7 +78,7 @@ def _finding(
         why = f"the time goes to {cause.helper}" + (cause.problem and f", where {cause.problem}")
     return Finding(
         target=target.label,
-        path=Path(shown_path(target.path)),
+        path=Path(target.label.removesuffix(f"::{target.qualname}")),
         line=cause.line,
         column=len(text) - len(text.lstrip()) + 1,
         kind=kind,

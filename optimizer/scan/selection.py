@@ -1,7 +1,9 @@
 """Chooses the functions to measure: the suspects in some files, or all that a branch changed."""
 
+import math
+import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from optimizer.errors import BadInput
 from optimizer.scan.suspects import is_silenced, suspects
 from optimizer.scan.tasks import Task
 from optimizer.scan.types import Skipped
+from optimizer.source.analysis.index import is_test
+from optimizer.source.analysis.names import Function, parameters
 from optimizer.source.analysis.syntax import find_definition, outline, parse
 from optimizer.source.change.since import Changes
 from optimizer.source.project.files import exclusions, walk
@@ -22,6 +26,11 @@ from optimizer.source.target import (
 )
 from optimizer.source.types import Target
 
+LATE = "--max-time ran out before its turn"
+# Each parameter with no annotation, and a method's object, leaves the inputs to a guess.
+_GUESSED = 0.6
+# Nobody waits for a test's helper.
+_IN_A_TEST = 0.1
 _SUFFIXES = (".py", ".pyi", ".pyw")
 
 
@@ -65,11 +74,15 @@ def in_shard(files: Iterable[Path], index: int, count: int) -> list[Path]:
     return [file for file, name in names if zlib.crc32(name) % count == index - 1]
 
 
-def select_suspects(files: Iterable[Path]) -> Selection:
+def select_suspects(files: Iterable[Path], deadline: float = math.inf) -> Selection:
+    """`deadline` is monotonic time."""
     selection = Selection()
     for file in files:
         selection.files += 1
         shown = shown_path(file)
+        if time.monotonic() > deadline:
+            selection.skipped.append(Skipped(shown, LATE))
+            continue
         try:
             text = decode(read_source(file), shown)
             tree, lines = parse_file(text, shown), text.split("\n")
@@ -82,8 +95,18 @@ def select_suspects(files: Iterable[Path]) -> Selection:
             continue
         selection.functions += len(functions)
         selection.silenced += len(found) - len(wanted)
-        selection.tasks += (Task(targets[name], tuple(found[name])) for name in wanted)
+        for name in wanted:
+            promise = _promise(targets[name], functions[name], found[name])
+            selection.tasks.append(Task(targets[name], tuple(found[name]), promise=promise))
     return selection
+
+
+def _promise(target: Target, function: Function, lines: Mapping[int, int]) -> float:
+    """The strongest pattern, less the odds that no input can be made or grown."""
+    given = parameters(function)
+    guesses = sum(each.annotation is None for each in given) + (target.kind != "function")
+    odds = _GUESSED**guesses * bool(given) * (_IN_A_TEST if is_test(target.file) else 1)
+    return max(lines.values()) * odds
 
 
 def select_changed(files: Iterable[Path], changes: Changes) -> Selection:

@@ -1,6 +1,7 @@
 """One function to measure, as plain data that any worker can run."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from optimizer.errors import OptimizeError, Unavailable, Unimportable
 from optimizer.execution.outcome import Garbled
@@ -18,6 +19,7 @@ class Task:
     comparable: bool = False  # whether `before` takes the same calls
     suspected: bool = True  # False where it is measured only because it changed
     criteria: Criteria = field(default_factory=Criteria)
+    promise: float = 0.0  # how likely a finding is, to put the tasks in order
 
 
 def run(task: Task, pool: Pool) -> Examined:
@@ -26,6 +28,8 @@ def run(task: Task, pool: Pool) -> Examined:
     from optimizer.scan.examination import examine
 
     label = task.target.label
+    # On a cluster, the project lies in a folder of the worker's.
+    task = replace(task, target=_moved(task.target, pool.root))
     try:
         examined = examine(task, pool)
     except Garbled:
@@ -37,3 +41,7 @@ def run(task: Task, pool: Pool) -> Examined:
     except OptimizeError as error:
         examined = Examined(label, obstacle=error.message, noisy=isinstance(error, Unavailable))
     return replace(examined, notes=pool.first.notes)
+
+
+def _moved(target: Target, root: Path) -> Target:
+    return replace(target, project=replace(target.project, root=root), path=root / target.file)

@@ -19,6 +19,7 @@ class Finding:
     code: str  # that line
     command: str  # what to run next
     seconds: float  # of one call at `size`, or under the workload for `hot`
+    at_stake: float = 0.0  # seconds: of the workload, lost in a call, or of one on 10,000 items
     size: int | None = None
     growth: str | None = None
     slowdown: float | None = None  # against the merge base

@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from optimizer.report.scan.formats import RENDERERS
+from optimizer.scan.findings import ranked
 from optimizer.scan.types import KINDS, Finding, Scan, Skipped
 
 HOSTILE = "x\n::error::y\r::stop-commands::z ##[error]w %0A\n```\n<img src=x> [a](b) @team {0}"
@@ -53,6 +54,13 @@ def test_an_annotation_escapes_its_properties_and_its_message():
     assert "%250A" in message
 
 
+def test_findings_are_ranked_by_the_time_at_stake():
+    small, large = (replace(FINDING, target=f"f{n}", at_stake=n) for n in (1, 9))
+    felt = replace(FINDING, target="g", kind="hot", share=0.5, at_stake=0.1)
+    its_growth = replace(FINDING, target="g", at_stake=0.01)
+    assert ranked([small, felt, large, its_growth]) == (its_growth, felt, large, small)
+
+
 def test_no_text_becomes_markup():
     tokens = MarkdownIt().parse(RENDERERS["markdown"](SCAN))
     assert {token.type for token in tokens if "team" in token.content} == {"fence"}
@@ -64,6 +72,7 @@ def test_an_alert_keeps_its_identity_as_lines_and_figures_move():
         json.loads(RENDERERS["sarif"](s))["runs"][0]["results"][0] for s in (SCAN, moved)
     )
     assert first["partialFingerprints"] == second["partialFingerprints"]
+    assert list(first["partialFingerprints"]) == ["primaryLocationLineHash"]
     assert r"\[a\](b) @team {{0}}" in first["message"]["text"]
 
 

@@ -41,6 +41,19 @@ def test_a_comment_silences_one_function(tmp_path, text):
     assert [each.target.qualname for each in selection.tasks] == ["g"]
 
 
+def test_a_named_pattern_with_typed_inputs_is_the_most_promising(tmp_path):
+    vague = "def vague(xs: list[int]):\n    return [x * y for x in xs for y in xs]\n"
+    typed = SLOW.replace("f(xs)", "typed(xs: list[int])")
+    tasks = select(tmp_path, vague + SLOW + typed).tasks
+    tasks.sort(key=lambda task: -task.promise)
+    assert [task.target.qualname for task in tasks] == ["typed", "f", "vague"]
+
+
+def test_reading_stops_at_the_deadline():
+    selection = select_suspects([SEEDED], deadline=0)
+    assert (selection.tasks, len(selection.skipped)) == ([], 1)
+
+
 def test_shards_divide_the_files():
     files = [Path(f"m{number}.py").absolute() for number in range(40)]
     shards = [in_shard(files, index, 3) for index in (1, 2, 3)]

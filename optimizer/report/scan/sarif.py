@@ -62,6 +62,7 @@ def as_sarif(scan: Scan) -> str:
 def _result(finding: Finding, scan: Scan) -> dict[str, Any]:
     uri = quote(finding.path.as_posix(), errors="surrogateescape")
     # Neither the line nor the figures, so that an alert outlives edits around it and noise.
+    # GitHub reads it under this name alone.
     identity = hashlib.sha256(ascii((finding.target, finding.kind)).encode()).hexdigest()
     location = {
         "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
@@ -73,7 +74,7 @@ def _result(finding: Finding, scan: Scan) -> dict[str, Any]:
         "level": "error" if finding.kind in scan.fail_on else "warning",
         "message": _message(f"{finding.message}. Next: {finding.command}"),
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"function/v1": identity[:32]},
+        "partialFingerprints": {"primaryLocationLineHash": f"{identity[:16]}:1"},
     }
 
 

@@ -87,7 +87,8 @@ class LiveProgress:
             case Selected():
                 self._stage, self._progress = "measuring", Progress("load", 0, event.suspects, "")
             case Examined() if last := self._progress:
-                self._progress = replace(last, done=last.done + 1)
+                done = last.done + 1
+                self._progress = replace(last, done=done, text=f"{done:,} of {last.total:,}")
             case Judging(step):
                 self._step = _STEPS.get(step, step)
             case Progress(kind=kind) if kind != "notice":
@@ -159,6 +160,8 @@ def _lasting(event: Event) -> Text | None:
             return literal(event.text, "yellow")
         case Selected() if event.suspects:
             return literal(f"measuring {counted(event.suspects, 'function')}", "dim")
+        case Examined(findings=[first, *_], cached=False):
+            return literal(one_line(f"flagged {first.path}:{first.line}: {first.message}"))
     return None
 
 
