@@ -103,7 +103,7 @@ class Mask:
             yield from (match.span() for match in re.finditer(form, lower))
 
     def _outlined(self, name: str, value: Any) -> Any:
-        if name == "counterexample" and value:
+        if hasattr(value, "call") and hasattr(value, "candidate"):  # a counterexample
             call, sides = value.call, (value.original, value.candidate)
 
             def is_private(text: str) -> bool:

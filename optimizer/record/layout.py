@@ -12,6 +12,7 @@ INPUTS = "inputs.json"
 WORKLOAD = "workload.txt"
 PAGE = "report.html"
 PULL_REQUEST = "summary.md"
+PRIVATE = "private.json"  # what the pytest file needs and must not hold
 PYTEST_FILE = "test_equivalence.py"
 
 

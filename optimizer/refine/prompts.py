@@ -24,6 +24,7 @@ from optimizer.refine.replies import NOTHING_MORE
 from optimizer.refine.types import Attempt, Move, Role
 from optimizer.source.analysis.context import prompt_context
 from optimizer.source.analysis.patterns import find_patterns
+from optimizer.units import duration, ratio
 
 GENERATOR_HEAD = f"def {GENERATOR}(size, random):"
 MAX_VALUE = 400  # characters of a call, an outcome or a line
@@ -153,10 +154,6 @@ def _cut(text: str, limit: int = MAX_VALUE) -> str:
     return f"{text[:head]} ... ({len(text) - head - tail:,} characters cut) ... {text[-tail:]}"
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader("optimizer.refine"),
     undefined=StrictUndefined,
@@ -165,10 +162,10 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "cut": _cut,
-    "duration": _duration,
+    "duration": duration,
     "misjudged": misjudged,
     "percent": "{:.0%}".format,
-    "ratio": lambda value: f"{value:,.0f}x" if value >= 10 else f"{value:.2f}x",
+    "ratio": ratio,
     "where_it_differs": partial(where_it_differs, limit=MAX_VALUE),
     "without_docstring": without_docstring,
 }

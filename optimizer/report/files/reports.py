@@ -7,10 +7,10 @@ from pathlib import Path
 from optimizer.events import Optimization, Verification
 from optimizer.privacy.mask import Mask
 from optimizer.record.details import Details
-from optimizer.record.layout import INPUTS, PAGE, PULL_REQUEST, PYTEST_FILE
+from optimizer.record.layout import INPUTS, PAGE, PULL_REQUEST
+from optimizer.report.exported.writer import exported_test
 from optimizer.report.files.markdown import pull_request
 from optimizer.report.files.page import page
-from optimizer.report.files.pytest_file import pytest_file
 from optimizer.report.terminal.summary import print_result
 from optimizer.report.text import open_console
 
@@ -24,7 +24,7 @@ def reports(
     yield PAGE, page(folder, shareable, mask.shareable(details), mask, has_test=has_test)
     yield PULL_REQUEST, pull_request(shareable, has_test=has_test)
     if has_test:
-        yield PYTEST_FILE, pytest_file(folder, result, details)
+        yield from exported_test(folder, result, details, mask)
     printed = io.StringIO()
     print_result(open_console(printed), shareable)
     yield "report.txt", iter([printed.getvalue()])

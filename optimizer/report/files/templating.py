@@ -28,7 +28,6 @@ _TEMPLATES.filters |= {
     "cut": shortened,
     "where_it_differs": where_it_differs,
     "duration": duration,
-    "python": repr,
     "ratio": ratio,
 }
 

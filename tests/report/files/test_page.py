@@ -100,15 +100,14 @@ def test_code_and_model_text_stay_text_and_nothing_is_fetched(seen):
         assert MARKUP.replace("\u202e", r"\u202e") in seen["light"]["text"][section]
 
 
-def test_the_reports_of_many_candidates_are_never_whole_in_memory(tmp_path):
+def test_the_page_of_many_candidates_is_never_whole_in_memory(tmp_path):
     folder = write_run(tmp_path, rejected=200, words="word " * 300)
     details = Details()
     for event in find_run(folder.parent, folder).events():
         details.note(event)
     tracemalloc.start()
-    written = sum(
-        len(piece) for _, text in reports(folder, event.result, details, Mask()) for piece in text
-    )
+    _, page = next(reports(folder, event.result, details, Mask()))
+    written = sum(map(len, page))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert written > 1_000_000

@@ -63,6 +63,7 @@ def test_a_copy_among_the_project_s_tests_fails_once_the_function_is_broken(veri
 def load(tmp_path, monkeypatch):
     """The names in the file for `f` with these two bodies."""
     monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setattr(sys, "meta_path", [*sys.meta_path])
     monkeypatch.chdir(tmp_path)
 
     def load(before, after, call, module="", **criteria):
@@ -106,7 +107,7 @@ COUNTER = "calls = []"
 )
 def test_a_difference_fails(load, before, after, call, module):
     with pytest.raises(pytest.fail.Exception):
-        load(before, after, call, module)["check"](call)
+        load(before, after, call, module)["comparison"]().check(call)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +123,7 @@ def test_a_difference_fails(load, before, after, call, module):
     ],
 )
 def test_the_same_behaviour_passes(load, before, after, call, module):
-    assert load(before, after, call, module)["check"](call)
+    assert load(before, after, call, module)["comparison"]().check(call)
 
 
 @pytest.mark.parametrize(
@@ -143,9 +144,24 @@ def test_the_same_behaviour_passes(load, before, after, call, module):
     ],
 )
 def test_a_difference_fails_unless_the_run_accepted_it(load, before, after, call, criteria):
-    load(before, after, call, BOX, **criteria)["check"](call)
+    load(before, after, call, BOX, **criteria)["comparison"]().check(call)
     with pytest.raises(pytest.fail.Exception):
-        load(before, after, call, BOX)["check"](call)
+        load(before, after, call, BOX)["comparison"]().check(call)
+
+
+def test_rounding_excuses_no_other_answer_on_a_huge_input(load):
+    names = load("return x", "return 2 * x", "f(1e200)", allow=("rounding",))
+    with pytest.raises(pytest.fail.Exception):
+        names["comparison"]().check("f(1e200)")
+
+
+@pytest.mark.parametrize(
+    ("module", "criteria"), [("PASSWORD = 'tulip-garden'", {}), ("", {"workload": "python app.py"})]
+)
+def test_a_credential_or_a_recorded_value_stays_out_of_the_file(load, module, criteria):
+    names = load("return x + x", "return 2 * x", "f('tulip-garden')", module, **criteria)
+    assert "tulip-garden" not in names["HERE"].read_text(encoding="utf-8")
+    names["test_the_inputs_of_the_run"]()
 
 
 def test_a_project_module_that_only_an_input_imports_reaches_both_versions(load, tmp_path):
@@ -153,7 +169,9 @@ def test_a_project_module_that_only_an_input_imports_reaches_both_versions(load,
     (tmp_path / "shapes" / "__init__.py").touch()
     (tmp_path / "shapes" / "box.py").write_text(BOX)
     call = "f(__import__('shapes.box').box.Box(1))"
-    assert load("return x.a + x.a", "return 2 * x.a", call, "import shapes")["check"](call)
+    assert load("return x.a + x.a", "return 2 * x.a", call, "import shapes")["comparison"]().check(
+        call
+    )
 
 
 def test_the_property_finds_a_difference_that_no_stored_input_shows(load):
