@@ -85,6 +85,8 @@ class Output:
 
     def masked(self, value: T) -> T:
         """As it may be printed or written to a file."""
+        if isinstance(value, Started):
+            self._mask.recorded = bool(value.criteria.tests or value.criteria.workload)
         for file in _files_behind(value):
             self._mask.read_near(file)
         return self._mask.shown(value, APPLIED if self._as_json or self._events else ())

@@ -83,6 +83,10 @@ def is_name(text: str) -> bool:
     return bool(search(text.lower()))
 
 
+def mentions_one(text: str) -> bool:
+    return bool(_KEYWORD.search(lowered(text)))
+
+
 def lowered(text: str) -> str:
     """Unlike `str.lower`, it leaves every character in its place."""
     return text.translate(_LOWER)

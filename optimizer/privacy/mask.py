@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from optimizer.privacy import credentials, recorded, sources
+from optimizer.privacy import arguments, credentials, recorded, sources
 from optimizer.privacy.credentials import PLACEHOLDER, Span
 
 T = TypeVar("T")
@@ -39,6 +39,8 @@ class Mask:
         self.recorded = False
         self._known: dict[str, None] = {}
         self._placeholders: dict[str, str] = {}
+        self._sources: list[str] = []  # not parsed until a recorded call needs their signatures
+        self._parameters: dict[str, list[str]] = {}
         self._files: set[Path] = set()
         self._public: set[str] = set()  # words that the source quotes, such as a record's keys
         for name, value in os.environ.items():
@@ -48,9 +50,15 @@ class Mask:
     def read_near(self, file: Path) -> None:
         """Meet the credentials that the code in this file could read from the project."""
         for path, text in sources.near(file.absolute(), self._files):
-            self.learn(text, settings=path.suffix != ".py")
             if path.suffix == ".py":
-                self._public.update(re.findall(r"""(?<=['"])[^\W\d]\w*(?=['"])""", text))
+                self.read_source(text)
+            else:
+                self.learn(text, settings=True)
+
+    def read_source(self, text: str) -> None:
+        self.learn(text)
+        self._public.update(re.findall(r"""(?<=['"])[^\W\d]\w*(?=['"])""", text))
+        self._sources.append(text)
 
     def learn(self, text: str, *, settings: bool = False) -> str:
         """Meet the credentials in a text, and give the text back."""
@@ -61,6 +69,12 @@ class Mask:
         plain = recorded.PICKLE.sub(RECORDED_OBJECT, text)
         for start, end in credentials.find(plain, settings=settings):
             self._remember(plain[start:end])
+        # A generated password is no secret, and masking it would hide the counterexample.
+        if self.recorded:
+            while self._sources:
+                self._parameters.update(arguments.parameters(self._sources.pop()))
+            for value in arguments.credentials_passed(plain, self._parameters):
+                self._remember(value)
         return text
 
     def text(self, text: str) -> str:

@@ -16,7 +16,7 @@ _VALUE = (
     r"""(?<!\w)b?(?:'(?:\\.|[^'\\])*+'?|"(?:\\.|[^"\\])*+"?)"""
     r"|(?<![\w.#-])-?\d[\w.]*(?:[-+]\d+)?"
 )
-_TOKEN = re.compile(rf"(?P<value>{_VALUE})|<[\w -]+>|\w+|.", re.DOTALL)
+TOKEN = re.compile(rf"(?P<value>{_VALUE})|<[\w -]+>|\w+|.", re.DOTALL)
 _BEFORE_A_CALL = re.compile(r".*?\w(?=\()|.+", re.DOTALL)
 # A longer list is shown by its length and its first few kinds of item.
 _MOST_ITEMS, _MOST_KINDS = 8, 3
@@ -46,7 +46,7 @@ def outline(text: str, public: Container[str] = (), *, prose: bool = False) -> s
     while place < len(text):
         outside = len(open_brackets) == 1
         skips = prose and outside and text[place] != "("
-        match = (_BEFORE_A_CALL if skips else _TOKEN).match(text, place)
+        match = (_BEFORE_A_CALL if skips else TOKEN).match(text, place)
         assert match
         token, place = match[0], match.end()
         if token in ("(", "[", "{"):

@@ -54,6 +54,7 @@ class Record:
         self._details = Details()
         self.mask = Mask()
         self.mask.read_near(target.path)
+        self.mask.read_source(target.text)  # which may be an unsaved buffer
         self.sha256 = hashlib.sha256(target.source).hexdigest()
         self._manifest = {
             "format": SCHEMA,

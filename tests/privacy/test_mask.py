@@ -125,3 +125,12 @@ def test_the_detector_is_not_imported_for_ordinary_text():
         "sys.exit('detect_secrets' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_recorded_password_is_known_by_the_parameter_that_takes_it():
+    mask = Mask()
+    mask.read_source("@dataclass\nclass User:\n    name: str\n    password: str\n")
+    call = "f([User('Ann, (Jr.', 'tulip-garden')])"
+    assert mask.shown(call) == call
+    mask.recorded = True
+    assert mask.shown(call) == "f([User('Ann, (Jr.', '<masked-1>')])"

@@ -173,7 +173,7 @@ def conclusion(result: Optimization | Verification) -> tuple[str, str]:
         reason = f"{result.best.path}: {gain(speedup) if speedup else result.best.reason}"
     elif [each.path for each in result.candidates] == [result.path]:
         # The rewrite is already in the file, as with --since, so "unchanged" would be untrue.
-        word, reason = result.candidates[0].verdict, one_line(result.candidates[0].reason)
+        word, reason = result.candidates[0].verdict, result.candidates[0].reason
     else:
         word = "unverified" if result.exit_code == 3 else "unchanged"
         reason = "no candidate was accepted"
@@ -187,6 +187,6 @@ def _headline(result: Optimization | Verification) -> Text:
     return Text.assemble(
         literal(f"{result.path}:{result.line}:1: "),
         (word, f"bold {_STYLES[word]}"),
-        literal(f": {name}: {reason}"),
+        literal(one_line(f": {name}: {reason}")),
         " (interrupted)" if result.interrupted else "",
     )
