@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 Span = tuple[int, int]
 PLACEHOLDER = re.compile(r"<masked-\d+>")
@@ -54,10 +54,12 @@ _SHORTEST, _SHORTEST_TOKEN, _SHORTEST_KEY = 3, 8, 12
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
-def find(text: str, *, settings: bool = False) -> Iterator[Span]:
+# The record, the prompts and the terminal each meet the same files and the same events.
+@lru_cache(maxsize=256)
+def find(text: str, settings: bool) -> tuple[Span, ...]:
     """Where credentials stand. With `settings`, a value needs no quotes, as in YAML or INI."""
     spans = [*_by_name(text, settings), *_by_form(text)]
-    return (span for span in spans if not _NO_VALUE.fullmatch(text[slice(*span)]))
+    return tuple(span for span in spans if not _NO_VALUE.fullmatch(text[slice(*span)]))
 
 
 def in_variable(name: str, value: str) -> bool:

@@ -67,7 +67,7 @@ class Mask:
                 if credentials.in_variable(name, value):
                     self._remember(value)
         plain = recorded.PICKLE.sub(RECORDED_OBJECT, text)
-        for start, end in credentials.find(plain, settings=settings):
+        for start, end in credentials.find(plain, settings):
             self._remember(plain[start:end])
         # A generated password is no secret, and masking it would hide the counterexample.
         if self.recorded:
@@ -80,7 +80,7 @@ class Mask:
     def text(self, text: str) -> str:
         text = recorded.PICKLE.sub(RECORDED_OBJECT, text)
         pieces, done = [], 0
-        for start, end in _merged([*credentials.find(text), *self._occurrences(text)]):
+        for start, end in _merged([*credentials.find(text, False), *self._occurrences(text)]):
             pieces += [text[done:start], _LINE.sub(self._placeholder, text[start:end])]
             done = end
         return "".join([*pieces, text[done:]])
