@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.settings import DEFAULTS, Settings, workload_of
 from optimizer.errors import BadInput, Unavailable
+from optimizer.execution.commands import Command
+from optimizer.execution.pool import Pool
 from optimizer.source.project.roots import project_of
-from sandbox import open_sandbox
 
 if TYPE_CHECKING:
     from optimizer.timing.hotspots import Hotspot
@@ -26,10 +27,10 @@ def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
             "Name a function to optimize, such as module.py::func.",
             "Or have one found, with --workload 'python app.py'. See `optimize --help`.",
         )
-    with sandbox_errors(), open_sandbox(project.root, sandbox_options(settings)) as sandbox:
-        from optimizer.timing.hotspots import hotspots
+    with sandbox_errors(), Pool(project.root, sandbox_options(settings), 1) as pool:
+        from optimizer.timing.hotspots import sample
 
-        found = hotspots(project, sandbox, command)
+        found = sample(pool, Command(project, command, Path.cwd())).hotspots()
     if worthwhile := [hotspot for hotspot in found if hotspot.share >= _LEAST_SHARE]:
         return worthwhile[:_MOST_FUNCTIONS]
     most = f" The most is {found[0].share:.1%}, in {found[0].label}." if found else ""

@@ -1,6 +1,7 @@
 """One run of a user's shell command in the sandbox, on a writable copy of the project."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,19 @@ LONGEST_COMMAND = 600.0
 # For copying the project, and for reading what the command left.
 _SPARE_SECONDS = 60.0
 _MEMORY = 4 << 30
-_WORKING_TREE = Change()
+WORKING_TREE = Change()
+
+_START = r"(?P<start>(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*)"
+# Of the options of `uv run` and its like, these take a value.
+_VALUED = (
+    "-[pwPC]|--(?:with|with-editable|with-requirements|python|(?:no-)?extra|(?:no-|only-)?group"
+    "|package|project|env-file|index|index-url|default-index|resolution|cache-dir|color)"
+)
+_LAUNCHER = re.compile(
+    rf"{_START}(?:uv|poetry|pdm|pipenv|hatch)\s+run\s+"
+    rf"(?:(?:(?:{_VALUED})\s+\S+|(?!-m\s|--directory)-\S+)\s+)*(?P<script>-m\s|\S+\.py\b)?"
+)
+_ENVIRONMENT = re.compile(rf"{_START}\S*env[^\s/]*/bin/(?=(?:python3?|pytest)\b(?!\.))")
 
 
 @dataclass(frozen=True)
@@ -60,16 +73,17 @@ class Command:
     def execute(
         self,
         pool: Pool,
-        change: Change = _WORKING_TREE,
+        change: Change = WORKING_TREE,
         *,
         probes: Mapping[str, object] = {},
         variables: Mapping[str, str] = {},
         keep: bool = False,
         seconds: float = LONGEST_COMMAND,
+        stall: float | None = None,
     ) -> Execution:
         """`probes` has a message for each guest module to start in every Python process, such as
         {"command.passed": ReportMarks()}. With `keep`, all that it wrote is found as Written."""
-        order = self.order(change, probes, variables, keep, seconds)
+        order = self.order(change, probes, variables, keep, seconds, stall)
         with pool.sandbox() as sandbox:
             return _execute(sandbox, order)
 
@@ -80,11 +94,12 @@ class Command:
         variables: Mapping[str, str],
         keep: bool,
         seconds: float,
+        stall: float | None = None,
     ) -> RunCommand:
         root = self.project.root
         folder = self.folder if self.folder.is_relative_to(root) else root
         return RunCommand(
-            self.text,
+            without_launchers(self.text),
             str(root),
             folder.relative_to(root).as_posix(),
             list(self.project.import_roots),
@@ -94,6 +109,7 @@ class Command:
             {module: codec.encode(order) for module, order in probes.items()},
             keep,
             seconds,
+            stall,
         )
 
 
@@ -102,6 +118,15 @@ def from_root(project: Project, words: list[str], folder: Path | None = None) ->
     root, folder = project.root, folder or Path.cwd()
     below = folder != root and folder.is_relative_to(root)
     return f"cd {os.path.relpath(root, folder)} && " * below + shlex.join(words)
+
+
+def without_launchers(command: str) -> str:
+    """The sandbox has the project's environment, and no tool that manages it."""
+    command = _LAUNCHER.sub(
+        lambda found: found["start"] + (f"python {found['script']}" if found["script"] else ""),
+        command,
+    )
+    return _ENVIRONMENT.sub(r"\g<start>", command)
 
 
 def send(sandbox: Sandbox, order: object, seconds: float) -> JobResult:

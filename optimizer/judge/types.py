@@ -105,10 +105,14 @@ class CommandGain:
     """The whole `--workload` command's wall time, as the median of each version's runs."""
 
     command: str
-    share: float  # of its processor time, in the original's calls: 0 to 1
+    share: float  # of its processor time, in the code that changed: 0 to 1
     original_seconds: float
     candidate_seconds: float
     runs: int
+    # With its 95% interval, and never more than the share allows. A release's record has none.
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True)

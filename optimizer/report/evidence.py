@@ -47,9 +47,17 @@ def _per_call(timing: Speedup) -> str:
 
 def _whole_command(whole: CommandGain) -> str:
     before, after = whole.original_seconds, whole.candidate_seconds
+    runs = counted(whole.runs, "run")
+    if not (whole.ratio and whole.low and whole.high):
+        return (
+            f"`{whole.command}`: {duration(before)} -> {duration(after)}, {ratio(before / after)} "
+            f"(medians of {runs}); the function was {whole.share:.0%} of its time"
+        )
+    gain = "no clear gain" if whole.low <= 1 <= whole.high else ratio(whole.ratio)
+    share = f"; the changed code was {whole.share:.0%} of its time" if whole.share < 1 else ""
     return (
-        f"`{whole.command}`: {duration(before)} -> {duration(after)}, {ratio(before / after)} "
-        f"(medians of {counted(whole.runs, 'run')}); the function was {whole.share:.0%} of its time"
+        f"`{whole.command}`: {gain} (95% interval {ratio(whole.low)} to {ratio(whole.high)}, "
+        f"{runs} each), from {duration(before)}{share}"
     )
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from optimizer.inputs.rendering import for_user
 from optimizer.judge.baseline.original import Original
-from optimizer.judge.commands.program import Program
-from optimizer.judge.commands.suite import Suite
+from optimizer.judge.commands.recorded_program import Program
+from optimizer.judge.commands.recorded_suite import Suite
 from optimizer.judge.types import Criteria
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target

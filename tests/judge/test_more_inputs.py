@@ -146,7 +146,7 @@ def test_a_test_with_ints_does_not_hide_that_floats_work_too(judged):
 
 
 def test_a_test_that_hangs_costs_neither_the_calls_before_it_nor_the_verdict(judged, monkeypatch):
-    monkeypatch.setattr("optimizer.judge.commands.suite._FOUND_SECONDS", 5.0)
+    monkeypatch.setattr("optimizer.judge.commands.recorded_suite._FOUND_SECONDS", 5.0)
     hangs = "\ndef test_hangs():\n    import time\n    time.sleep(600)\n"
     target, judge = judged("hosts", {"tests/test_lib.py": TESTS + hangs})
     right = judge.assess(make_patch(target, RIGHT), timing=False)

@@ -1,119 +1,131 @@
-"""The `--workload` command as a whole: the target's share of it, its output, and its gain."""
+"""The `--workload` command as a whole: all that it prints and writes, and how long it takes."""
 
-import re
 import shlex
-import statistics
-from decimal import Decimal
-from functools import cached_property
-from itertools import zip_longest
+from collections.abc import Callable
+from pathlib import Path
 
-from optimizer.execution.commands import Execution, execute
-from optimizer.judge.baseline.recording import Recording
-from optimizer.judge.types import CommandGain, Counterexample, Objection
-from optimizer.source.types import Patch, Target
-from optimizer.timing.hotspots import CommandProfile
-from sandbox import Sandbox
-from sandbox.guest.protocol.commands import OUTPUT, Written
+from optimizer.execution.commands import Command, Execution
+from optimizer.execution.pool import Pool
+from optimizer.judge.commands.outputs import Difference, Output, shows_something
+from optimizer.judge.commands.runs import Reference, missing_service
+from optimizer.judge.findings import Findings, Marks, Sides
+from optimizer.judge.types import CommandGain, Counterexample, Criteria, Objection
+from optimizer.source.types import Change, Project, Target
+from optimizer.timing.hotspots import Samples, sample
+from optimizer.timing.whole_command import command_gain
+from optimizer.units import counted
+from sandbox.guest.protocol.commands import (
+    CountQueries,
+    FixChance,
+    PassedMarks,
+    QueryCount,
+    ReportMarks,
+)
 
-_LARGEST_CALL = 32 << 20
-# The command is timed in this many pairs of runs, or as many as fit into this time.
-_PAIRS, _TIMING_SECONDS = 5, 15.0
 # A helper is named when it takes more than this share of the time in the target's calls.
 _HELPER_SHARE = 0.5
-_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*(?:e[-+]?\d+)?\s*")
-
-_DIGITS = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d{1,3})?")
-_ABOUT_TIME = re.compile(
-    r"\d ?([mµun]?s|secs?|seconds?|min\w*)\b|/s\b|\d:\d\d|time|took|elapsed|duration|second", re.I
-)
+# Marks in a tight loop slow it by up to about this much.
+_MARKING_COST = 5
 
 
 class Program:
-    def __init__(self, target: Target, sandbox: Sandbox, command: str) -> None:
+    def __init__(
+        self, pool: Pool, project: Project, command: str, folder: Path, criteria: Criteria
+    ) -> None:
+        self._pool, self._criteria = pool, criteria
+        self._command = Command(project, command, folder, criteria.setup)
+        self._references: dict[Change, Reference] = {}
+        self._samples: dict[Change, Samples] = {}
+        self._passed: dict[Change, frozenset[int]] = {}
+
+    def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
+        """Raises BadInput where the command fails on the original."""
+        text = self._command.text
+        progress(f"running `{text}` on both versions")
+        reference = self._reference(sides.original)
+        if doubt := missing_service(reference.first):
+            if reference.first.ending.status != 0:
+                return Findings(doubts=(doubt,))
+        elif reference.first.ending.status != 0:
+            raise reference.first.failure()
+        after = reference.run(sides.candidate)
+        found = reference.compare(after)
+        if found and not sides.mutant:
+            progress(f"confirming a difference in `{text}`")
+            found = reference.confirm(sides.candidate, after)
+        if found and found.is_sure and not doubt:
+            return Findings(objection(text, found), entry_points=(text,), inputs=1)
+        if doubt := doubt or missing_service(after) or (found and _unsure(text, found)) or "":
+            return Findings(doubts=(doubt,))
+        if not shows_something(Output.of(reference.first), reference.again):
+            return Findings(notes=(f"`{text}` prints and writes nothing steady to compare",))
+        notes = _notes(reference.first, after)
+        passed = Marks() if sides.mutant else self._marks(sides, reference.first.room)
+        return Findings(None, passed, (text,), 1, notes=notes)
+
+    def gain(self, original: Change, candidate: Change) -> CommandGain:
         """Raises BadInput where the command fails."""
-        self._target, self._sandbox, self._command = target, sandbox, command
-        profile = CommandProfile(target.project, sandbox, command, {target.path: target.source})
-        self._first = profile.execution
-        self._inside = profile.hotspots(under=target)
-        self.share = sum(hotspot.share for hotspot in self._inside)
-        self.recording = Recording(target, sandbox, command, _LARGEST_CALL)
+        samples, least = self._sampled(original), self._criteria.min_speedup
+        return command_gain(self._pool, self._command, original, candidate, samples, least)
 
-    def notes(self) -> list[str]:
-        notes = list(self.recording.notes())
-        for hottest in self._inside[:1]:
-            is_helper = (hottest.path, hottest.qualname) != (
-                self._target.path,
-                self._target.qualname,
-            )
-            if is_helper and hottest.share > _HELPER_SHARE * self.share:
-                command = shlex.join(["optimize", hottest.label, "--workload", self._command])
-                notes.append(
-                    f"{hottest.share / self.share:.0%} of its time is in {hottest.qualname}: "
-                    f"try {command}"
-                )
-        return notes
+    def share(self, original: Change, target: Target) -> float:
+        """Of the command's processor time, in the target's calls."""
+        inside = self._sampled(original).hotspots(under=(target.file, target.qualname))
+        return sum(hotspot.share for hotspot in inside)
 
-    def compare(self, patch: Patch) -> Objection | str:
-        """Why the patch cannot stand, or else a note on the command's output."""
-        first, after = self._first, self._run(patch.source)
-        call = f"# {self._command}"
-        if after.ending.status != 0:
-            ended = f"{after.ending.describe()}\n{after.ending.last_words}".strip()
-            reason = f"`{self._command}` {after.ending.describe()}"
-            return Objection(reason, Counterexample(call, first.ending.describe(), ended))
-        if _output(after) == _output(first):
-            return f"`{self._command}` prints the same"
-        if _words(_output(self._second)) != _words(_output(first)):
-            return f"`{self._command}` prints something else at every run, which was not compared"
-        lines = zip_longest(_output(first).split("\n"), _output(after).split("\n"), fillvalue="")
-        changed = [(old, new) for old, new in lines if old != new] or [("", "")]
-        steady = set(_output(self._second).split("\n"))
-        for old, new in changed:
-            if _words(old) != _words(new) or (old in steady and _other_answer(old, new)):
-                reason = f"`{self._command}` prints something else"
-                return Objection(reason, Counterexample(call, old, new))
-        old, new = changed[0]
-        return f"`{self._command}` prints other numbers: {old[:80]!r} became {new[:80]!r}"
+    def advice(self, original: Change, target: Target) -> str:
+        """Names the function that would be the better target, if there is one."""
+        inside = self._sampled(original).hotspots(under=(target.file, target.qualname))
+        if not inside or (inside[0].path, inside[0].qualname) == (target.path, target.qualname):
+            return ""
+        part = inside[0].share / self.share(original, target)
+        command = shlex.join(["optimize", inside[0].label, "--workload", self._command.text])
+        advice = f"{part:.0%} of its time is in {inside[0].qualname}: try {command}"
+        return advice if part > _HELPER_SHARE else ""
 
-    def gain(self, patch: Patch) -> CommandGain:
-        before: list[float] = []
-        after: list[float] = []
-        while len(before) < _PAIRS and sum(before + after) < _TIMING_SECONDS:
-            pair = ((before, self._target.source), (after, patch.source))
-            for times, source in pair[:: -1 if len(before) % 2 else 1]:
-                times.append(self._run(source).ending.wall)
-        medians = statistics.median(before), statistics.median(after)
-        return CommandGain(self._command, self.share, *medians, len(before))
+    def _reference(self, original: Change) -> Reference:
+        probes = {"command.queries": CountQueries()}
+        fresh = Reference(self._pool, self._command, original, self._criteria, probes=probes)
+        return self._references.setdefault(original, fresh)
 
-    @cached_property
-    def _second(self) -> Execution:
-        return self._run(self._target.source)
+    def _sampled(self, original: Change) -> Samples:
+        if original not in self._samples:
+            self._samples[original] = sample(self._pool, self._command, original)
+        return self._samples[original]
 
-    def _run(self, source: bytes) -> Execution:
-        target, room = self._target, self._first.room
-        files = {target.path: source}
-        return execute(
-            target.project, self._sandbox, self._command, files=files, seconds=room, keep=True
-        )
+    def _marks(self, sides: Sides, room: float) -> Marks:
+        def passed(versions: tuple[Change, Change]) -> frozenset[int]:
+            change = versions[0] | versions[1]
+            if versions[1].files and change not in self._passed:
+                probes = {"command.chance": FixChance(), "command.passed": ReportMarks()}
+                seconds = _MARKING_COST * room
+                run = self._command.execute(self._pool, change, probes=probes, seconds=seconds)
+                found = run.found(PassedMarks) if run.ending.status == 0 else []
+                self._passed[change] = frozenset(mark for each in found for mark in each.marks)
+            return self._passed.get(change, frozenset())
+
+        both = (sides.original, sides.marked_original), (sides.candidate, sides.marked_candidate)
+        return Marks(*self._pool.map(passed, both))
 
 
-def _other_answer(old: str, new: str) -> bool:
-    """A program may print how long it took, and a float may round the other way."""
-    if _ABOUT_TIME.search(old):
-        return False
-    for before, after in zip(_DIGITS.findall(old), _DIGITS.findall(new), strict=False):
-        first, second = Decimal(before), Decimal(after)
-        last_place = Decimal(10) ** int(first.as_tuple().exponent)
-        slack = 0 if before.lstrip("-").isdigit() else max(last_place, abs(first) / 10**6)
-        if abs(first - second) > slack:
-            return True
-    return False
+def objection(command: str, found: Difference, call: str = "") -> Objection:
+    line = f" (line {found.line:,})" if found.line else ""
+    call = call or "\n".join(f"# {line}" for line in command.splitlines())
+    example = Counterexample(call, found.original, found.candidate)
+    return Objection(f"`{command}` {found.where}{line}", example)
 
 
-def _output(execution: Execution) -> str:
-    printed = (each.data or b"" for each in execution.found(Written) if each.path == OUTPUT)
-    return b"".join(printed).decode(errors="replace")
+def _unsure(command: str, found: Difference) -> str:
+    return f"`{command}` {found.where}, but its runs also differ among themselves"
 
 
-def _words(text: str) -> list[str]:
-    return _NUMBER.split(text)
+def _notes(before: Execution, after: Execution) -> tuple[str, ...]:
+    expected, actual = Output.of(before), Output.of(after)
+    files = sum(not path.startswith("<") for path in expected.written)
+    note = f"`{before.command}` prints the same"
+    note += f", and leaves the same in {counted(files, 'file')}" if files else ""
+    if expected.digests != actual.digests:
+        note += ", but for rounding and what varies between runs of the original"
+    sent = [sum(each.count for each in run.found(QueryCount)) for run in (before, after)]
+    queries = f"`{before.command}` sends {sent[0]:,} SQL statement(s) before, and {sent[1]:,} after"
+    return (note, queries) if any(sent) else (note,)

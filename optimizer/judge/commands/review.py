@@ -14,8 +14,8 @@ from optimizer.judge.baseline.large import LARGE_DRAIN
 from optimizer.judge.baseline.original import Batch
 from optimizer.judge.baseline.recording import RealCall, Recording
 from optimizer.judge.baseline.survey import LONGEST_CALL
-from optimizer.judge.commands.program import Program
-from optimizer.judge.commands.suite import Suite, found_suite
+from optimizer.judge.commands.recorded_program import Program
+from optimizer.judge.commands.recorded_suite import Suite, found_suite
 from optimizer.judge.types import Assessment, Criteria, Evidence, Objection, Verdict
 from optimizer.source.project.suites import likely_tests
 from optimizer.source.types import Patch, Target

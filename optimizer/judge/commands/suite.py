@@ -1,138 +1,214 @@
-"""The project's tests: those that pass with the original must pass with a patch."""
+"""The project's tests: those that pass on the original must pass on the candidate."""
 
-from functools import cached_property
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import LONGEST_COMMAND, Execution, execute, from_root
-from optimizer.judge.baseline.recording import Recording
-from optimizer.judge.types import Counterexample, Objection
-from optimizer.source.types import Patch, Target
-from sandbox import Sandbox
-from sandbox.guest.protocol.commands import EndedTest, Ending, OutOfTime, WatchTests
+from optimizer.execution.commands import LONGEST_COMMAND, Command, Execution
+from optimizer.execution.pool import Pool
+from optimizer.judge.commands.runs import missing_service
+from optimizer.judge.findings import Findings, Sides
+from optimizer.judge.types import Counterexample, Criteria, Objection
+from optimizer.source.project.ownership import is_test
+from optimizer.source.types import Change, Project
+from sandbox.guest.protocol.commands import (
+    EndedTest,
+    OutOfTime,
+    PassedMarks,
+    ReportMarks,
+    StartedTest,
+    WatchServices,
+    WatchTests,
+)
 
-# A test's arguments are toys. One this large is an accident, such as a whole session's state.
-_LARGEST_CALL = 256 << 10
-_OVERRUN = 3
-# For tests that nobody asked for.
-_FOUND_SECONDS = 10.0
+# Of tests that nobody asked for, none starts after this long, and none may take longer.
+_FOUND_SECONDS = 20.0
+# A single test that takes longer on the original is taken to hang.
+_LONGEST_TEST = 120.0
+_NOT_IMPORTED = "unittest.loader._FailedTest."
+_PRIVATE_NAME = re.compile(
+    r"(?:attribute|import name|module named) '(?:[\w.]+\.)?(\w+)'|^TypeError: (?:[\w.]+\.)?(\w+)\("
+)
 
 
-class _Results(NamedTuple):
-    ending: Ending
+@dataclass(frozen=True)
+class _Results:
+    execution: Execution
+    started: list[str]
     passed: frozenset[str]
-    failed: frozenset[str]
+    failed: Mapping[str, EndedTest]
 
     @classmethod
     def of(cls, execution: Execution) -> "_Results":
-        tests = [(test.name, test.passed) for test in execution.found(EndedTest)]
-        failed = frozenset(name for name, passed in tests if not passed)
-        passed = frozenset(name for name, _ in tests) - failed
-        return cls(execution.ending, passed, failed)
+        ended = execution.found(EndedTest)
+        failures = sorted((test for test in ended if not test.passed), key=lambda t: bool(t.error))
+        failed = {test.name: test for test in failures}
+        passed = frozenset(test.name for test in ended) - failed.keys()
+        started = [test.name for test in execution.found(StartedTest)]
+        return cls(execution, started, passed, failed)
+
+    @property
+    def status(self) -> int | None:
+        return self.execution.ending.status
+
+    @property
+    def most(self) -> int | None:
+        """How many tests had their time, where some had none."""
+        if self.status is None:
+            return max(0, len(set(self.started)) - 1)
+        return len(set(self.started)) if self.execution.found(OutOfTime) else None
 
     def lost(self, before: "_Results") -> frozenset[str]:
         """A test that is merely absent may have an address or a date in its name."""
         missing = before.passed - self.passed
-        return missing if len(self.passed) < len(before.passed) else missing & self.failed
+        is_renamed = len(missing - self.failed.keys()) <= len(self.passed - {*before.started})
+        return missing & self.failed.keys() if is_renamed else missing
 
     def ends_worse(self, before: "_Results") -> bool:
         """All that there is to go by, where the runner is neither pytest nor unittest."""
-        return before.ending.status == 0 and self.ending.status != 0
+        return not before.started and before.status == 0 and self.status != 0
+
+    def failure_of(self, test: str) -> EndedTest | None:
+        """Its own, or that of its file, where that could not be imported."""
+        file = test.partition("::")[0]
+        modules = (_NOT_IMPORTED + part for part in test.split("."))
+        return next(filter(None, map(self.failed.get, (test, file, *modules))), None)
 
 
 class Suite:
     def __init__(
-        self, target: Target, sandbox: Sandbox, command: str, patience: float | None = None
+        self,
+        pool: Pool,
+        project: Project,
+        command: str,
+        folder: Path,
+        criteria: Criteria,
+        *,
+        found: bool = False,
     ) -> None:
-        """Pytest starts no test after `patience` seconds.
+        """Tests that were `found` get a short time, and it is no error if they do not run."""
+        self._pool, self._found = pool, found
+        self._command = Command(project, command, folder, criteria.setup)
+        self._originals: dict[Change, _Results] = {}
 
-        Raises BadInput where the command does not get as far as a test.
-        """
-        self._target, self._sandbox, self._command = target, sandbox, command
-        probes = {"command.tests": WatchTests(patience)}
-        seconds = _OVERRUN * patience if patience else LONGEST_COMMAND
-        self.recording = Recording(
-            target, sandbox, command, _LARGEST_CALL, probes=probes, seconds=seconds
-        )
-        self._recorded = recorded = _Results.of(self.recording.execution)
-        # Where tests were left out for time: how many ran. Later runs stop at the same place.
-        self._reached = (
-            sorted(recorded.passed) if self.recording.execution.found(OutOfTime) else None
-        )
-        status = recorded.ending.status
-        if status is None or (status and not recorded.passed and not self.recording.count):
-            raise self.recording.execution.failure()
+    def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
+        """Raises BadInput where the command gets to no test on the original, or hangs there."""
+        text = self._command.text
+        progress(f"running `{text}` on the original")
+        original, candidate = self._with_base_tests(sides)
+        before = self._original(original)
+        if not before.passed and before.status != 0:
+            return self._without_results(before, sides)
+        progress(f"running `{text}` on the candidate")
+        after = self._run(candidate, before)
+        lost, ends_worse = after.lost(before), after.ends_worse(before)
+        outdated = {test for test in lost if self._is_outdated(after.failure_of(test), sides)}
+        lost -= outdated
+        if (lost or ends_worse) and not sides.mutant:
+            # A test that fails only now and then says nothing of the candidate.
+            progress(f"confirming a failure of `{text}`")
+            again, after = self._pool.map(lambda c: self._run(c, before), (original, candidate))
+            lost, ends_worse = lost & after.lost(again), ends_worse and after.ends_worse(again)
+        if lost or ends_worse:
+            return Findings(self._objection(lost, after))
+        return Findings(notes=tuple(self._notes(before, outdated)))
 
-    def notes(self) -> list[str]:
-        recorded, notes = self._recorded, list(self.recording.notes())
-        if recorded.failed:
-            notes.append(
-                f"{len(recorded.passed):,} test(s) pass with the original; "
-                f"{len(recorded.failed):,} fail and do not count, such as {min(recorded.failed)}"
+    def _with_base_tests(self, sides: Sides) -> tuple[Change, Change]:
+        """The original's tests on both sides, and any new file of tests that the command names."""
+        project, tests = self._command.project, {}
+        for path in filter(is_test, {*sides.original.files, *sides.candidate.files}):
+            tests[path] = sides.original.read(project, path)
+            if tests[path] is None and Path(path).name in self._command.text:
+                tests[path] = sides.candidate.read(project, path)
+        return sides.original | Change(tests), sides.candidate | Change(tests)
+
+    def _original(self, change: Change) -> _Results:
+        if change not in self._originals:
+            limits = (
+                (3 * _FOUND_SECONDS, _FOUND_SECONDS)
+                if self._found
+                else (LONGEST_COMMAND, _LONGEST_TEST)
             )
-        elif recorded.passed:
-            notes.append(f"{len(recorded.passed):,} test(s) pass with the original")
-        elif recorded.ending.status:
-            notes.append(f"`{self._command}` fails with the original, so only its calls count")
-        if self._reached is not None:
-            notes.append(
-                f"only the first {len(self._reached):,} test(s) had time; --tests runs all"
+            order = WatchTests(_FOUND_SECONDS if self._found else None)
+            self._originals[change] = self._execute(change, order, *limits)
+        run = self._originals[change]
+        if run.status is None and not self._found:
+            place = f", in the test {run.started[-1]}" if run.started else ""
+            raise BadInput(
+                f"`{self._command.text}` hangs on the original: "
+                f"it {run.execution.ending.describe()}{place}.",
+                "Leave out the test that hangs, or name only the test files that matter.",
             )
-        return notes
+        return run
 
-    def objection(self, patch: Patch) -> Objection | None:
-        after = self._run(patch.source)
-        if after.ending.status == 0 and not after.lost(self._recorded):
-            return None
-        before = self._unrecorded
-        if not after.lost(before) and not after.ends_worse(before):
-            return None
-        # A test that fails only now and then says nothing of the patch.
-        again = self._run(patch.source)
-        lost = after.lost(before) & again.lost(before)
-        if lost := lost & again.failed or lost:
+    def _run(self, change: Change, like: _Results) -> _Results:
+        return self._execute(change, WatchTests(most=like.most), like.execution.room, None)
+
+    def _execute(
+        self, change: Change, order: WatchTests, seconds: float, stall: float | None
+    ) -> _Results:
+        probes = {"command.services": WatchServices(), "command.tests": order}
+        return _Results.of(
+            self._command.execute(self._pool, change, probes=probes, seconds=seconds, stall=stall)
+        )
+
+    def _without_results(self, run: _Results, sides: Sides) -> Findings:
+        """Nothing passed on the original."""
+        service = missing_service(run.execution)
+        if self._found:
+            cause = "no test of the project passed in the sandbox; --tests shows why"
+            return Findings(notes=(service or cause,))
+        if service:
+            return Findings(doubts=(service,))
+        if all(_NOT_IMPORTED in test for test in run.started) and not self._reaches_change(sides):
+            raise run.execution.failure()
+        note = f"`{self._command.text}` fails with the original, so only its calls count"
+        return Findings(notes=(note,))
+
+    def _reaches_change(self, sides: Sides) -> bool:
+        marked, probes = sides.original | sides.marked_original, {"command.passed": ReportMarks()}
+        found = self._command.execute(self._pool, marked, probes=probes).found(PassedMarks)
+        return any(sides.touching.original.intersection(each.marks) for each in found)
+
+    def _is_outdated(self, failure: EndedTest | None, sides: Sides) -> bool:
+        """A test that fails only at a private name, in a file that the change brings up to date."""
+        if not failure or not is_test(file := failure.raised_in):
+            return False
+        project, found = self._command.project, _PRIVATE_NAME.search(failure.error)
+        name = found[1] or found[2] if found else ""
+        is_private = name in sides.private or (name.startswith("_") and not name.endswith("__"))
+        old, new = (side.read(project, file) for side in (sides.original, sides.candidate))
+        return is_private and old != new
+
+    def _objection(self, lost: frozenset[str], after: _Results) -> Objection:
+        text, ending = self._command.text, after.execution.ending
+        shown = f"{ending.describe()}\n{ending.last_words}".strip()
+        reason = f"`{text}` {ending.describe()}, and passed with the original"
+        if lost:
+            test = min(lost & after.failed.keys() or lost & {*after.started} or lost)
             others = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
-            reason = f"the test {min(lost)}{others} passed with the original, and no longer"
-        elif again.ends_worse(before) and not before.passed:
-            reason = f"`{self._command}` {again.ending.describe()}, and passed with the original"
-        else:
-            return None
-        ended = f"{again.ending.describe()}\n{again.ending.last_words}".strip()
-        return Objection(reason, Counterexample(f"# {self._command}", "passed", ended))
+            reason = f"the test {test}{others} passed with the original, and no longer"
+            shown = failure.error or shown if (failure := after.failure_of(test)) else shown
+        reason += " (--tests '' leaves the project's tests out)" * self._found
+        call = "\n".join(f"# {line}" for line in text.splitlines())
+        return Objection(reason, Counterexample(call, "passed", shown))
 
-    @cached_property
-    def _unrecorded(self) -> _Results:
-        """The recorder's own frame can fail a test, which must then count all the same."""
-        if self._recorded.ending.status == 0:
-            return self._recorded
-        return self._run(self._target.source)
-
-    def _run(self, source: bytes) -> _Results:
-        execution = execute(
-            self._target.project,
-            self._sandbox,
-            self._command,
-            files={self._target.path: source},
-            probes={"command.tests": WatchTests(only=self._reached)},
-            seconds=self.recording.execution.room,
-        )
-        return _Results.of(execution)
-
-
-def found_suite(target: Target, sandbox: Sandbox, files: list[Path]) -> Suite | str:
-    """These test files and the doctests of the target's module. Else a note, if any is due."""
-    project = target.project
-    paths = [f"./{path.relative_to(project.root).as_posix()}" for path in (target.path, *files)]
-    doctests = ["--doctest-modules", paths[0]] if ">>>" in target.text else []
-    commands = [["pytest", "-q", *doctests, *paths[1:]]] if files or doctests else []
-    commands += [["python", "-m", "unittest", *(path[2:] for path in paths[1:])]] if files else []
-    for words in commands:
-        try:
-            suite = Suite(target, sandbox, from_root(project, words), _FOUND_SECONDS)
-        except BadInput as error:
-            if "No module named pytest" not in error.message:
-                break
-        else:
-            return suite if suite.recording.count else ""
-    return "the project's tests did not run in the sandbox; --tests shows why" if files else ""
+    def _notes(self, run: _Results, outdated: set[str]) -> Iterator[str]:
+        if run.passed:
+            count = len(run.passed) - len(outdated)
+            yield f"{count:,} test(s) of `{self._command.text}` pass on both sides"
+        if outdated:
+            yield (
+                f"{len(outdated):,} test(s) use private names that the change takes away, "
+                f"such as {min(outdated)}"
+            )
+        if run.failed:
+            yield (
+                f"{len(run.failed):,} test(s) fail with the original and do not count, "
+                f"such as {min(run.failed)}"
+            )
+            yield from filter(None, [missing_service(run.execution)])
+        if run.most is not None:
+            yield f"only the first {run.most:,} test(s) had time; --tests runs all"

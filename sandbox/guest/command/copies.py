@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -15,6 +16,9 @@ def copy_tree(source: str, copy: str) -> None:
         path = os.path.join(copy, entry.name)
         if entry.is_symlink():
             os.symlink(os.readlink(entry.path), path)
+        elif entry.path in (sys.prefix, sys.base_prefix):
+            # An environment inside the project is in the sandbox, but is no part of the snapshot.
+            os.symlink(entry.path, path)
         elif entry.is_dir():
             copy_tree(entry.path, path)
         else:

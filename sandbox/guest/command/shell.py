@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from time import perf_counter
+from contextlib import suppress
+from time import perf_counter, time
 from typing import NamedTuple
 
 from ..load.packages import STAGE
@@ -27,14 +28,13 @@ import {__package__}
 del sys.path[0]
 import {__package__}.startup
 {__package__}.startup.start"""
-# The sandbox has the project's environment and no tool that manages it.
 _SHELL_FUNCTIONS = """\
 python() {{ {python} "$@"; }}
 python3() {{ python "$@"; }}
 pytest() {{ python -m pytest "$@"; }}
-uv() {{ shift; "$@"; }}
-poetry() {{ shift; "$@"; }}
 """
+# How often a running command is checked against its limits.
+_TICK = 0.25
 
 
 class Site(NamedTuple):
@@ -82,7 +82,7 @@ class Shell:
         project, roots = self.site.project, self.order.import_roots
         path = [self.probes, *(os.path.normpath(os.path.join(self.copy, root)) for root in roots)]
         for entry in sys.path:
-            if (entry + os.sep).startswith(project + os.sep):
+            if (entry + os.sep).startswith(project + os.sep) and "site-packages" not in entry:
                 path.append(self.copy + entry[len(project) :])
             elif not entry.startswith((sys.prefix, sys.base_prefix)):
                 path.append(entry)
@@ -106,24 +106,36 @@ class Shell:
 
     def watch(self, start: Callable[[int, int], int]) -> Ending:
         """`start` is given the two streams, and returns the process to wait for."""
-        seconds = self.order.seconds
         with open(self.streams[OUTPUT], "wb") as output, open(self.streams[ERRORS], "wb") as errors:
             self._since = os.fstat(output.fileno()).st_ctime_ns
             began = perf_counter()
             pid = start(output.fileno(), errors.fileno())
+        stopped = False
+
+        def keep_limits(*_: object) -> None:
+            nonlocal stopped
+            if perf_counter() - began > self.order.seconds or self._has_stalled():
+                stopped = True
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
         # Waiting with a time-out polls, which would blur the time of a short command.
-        signal.signal(signal.SIGALRM, lambda *_: os.kill(pid, signal.SIGKILL))
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+        signal.signal(signal.SIGALRM, keep_limits)
+        signal.setitimer(signal.ITIMER_REAL, _TICK, _TICK)
         _, status, usage = os.wait4(pid, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
         wall, cpu = perf_counter() - began, usage.ru_utime + usage.ru_stime
         last_words = _tail(self.streams[ERRORS]) or _tail(self.streams[OUTPUT])
         return Ending(
-            os.waitstatus_to_exitcode(status) if wall < seconds else None,
+            None if stopped else os.waitstatus_to_exitcode(status),
             wall,
             cpu,
             last_words.replace(self.copy + os.sep, ""),
         )
+
+    def _has_stalled(self) -> bool:
+        stall = self.order.stall
+        return bool(stall and (last := spool.last_report(self.probes)) and time() - last > stall)
 
     def results(self, ending: Ending) -> Iterator[bytes]:
         """How the command ended, what it wrote, and what the probes in its processes found."""

@@ -11,12 +11,15 @@ from collections.abc import Callable, Iterator
 # Bound early, since tests replace these.
 from io import FileIO
 from os import getpid
+from types import FrameType
 from typing import Any, NoReturn
 
 from ..protocol import codec
 from ..protocol.commands import Untyped
 
 _SUFFIX = ".jsonl"
+# Deeper frames are nearly always the same recursion again, and cost time at every look.
+_DEEPEST = 200
 
 # Set before any probe starts: where the findings go, and the root of the command's copy.
 folder = project = ""
@@ -67,6 +70,25 @@ def _watch_for_the_end() -> None:
     vars(os)["_exit"] = finish_and_leave
     sys.addaudithook(lambda event, _: finish() if event == "os.exec" else None)
     signal.signal(signal.SIGTERM, terminated)
+
+
+def last_report(where: str) -> float | None:
+    files = [entry for entry in os.scandir(where) if entry.name.endswith(_SUFFIX)]
+    return max((file.stat().st_mtime for file in files), default=None)
+
+
+def own_frames(frame: FrameType | None) -> tuple[tuple[str, int], ...]:
+    """The project's files and lines on a stack, the innermost first and each once."""
+    found: dict[tuple[str, int], None] = {}
+    prefix = project + os.sep
+    for _ in range(_DEEPEST):
+        if frame is None:
+            break
+        code = frame.f_code
+        if code.co_filename.startswith(prefix):
+            found[code.co_filename[len(prefix) :], frame.f_lineno or code.co_firstlineno] = None
+        frame = frame.f_back
+    return tuple(found)
 
 
 def collect(where: str) -> Iterator[bytes]:

@@ -6,37 +6,42 @@ This module is also a pytest plugin, imported before pytest is: PYTEST_DONT_REWR
 from __future__ import annotations
 
 import os
-import signal
 import traceback
 from time import perf_counter
 from typing import Any
 
 from ..protocol.commands import EndedTest, OutOfTime, StartedTest, WatchTests
-from . import passed, spool
+from . import services, spool
 
 _LONGEST_ERROR = 500
 _PLUGINS = "PYTEST_PLUGINS"
 _BEGAN = perf_counter()
 
-_patience: float | None = None
-_only: frozenset[str] | None = None
+_order = WatchTests()
+_begun = 0
 # The test under way. One that it runs in turn, in this process, is its own business.
 _running: Any = None
 
 
 def start(order: WatchTests) -> None:
-    global _patience, _only
-    _patience, _only = order.patience, None if order.only is None else frozenset(order.only)
+    global _order
+    _order = order
     _watch_unittest()
     if __name__ not in (plugins := os.environ.get(_PLUGINS, "")):
         os.environ[_PLUGINS] = f"{__name__},{plugins}".rstrip(",")
 
 
+def _has_time() -> bool:
+    if _order.patience and _begun and perf_counter() - _BEGAN > _order.patience:
+        spool.report(OutOfTime())
+        return False
+    return _order.most is None or _begun < _order.most
+
+
 def _begin(test: object, name: str) -> None:
-    global _running
+    global _running, _begun
     if _running is None:
-        _running = test
-        passed.turn_to(name)
+        _running, _begun = test, _begun + 1
         spool.report(StartedTest(name))
 
 
@@ -44,13 +49,13 @@ def _end(test: object) -> None:
     global _running
     if _running is test:
         _running = None
-        passed.turn_to("")
 
 
 def _report_failure(name: str, error: BaseException) -> None:
     # Pytest wraps what a test file raises at its import.
     if type(error).__name__ == "CollectError":
         error = error.__cause__ or error
+    services.note_error(error)
     prefix = spool.project + os.sep
     files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
     own = [file[len(prefix) :] for file in files if file.startswith(prefix)]
@@ -61,25 +66,30 @@ def _report_failure(name: str, error: BaseException) -> None:
 def _watch_unittest() -> None:
     from unittest import TestResult
 
-    def succeeded(test: Any) -> None:
+    def stopped(result: TestResult, test: Any) -> None:
+        _end(test)
+        if _running is None and not _has_time():
+            result.stop()
+
+    def succeeded(result: TestResult, test: Any) -> None:
         if test is _running:
             spool.report(EndedTest(test.id(), True))
 
-    def failed(test: Any, *details: Any) -> None:
+    def failed(result: TestResult, test: Any, *details: Any) -> None:
         # A class's fixtures fail between tests.
         if details[-1] and (_running is test or _running is None):
             _report_failure(test.id(), details[-1][1])
 
     def noting(method: Any, note: Any) -> Any:
         def noted(result: TestResult, test: Any, *details: Any, **named: Any) -> Any:
-            note(test, *details, *named.values())
+            note(result, test, *details, *named.values())
             return method(result, test, *details, **named)
 
         return noted
 
     notes = {
-        "startTest": lambda test: _begin(test, test.id()),
-        "stopTest": _end,
+        "startTest": lambda _, test: _begin(test, test.id()),
+        "stopTest": stopped,
         "addSuccess": succeeded,
         **dict.fromkeys(("addFailure", "addError", "addSubTest"), failed),
     }
@@ -94,28 +104,10 @@ def pytest_configure(config: Any) -> None:
 
 
 def pytest_runtest_protocol(item: Any) -> bool | None:
-    """Leaves out the tests that are not wanted or past the time. Interrupts one that overstays."""
-    if _only is not None and item.nodeid not in _only:
-        return True
-    if not _patience:
+    if _running is not None or _has_time():
         return None
-    if (left := _BEGAN + _patience - perf_counter()) < 0:
-        spool.report(OutOfTime())
-        item.session.shouldstop = "out of time"
-        return True
-
-    def interrupt(*_: object) -> None:
-        spool.report(OutOfTime())
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, left + _patience / 2)
-    return None
-
-
-def pytest_sessionfinish() -> None:
-    if _patience:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    item.session.shouldstop = "out of time"
+    return True
 
 
 def pytest_runtest_logstart(nodeid: str) -> None:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import filecmp
+import gzip
 import hashlib
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
+from io import BufferedReader
+from typing import IO
 
 from ..protocol.commands import Written
 
 # Past this much in all, only digests are sent: the wire takes 256 MiB, and base64 adds a third.
 _MOST_BYTES = 96 << 20
 _CHUNK = 1 << 20
-_DATABASE = b"SQLite format 3\0"
+_DATABASE, _GZIP, _ZIP = b"SQLite format 3\0", b"\x1f\x8b", b"PK\3\4"
 _JOURNALS = ("-wal", "-shm", "-journal")
 # What interpreters and libraries keep for themselves.
 _CACHES = ("__pycache__", ".cache", ".pytest_cache", ".hypothesis", ".mypy_cache")
@@ -94,8 +99,28 @@ def _parts(path: str) -> Iterator[bytes]:
             yield from _tables(path)
             return
     with open(path, "rb") as file:
-        while part := file.read(_CHUNK):
-            yield part + file.readline(_CHUNK)
+        # An archive holds the time at which it was made.
+        if file.peek().startswith((_GZIP, _ZIP)):
+            with suppress(OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+                yield from _unpacked(file)
+                return
+            file.seek(0)
+        yield from _chunks(file)
+
+
+def _chunks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    while part := file.read(_CHUNK):
+        yield part + file.readline(_CHUNK)
+
+
+def _unpacked(file: BufferedReader) -> Iterator[bytes]:
+    if file.peek().startswith(_GZIP):
+        yield from _chunks(gzip.GzipFile(fileobj=file))
+        return
+    with zipfile.ZipFile(file) as archive:
+        for name in archive.namelist():
+            yield f"\n{name}:\n".encode()
+            yield from _chunks(archive.open(name))
 
 
 def _tables(path: str) -> Iterator[bytes]:

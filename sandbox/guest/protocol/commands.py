@@ -26,6 +26,7 @@ class RunCommand:
     probes: dict[str, bytes]  # the encoded order for each guest module, such as "command.tests"
     keep: bool  # whether to send all that it wrote
     seconds: float
+    stall: Optional[float]  # it is stopped once its probes have spoken, and then not for so long
 
 
 @message
@@ -61,7 +62,6 @@ class ReportMarks:
 @message
 @dataclass(frozen=True)
 class PassedMarks:
-    test: str  # empty outside any test
     marks: list[int]
 
 
@@ -70,8 +70,8 @@ class PassedMarks:
 class WatchTests:
     """The order for "command.tests"."""
 
-    patience: Optional[float] = None  # seconds after which pytest starts no test
-    only: Optional[list[str]] = None  # pytest leaves out all other tests
+    patience: Optional[float] = None  # seconds after which no test starts
+    most: Optional[int] = None  # how many tests start
 
 
 @message
@@ -106,6 +106,69 @@ class SampleStacks:
 class StackSample:
     frames: list[tuple[str, int]]  # the project's files and lines, the innermost first
     seconds: float
+
+
+@message
+@dataclass(frozen=True)
+class CountCalls:
+    """The order for "command.counts"."""
+
+
+@message
+@dataclass(frozen=True)
+class CallCount:
+    path: str
+    line: int  # where the function begins
+    calls: int
+    repeated: int  # how many had the plain arguments of an earlier call
+
+
+@message
+@dataclass(frozen=True)
+class FixChance:
+    """The order for "command.chance": seed the random numbers, and set the clocks' pace."""
+
+    pace: float = 1.0
+
+
+@message
+@dataclass(frozen=True)
+class WatchReads:
+    """The order for "command.reads"."""
+
+
+@message
+@dataclass(frozen=True)
+class Reads:
+    files: list[str]  # the project's, databases included
+    variables: list[str]  # those that the project's own code looked up
+    libraries: list[str]  # the installed modules that were imported, in order
+
+
+@message
+@dataclass(frozen=True)
+class WatchServices:
+    """The order for "command.services"."""
+
+
+@message
+@dataclass(frozen=True)
+class Service:
+    name: str  # such as "the network (example.org:443)"
+
+
+@message
+@dataclass(frozen=True)
+class CountQueries:
+    """The order for "command.queries"."""
+
+
+@message
+@dataclass(frozen=True)
+class QueryCount:
+    statement: str  # with ? for its values
+    frames: list[tuple[str, int]]  # as in a StackSample
+    count: int
 
 
 @message

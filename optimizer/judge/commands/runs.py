@@ -1,0 +1,81 @@
+"""Runs of a workload on exact bytes, and the differences between them that can be believed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from optimizer.execution.commands import LONGEST_COMMAND, Command, Execution
+from optimizer.execution.pool import Pool
+from optimizer.judge.commands.outputs import Difference, Output, difference
+from optimizer.judge.types import Criteria
+from optimizer.source.types import Change
+from sandbox.guest.protocol.commands import FixChance, Service, WatchServices
+
+# At the quick pace the whole run seems to take about this long, so that the date seldom changes.
+_SEEMING_SECONDS = 900
+_LEAST_PACE, _SLOW_PACE = 3, 1 / 101
+
+
+@dataclass
+class Reference:
+    """The original's runs in one world. More are made only when there is something to explain."""
+
+    pool: Pool
+    command: Command
+    original: Change
+    criteria: Criteria
+    variables: Mapping[str, str] = field(default_factory=dict)
+    probes: Mapping[str, object] = field(default_factory=dict)
+    again: list[Output] = field(default_factory=list)
+    _first: Execution | None = None
+    _knows_clock: bool = False
+
+    @property
+    def first(self) -> Execution:
+        if self._first is None:
+            self._first = self.run(self.original)
+        return self._first
+
+    def run(self, change: Change, pace: float = 1) -> Execution:
+        probes = {"command.chance": FixChance(pace), "command.services": WatchServices()}
+        return self.command.execute(
+            self.pool,
+            change,
+            probes={**probes, **self.probes},
+            variables=self.variables,
+            keep=True,
+            seconds=self._first.room if self._first else LONGEST_COMMAND,
+        )
+
+    def compare(self, execution: Execution) -> Difference | None:
+        """With what varies between the original's runs set aside."""
+        expected, actual = Output.of(self.first), Output.of(execution)
+        if difference(expected, actual, self.again, self.criteria):
+            self.learn_noise()
+        return difference(expected, actual, self.again, self.criteria)
+
+    def confirm(self, candidate: Change, earlier: Execution) -> Difference | None:
+        """Runs both again. The original comes last, so that a time which both print shows as noise.
+        A difference that comes and goes is not sure."""
+        runs = earlier, self.run(candidate)
+        last = Output.of(self.run(self.original))
+        is_steady = last.ending.status == 0
+        self.again += [last] * is_steady
+        once, twice = map(self.compare, runs)
+        found = twice or once
+        return (
+            found if not found or (once and twice and is_steady) else found._replace(is_sure=False)
+        )
+
+    def learn_noise(self) -> None:
+        """Whatever a clock decides is another thing at a quicker or a slower pace."""
+        if not self._knows_clock:
+            self._knows_clock = True
+            quick = max(_LEAST_PACE, _SEEMING_SECONDS / max(1, self.first.ending.wall))
+            runs = self.pool.map(lambda pace: self.run(self.original, pace), (quick, _SLOW_PACE))
+            self.again += [Output.of(run) for run in runs if run.ending.status == 0]
+
+
+def missing_service(execution: Execution) -> str:
+    """A doubt, where the command asked for what the sandbox does not have."""
+    names = [each.name for each in execution.found(Service)]
+    return f"`{execution.command}` needs {names[0]}, which the sandbox lacks" if names else ""
