@@ -1,5 +1,7 @@
 """The engines, and the choice between them."""
 
+import sys
+
 from sandbox.engines.base import Engine
 from sandbox.errors import BadInterpreter
 from sandbox.staging.interpreter import Interpreter
@@ -22,7 +24,7 @@ def to_try(options: Options) -> list[str]:
             raise BadInterpreter(f"{name!r} cannot be set in the sandbox", "Use --env NAME=VALUE.")
     if options.engine != "auto":
         return [options.engine]
-    return ["docker"] if options.image else ["docker", "local"]
+    return ["docker"] if options.image or sys.platform == "win32" else ["docker", "local"]
 
 
 def create(name: str, stage: Stage, interpreter: Interpreter, options: Options) -> Engine:

@@ -8,10 +8,8 @@ import sys
 from contextlib import closing, suppress
 from typing import Any
 
-import docker
-from docker.errors import APIError, DockerException, NotFound
-
-from sandbox.engines import base, images, layouts
+from sandbox.engines import base, daemon, images, layouts
+from sandbox.engines.daemon import APIError, NotFound
 from sandbox.errors import BadInterpreter, SandboxError
 from sandbox.staging.interpreter import Interpreter
 from sandbox.staging.stage import Stage
@@ -20,8 +18,6 @@ LABEL = "grounded-optimizer.host"
 
 _WRITABLE = f"rw,exec,nosuid,nodev,{base.TMPFS_OPTIONS}"
 _MAX_MEMORY = 16 << 30
-# An engine that takes longer to say its version is of no use.
-_GREETING_PATIENCE = 5
 _STREAM_HEADER = struct.Struct(">BxxxI")
 _STANDARD_OUTPUT = 1
 
@@ -32,11 +28,7 @@ class DockerEngine:
     def __init__(self, stage: Stage, interpreter: Interpreter, image: str | None) -> None:
         self._stage = stage
         self._named_image = image
-        try:
-            self._api = docker.from_env(timeout=_GREETING_PATIENCE).api
-            info = self._api.info()
-        except (DockerException, OSError) as error:
-            raise _no_engine(error) from error
+        self._api, info = daemon.connect()
         self._api.timeout = base.SILENCE
         if info.get("OSType") != "linux":
             raise SandboxError("Docker is not running Linux containers", "Switch it to them.")
@@ -51,11 +43,13 @@ class DockerEngine:
                 self._layout = layouts.mounted(stage, interpreter, images.empty(self._api))
             else:
                 ready = images.named(self._api, image) if image else None
-                ready = ready or images.built(self._api, interpreter)
+                ready = ready or images.built(self._api, interpreter, stage.project)
                 self._layout = layouts.uploaded(stage, ready)
                 self.notes += ready.notes
-        except (DockerException, OSError) as error:
-            raise _refused(error) from error
+        except daemon.failures() as error:
+            raise SandboxError(
+                f"Docker failed: {daemon.reason(error)}", "Check that `docker info` works."
+            ) from error
         self.uploads = bool(self._layout.uploaded)
 
     def connect(self) -> base.Connection:
@@ -71,8 +65,8 @@ class DockerEngine:
             self._api.start(name)
         except BaseException as error:
             container.close()
-            if isinstance(error, DockerException | OSError):
-                raise self.explain(_reason(error)) from error
+            if isinstance(error, daemon.failures()):
+                raise self.explain(daemon.reason(error)) from error
             raise
         return container
 
@@ -86,7 +80,9 @@ class DockerEngine:
             )
         return SandboxError(
             f"the container did not start: {last_words}",
-            "Check that `docker run` works and that other users may read the interpreter, "
+            "Check that `docker run` works."
+            if self.uploads
+            else "Check that `docker run` works and that other users may read the interpreter, "
             "or use --sandbox local.",
         )
 
@@ -133,8 +129,8 @@ class DockerEngine:
 
 def remove_containers(names: list[str]) -> None:
     for name in names:
-        with suppress(DockerException, OSError), closing(docker.from_env()) as client:
-            client.api.remove_container(name, v=True, force=True)
+        with suppress(SandboxError, *daemon.failures()), closing(daemon.connect()[0]) as api:
+            api.remove_container(name, v=True, force=True)
 
 
 def _shares_files(api: Any, info: dict[str, Any]) -> bool:
@@ -142,22 +138,6 @@ def _shares_files(api: Any, info: dict[str, Any]) -> bool:
     is_local = api.base_url == "http+docker://localhost"
     kernel: str = info["KernelVersion"]
     return sys.platform == "linux" and bool(is_local) and kernel == os.uname().release
-
-
-def _reason(error: BaseException) -> str:
-    return str(error.explanation if isinstance(error, APIError) else error)
-
-
-def _no_engine(error: Exception) -> SandboxError:
-    if "Permission denied" in str(error):
-        return SandboxError(
-            "you may not use Docker's socket", "Add yourself to the docker group and log in again."
-        )
-    return SandboxError("no Docker engine answers", "Start Docker, or set DOCKER_HOST.")
-
-
-def _refused(error: Exception) -> SandboxError:
-    return SandboxError(f"Docker failed: {_reason(error)}", "Check that `docker info` works.")
 
 
 class _Container:
@@ -208,11 +188,11 @@ class _Container:
         return self._errors.decode(errors="replace").strip()
 
     def hang_up(self) -> None:
-        with suppress(OSError):
+        with suppress(*daemon.failures()):
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
-        with suppress(DockerException, OSError):
+        with suppress(*daemon.failures()):
             try:
                 self._api.remove_container(self._name, v=True, force=True)
             except NotFound:

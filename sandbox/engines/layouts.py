@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from docker.types import Mount
-
 from sandbox.engines import base
+from sandbox.engines.daemon import Mount
 from sandbox.engines.images import Image
 from sandbox.staging import snapshot
 from sandbox.staging.interpreter import Interpreter

@@ -74,6 +74,7 @@ class LocalEngine(UnconfinedEngine):
     name = "local"
 
     def __init__(self, stage: Stage, interpreter: Interpreter) -> None:
+        super().__init__(stage, interpreter)
         if sys.platform != "linux" or importlib.util.find_spec("sandlock") is None:
             raise SandboxError("the local sandbox needs Linux and sandlock", _USE_DOCKER)
         abi = landlock_abi()
@@ -81,7 +82,6 @@ class LocalEngine(UnconfinedEngine):
             raise SandboxError(
                 "the local sandbox needs Linux 6.7 or later with Landlock enabled", _USE_DOCKER
             )
-        super().__init__(stage, interpreter)
         self.notes = tuple(note for needed, note in _LATER_GUARDS if abi < needed)
 
     def connect(self) -> base.Connection:

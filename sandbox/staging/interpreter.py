@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sandbox.errors import BadInterpreter
@@ -31,6 +31,8 @@ class Interpreter:
     # Links on the way to the real executable that lie in none of those folders.
     stray_links: tuple[Path, ...]
     user_base: Path | None
+    # The project has no environment, so this is the tool's own.
+    is_fallback: bool = False
 
     def editable_folders(self, root: Path) -> list[Path]:
         """The source folders, outside `root`, of other projects that are installed as editable."""
@@ -47,7 +49,9 @@ class Interpreter:
 
 def find_interpreter(root: Path, chosen: Path | None) -> Interpreter:
     if chosen is None:
-        return _inspect(_executable_in(environment_of(root) or Path(sys.executable)))
+        found = environment_of(root)
+        interpreter = _inspect(_executable_in(found or Path(sys.executable)))
+        return replace(interpreter, is_fallback=found is None)
     path = chosen.expanduser()
     if not path.exists() and len(path.parts) == 1 and (on_path := shutil.which(path)):
         path = Path(on_path)

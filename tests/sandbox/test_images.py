@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import json
 import os
 import re
 import secrets
@@ -9,15 +10,18 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 import docker
 import pytest
 
+from optimizer.execution.pool import Pool
 from sandbox import BadInterpreter, End, Options, open_sandbox
 from sandbox.engines import container, images
 from tests.sandbox.driving import load, require, run, value, write
@@ -87,43 +91,86 @@ def test_a_named_image_gets_a_read_only_upload(
     api: Any, python_image: str, small_project: Path
 ) -> None:
     write(small_project, {"helper.py": "N = 4", ".env": "planted"})
-    with open_sandbox(small_project, Options(image=python_image)) as box:
+    with Pool(small_project, Options(image=python_image), size=1) as pool:
+        box = pool.first
         version = load(box, "import helper", hash_seed=2)
         assert value(version, "helper.N, os.listdir('/tools') != []") == (4, True)
         assert ".env" not in value(version, "os.listdir(os.path.dirname(__file__))")
         for path in ("__file__", "__file__ + '.new'", "'/optimize/new'"):
             assert value(version, f"attempt(lambda: open({path}, 'w'))") == "refused"
         assert run(version, "time.sleep(600)", stall=0.1).end is End.TIMED_OUT
+        write(small_project, {"helper.py": "N = 5"})
+        assert pool.refresh()
+        assert value(version, "helper.N") == 5
         (running,) = api.containers(filters={"ancestor": python_image})
     (upload,) = running["Mounts"]
     assert api.volumes({"name": upload["Name"]})["Volumes"] in (None, [])
 
 
+@pytest.fixture
+def stale_credentials(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    write(tmp_path, {"docker/config.json": json.dumps({"credsStore": "uninstalled"})})
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
+
+
+@pytest.mark.usefixtures("stale_credentials")
+@pytest.mark.filterwarnings("ignore:docker-credential")
+def test_a_stale_store_of_credentials_does_not_stop_a_pull(api: Any, small_project: Path) -> None:
+    asked = []
+
+    class EmptyRegistry(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            asked.append(self.path)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), EmptyRegistry) as registry:
+        threading.Thread(target=registry.serve_forever, args=[0.01], daemon=True).start()
+        options = Options(image=f"127.0.0.1:{registry.server_port}/absent")
+        with (
+            open_sandbox(small_project, options) as box,
+            pytest.raises(BadInterpreter, match="pulled"),
+        ):
+            load(box)
+        registry.shutdown()
+    assert asked
+
+
+@pytest.mark.usefixtures("stale_credentials")
 def test_a_remote_engine_gets_an_image_that_is_built_once(
     api: Any,
     python_image: str,
     repository: str,
     small_project: Path,
     monkeypatch: pytest.MonkeyPatch,
+    caplog: pytest.LogCaptureFixture,
 ) -> None:
     monkeypatch.setattr(container, "_shares_files", lambda api, info: False)
     monkeypatch.setattr(images, "BASE_IMAGE", python_image)
     monkeypatch.setattr(images, "REPOSITORY", repository)
     environment = small_project / ".venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    names = ("tiny", "mac_only", "private")
+    names = ("tiny", "mac_only", "private", "pure", "own")
     write(
         next(environment.glob("lib/python*/site-packages")),
         {f"{name}-1.0.dist-info/METADATA": metadata(name) for name in names}
-        | {"private-1.0.dist-info/direct_url.json": '{"url": "file:///wheels"}'},
+        | {"private-1.0.dist-info/direct_url.json": '{"url": "file:///wheels"}'}
+        | {"pure.py": "WHERE = 'the host'", "pure-1.0.dist-info/WHEEL": "Tag: py3-none-any"}
+        | {"pure-1.0.dist-info/RECORD": "pure.py,,\n../../../bin/pure,,"}
+        | {"own-1.0.dist-info/direct_url.json": '{"dir_info": {"editable": true}}'},
     )
     options = Options("docker", python=environment)
 
     with open_sandbox(small_project, options) as box:
         assert value(load(box, "import tiny"), "tiny.WHERE") == "the image"
+        version = load(box, "import importlib.metadata, pure")
+        assert value(version, "pure.WHERE, importlib.metadata.version('own')") == (
+            "the host",
+            "1.0",
+        )
         notes = box.notes
+    assert "Building an image with 4 package(s)" in caplog.text
     assert "lacks private" in notes[1]
-    assert "mac_only==1.0 did not install" in notes[2]
+    assert "mac-only==1.0 did not install" in notes[2]
 
     monkeypatch.setattr(images, "_build", lambda *arguments: pytest.fail("built again"))
     with open_sandbox(small_project, options) as box:

@@ -9,11 +9,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import docker
 import pytest
 
-from sandbox import End, Options, SandboxError, open_sandbox, probe
+from sandbox import End, Options, SandboxError, engines, open_sandbox, probe
 from sandbox.engines import process
 from tests.sandbox.driving import (
     containers_of,
@@ -208,3 +209,16 @@ def test_probing_says_what_works_and_how_to_fix_the_rest() -> None:
     assert (in_docker.engine, in_docker.works) == ("docker", False)
     assert "Start Docker" in in_docker.fix
     assert (locally.engine, locally.works) == ("local", True)
+
+
+@pytest.mark.usefixtures("no_docker")
+@pytest.mark.parametrize("engine", ["auto", "local", "none"])
+def test_on_windows_no_hint_names_an_engine_that_it_refuses(
+    small_project: Path, monkeypatch: pytest.MonkeyPatch, engine: str
+) -> None:
+    for module in (engines, process):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
+    with open_sandbox(small_project, Options(engine)) as box, pytest.raises(SandboxError) as raised:
+        load(box)
+    assert "Start Docker" in raised.value.hint
+    assert "--sandbox" not in raised.value.hint
