@@ -28,8 +28,9 @@ import {__package__}
 del sys.path[0]
 import {__package__}.startup
 {__package__}.startup.start"""
+# A command that sets PYTHONPATH must still get the probes, and the copy's modules.
 _SHELL_FUNCTIONS = """\
-python() {{ {python} "$@"; }}
+python() {{ PYTHONPATH={probes}:"${{PYTHONPATH:+$PYTHONPATH:}}"{path} {python} "$@"; }}
 python3() {{ python "$@"; }}
 pytest() {{ python -m pytest "$@"; }}
 """
@@ -89,8 +90,10 @@ class Shell:
         return {**os.environ, **variables, "PYTHONPATH": os.pathsep.join(dict.fromkeys(path))}
 
     def execute(self, variables: Mapping[str, str]) -> Ending:
-        script = _SHELL_FUNCTIONS.format(python=shlex.quote(sys.executable)) + self.command
         environment = self.environment(variables)
+        words = {"python": sys.executable, "probes": self.probes, "path": environment["PYTHONPATH"]}
+        script = _SHELL_FUNCTIONS.format_map({k: shlex.quote(v) for k, v in words.items()})
+        script += self.command
 
         def start(output: int, errors: int) -> int:
             self._shell = subprocess.Popen(

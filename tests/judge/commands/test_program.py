@@ -99,3 +99,9 @@ def test_the_network_is_a_doubt_and_is_not_blamed_on_the_candidate(place):
     found = examined(place, script, WRONG)
     assert found.objection is None
     assert "the network (api.invalid:443)" in found.doubts[0]
+
+
+def test_a_command_that_sets_its_own_import_path_is_still_watched(place):
+    files = {"src/lib.py": "def f(n):\n    return n * 2\n", "app.py": "import lib; print(lib.f(2))"}
+    edits = {"src/lib.py": RIGHT["lib.py"]}
+    assert place.examine(Program, "PYTHONPATH=src python app.py", files, edits, marked=True).passed
