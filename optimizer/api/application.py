@@ -1,6 +1,6 @@
 """Applies the patch that an earlier run recorded."""
 
-import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,52 +24,51 @@ class Applied:
 
 def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
     """Apply the patch of a run, named by its id or its folder. By default, the latest."""
+    from optimizer.record.applying import pending_edits, refuse_foreign_files
+    from optimizer.record.basis import read_patch
     from optimizer.record.encoding import relative
-    from optimizer.record.layout import DIFF
     from optimizer.record.reader import find_combined
-    from optimizer.record.writer import read_diff
-    from optimizer.source.change.apply import apply_sources
+    from optimizer.source.change.apply import apply_edits
 
     combined = find_combined(report_dir, run)
     runs = combined[1] if combined else [_choose(run, report_dir)]
     folder = combined[0] if combined else runs[0].folder
-    paths = tuple(dict.fromkeys(each.path for each in runs))
+    patches = [read_patch(each) for each in runs]
+    diff = _diff(folder, is_combined=bool(combined))
+    # A record is a file that anybody may have written, so it does not say where the project is.
+    holder = folder.resolve()
+    if holder.parent.match(str(RUNS)):
+        holder = holder.parents[len(RUNS.parts)]
+    refuse_foreign_files(patches, near=(Path.cwd(), holder))
+    edits = pending_edits(patches)
+    apply_edits(edits)
+    paths = tuple(dict.fromkeys(relative(path) for each in patches for path in each.edits))
+    return Applied(runs[-1].target, relative(runs[-1].path), folder, diff, bool(edits), paths)
+
+
+def apply_own(folders: Sequence[Path]) -> None:
+    """For `--apply`: these runs were recorded by this very process, in this order."""
+    from optimizer.record.applying import pending_edits, refuse_foreign_files
+    from optimizer.record.basis import read_patch
+    from optimizer.source.change.apply import apply_edits
+
+    patches = [read_patch(_choose(folder, folder.parent)) for folder in folders]
+    refuse_foreign_files(patches, near=[each.run.path for each in patches])
+    apply_edits(pending_edits(patches))
+
+
+def _diff(folder: Path, *, is_combined: bool) -> str:
+    from optimizer.record.layout import DIFF
+    from optimizer.record.writer import read_diff
+
     try:
-        diff = (
-            (folder / DIFF).read_bytes().decode(errors="backslashreplace")
-            if combined
-            else read_diff(folder)
-        )
-        changes = {
-            path: change
-            for path in paths
-            if (change := _change([each for each in runs if each.path == path]))
-        }
+        if is_combined:
+            return (folder / DIFF).read_bytes().decode(errors="backslashreplace")
+        return read_diff(folder)
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from error
-    apply_sources(changes)
-    last, shown = runs[-1], tuple(map(relative, paths))
-    return Applied(last.target, relative(last.path), folder, diff, bool(changes), shown)
-
-
-def _change(runs: list["RecordedRun"]) -> tuple[str, bytes] | None:
-    """Of one file, whose last run holds the earlier winners. None where it is already made."""
-    from optimizer.record.encoding import relative
-    from optimizer.record.layout import BEST, PATCHED
-
-    last = runs[-1]
-    folder, path = last.folder, relative(last.path)
-    patched, current = (folder / PATCHED).read_bytes(), path.read_bytes()
-    if current == patched:
-        return None
-    for each in runs:
-        if each.saw(current):
-            return each.sha256, patched
-    again = ["optimize", "verify", last.target, "--candidate", str(folder / BEST)]
-    raise BadInput(
-        f"{path} has changed since the run in {folder}, so nothing was applied.",
-        f"Judge the rewrite against the file as it is now: {shlex.join(again)} --apply",
-    )
+    except SyntaxError as error:
+        raise BadInput(f"The record in {folder} is damaged.", "Start a new run.") from error
 
 
 def _choose(run: str | Path | None, report_dir: Path) -> "RecordedRun":

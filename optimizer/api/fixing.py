@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from hashlib import sha256
 from pathlib import Path
 
+from optimizer.api.application import apply_own
 from optimizer.api.optimization import Optimizer
 from optimizer.api.run import failure_of
 from optimizer.api.scanning import SCAN_DEFAULTS, Scanner, ScanOptions
@@ -102,11 +102,8 @@ class _Repair:
         return save_combined(self.settings.report_dir, diff, winners)
 
     def apply(self) -> bool:
-        from optimizer.source.change.apply import apply_sources
-
-        files = {path: (sha256(old).hexdigest(), new) for path, (old, new) in self.files.items()}
         try:
-            apply_sources(files)
+            apply_own([result.run_dir for result in self.results if result.best])
         except BadInput as error:
             self.error = Failure(error.message, "The patch is kept, unapplied.", error.exit_code)
             return False

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from optimizer.api.application import apply_own
 from optimizer.api.settings import Settings, resolve
 from optimizer.errors import BadInput, OptimizeError, Unavailable
 from optimizer.events import (
@@ -40,6 +41,7 @@ class Run:
         settings: Settings,
         sandbox: Sandbox,
         on_event: Listener | None,
+        copied_at: int,
     ) -> None:
         self._began = time.monotonic()
         # The sandbox starts in the background during these imports. Its name waits for it.
@@ -54,7 +56,7 @@ class Run:
         # A model reports its progress from other threads.
         self._lock = threading.RLock()
         resolved, engine = resolve(settings, target), sandbox.name
-        self.record = Record(settings.report_dir, job, target, reports)
+        self.record = Record(settings.report_dir, job, target, reports, copied_at)
         self.started = Started(
             job=job,
             version=version("grounded-optimizer"),
@@ -114,7 +116,7 @@ class Run:
             notes += bypassed(patch)
             # Whoever stops a run does not expect it to go on and change a file.
             if apply and not interrupted:
-                self._apply(patch)
+                self._apply()
                 self._applied = True
         started = self.started
         return {
@@ -135,14 +137,13 @@ class Run:
             "applied": self._applied,
         }
 
-    def _apply(self, patch: Patch) -> None:
-        from optimizer.source.change.apply import apply_source
-
+    def _apply(self) -> None:
         try:
-            apply_source(self._target.path, self.record.sha256, patch.source)
+            apply_own([self.record.folder])
         except BadInput as error:
             later = shlex.join(["optimize", "apply", str(self.record.folder)])
-            raise BadInput(error.message, f"The verified rewrite is kept: {later}") from error
+            hint = error.hint or f"The verified rewrite is kept: {later}"
+            raise BadInput(error.message, hint) from error
 
     def _accept_command(self, path: Path, kinds: tuple[str, ...]) -> str:
         criteria, settings = self.started.criteria, self._settings
@@ -175,8 +176,9 @@ def start_run(
     on_event: Listener | None,
     earlier: tuple[Attempt, ...] = (),
 ) -> Iterator[Run]:
+    copied_at = time.time_ns()
     with sandbox_errors(), open_sandbox(target.project.root, sandbox_options(settings)) as sandbox:
-        run = Run(job, target, settings, sandbox, on_event)
+        run = Run(job, target, settings, sandbox, on_event, copied_at)
         run.record.save_earlier(earlier)
         try:
             with sandbox_errors():

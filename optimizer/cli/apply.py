@@ -21,7 +21,8 @@ Examples:
 def apply(run: str | None, as_json: bool, **chosen: Any) -> int:
     """Apply an earlier run's patch, by default the latest.
 
-    RUN is a run's id or folder. Nothing is written if the file has changed since the run.
+    RUN is a run's id or folder. Nothing is written if a file that the verdict rests on has
+    changed since the run.
     """
     from optimizer import api
     from optimizer.cli.output import Output

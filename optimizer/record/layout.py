@@ -6,6 +6,7 @@ EVENTS = "events.jsonl"
 EARLIER = "earlier.jsonl"  # the attempts that a resumed run took over
 ORIGINAL = "original.py"
 PATCHED = "patched.py"
+BASIS = "basis.json"  # the other files that the verdict rests on. The first release wrote none.
 DIFF = "patch.diff"
 BEST = "best.py"
 INPUTS = "inputs.json"
@@ -18,3 +19,7 @@ PYTEST_FILE = "test_equivalence.py"
 
 def candidate_name(number: int) -> str:
     return f"candidates/{number}.py"
+
+
+def patched_name(path: str) -> str:
+    return f"patched/{path}"

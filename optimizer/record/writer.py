@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import secrets
+import time
 import tokenize
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from optimizer.events import SCHEMA, Checked, Ended, Event, Optimization, Starte
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Progress
 from optimizer.privacy.mask import APPLIED, Mask
+from optimizer.record.basis import Basis
 from optimizer.record.details import Details
 from optimizer.record.encoding import document, event_line, relative
 from optimizer.record.layout import (
@@ -35,7 +37,7 @@ from optimizer.record.layout import (
 from optimizer.record.timings import benchmark_document
 from optimizer.refine.types import Attempt, Baselined, Confirmed, Judged
 from optimizer.source.change.diff import unified_diff
-from optimizer.source.types import Patch, Target
+from optimizer.source.types import Change, Patch, Target
 
 # Gives the views of a finished run: each file's name, with its text in pieces.
 Reports = Callable[
@@ -45,8 +47,16 @@ Reports = Callable[
 
 class Record:
     def __init__(
-        self, runs: Path, job: Literal["optimize", "verify"], target: Target, reports: Reports
+        self,
+        runs: Path,
+        job: Literal["optimize", "verify"],
+        target: Target,
+        reports: Reports,
+        began: int | None = None,
     ) -> None:
+        """`began` is the `time.time_ns()` at which the sandbox took its copy of the project."""
+        self._basis = Basis(target, began or time.time_ns())
+        self._basis.add(Change())
         self._reports = reports
         now = datetime.now(UTC)
         self.folder = relative(runs / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
@@ -55,7 +65,6 @@ class Record:
         self.mask = Mask()
         self.mask.read_near(target.path)
         self.mask.read_source(target.text)  # which may be an unsaved buffer
-        self.sha256 = hashlib.sha256(target.source).hexdigest()
         self._manifest = {
             "format": SCHEMA,
             "job": job,
@@ -67,7 +76,7 @@ class Record:
             "path": target.path.relative_to(target.project.root).as_posix(),
             "module": target.module,
             "qualname": target.qualname,
-            "sha256": self.sha256,
+            "sha256": hashlib.sha256(target.source).hexdigest(),
         }
         self._save(".gitignore", "*\n")
         self._save(ORIGINAL, target.source)
@@ -110,6 +119,9 @@ class Record:
     def save_winner(self, patch: Patch) -> None:
         self._save(BEST, patch.code)
         self._save(DIFF, unified_diff(patch).encode(errors="surrogateescape"))
+        for name, content in self._basis.files(self.folder, patch.change):
+            self._save(name, content)
+        # This makes it a patch that can be applied, so it comes last.
         self._save(PATCHED, patch.source)
 
     def _line(self, event: Event) -> str:

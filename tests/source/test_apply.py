@@ -1,11 +1,10 @@
-import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.change.apply import apply_source
+from optimizer.source.change.apply import Edit, apply_edits, digest
 from optimizer.source.change.diff import text_edits, unified_diff
 
 CANDIDATE = "import math\ndef f(x):\n    y = 'é'\n    return math.pi"
@@ -45,7 +44,7 @@ def test_applying_keeps_the_mode_and_links(write, link):
     path.chmod(0o751)
     other = path.with_name("link.py")
     link(path, other)
-    apply_source(other, hashlib.sha256(b"old text").hexdigest(), b"new")
+    apply_edits({other: Edit(digest(b"old text"), b"new")})
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o751)
     assert other.samefile(path)
     assert sorted(os.listdir()) == ["link.py", "m.py"]
@@ -54,15 +53,34 @@ def test_applying_keeps_the_mode_and_links(write, link):
 def test_a_file_that_has_changed_is_left_alone(write):
     path = write("m.py", "edited")
     with pytest.raises(BadInput, match="has changed"):
-        apply_source(path, hashlib.sha256(b"old").hexdigest(), b"new")
+        apply_edits({path: Edit(digest(b"old"), b"new")})
     assert path.read_text() == "edited"
 
 
 def test_of_many_patches_to_one_file_at_once_exactly_one_is_applied(tmp_path):
     path = tmp_path / "m.py"
     path.write_bytes(b"x = 0\n")
-    before = hashlib.sha256(path.read_bytes()).hexdigest()
+    before = digest(path.read_bytes())
     sources = [b"x = %d\n" % number for number in range(1, 9)]
     with ThreadPoolExecutor(len(sources)) as pool:
-        tries = {source: pool.submit(apply_source, path, before, source) for source in sources}
+        tries = {new: pool.submit(apply_edits, {path: Edit(before, new)}) for new in sources}
     assert [s for s, tried in tries.items() if not tried.exception()] == [path.read_bytes()]
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left"), KeyboardInterrupt()])
+def test_a_patch_that_stops_half_way_is_undone(write, tmp_path, monkeypatch, failure):
+    old, last = write("old.py", "a"), write("last.py", "b")
+    edits = {
+        tmp_path / "new" / "deep" / "m.py": Edit(None, b"n"),
+        old: Edit(digest(b"a"), None),
+        last: Edit(digest(b"b"), b"c"),
+    }
+
+    def fail(_):
+        monkeypatch.setattr(os, "fsync", id)
+        raise failure
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises((BadInput, KeyboardInterrupt)):
+        apply_edits(edits)
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"old.py": "a", "last.py": "b"}
