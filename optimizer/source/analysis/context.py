@@ -52,7 +52,7 @@ def prompt_context(target: Target, max_chars: int) -> Context:
         function=cut(target.text.split("\n"), function.node),
         uses=_fitted(list(dict.fromkeys(_pieces(target, index, function))), max_chars),
         oldest_python=oldest_python(target.project.root),
-        packages=tuple(sorted(used_packages(target))),
+        packages=tuple(sorted(used_packages(target.project, target))),
     )
 
 

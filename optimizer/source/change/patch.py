@@ -1,22 +1,30 @@
 """Makes a patch of a candidate, or says which rule the candidate breaks."""
 
-import warnings
+import ast
 from importlib.util import decode_source
 from pathlib import Path
 
 from optimizer.errors import BadInput
-from optimizer.source.analysis.names import Import, binds, declared_global
-from optimizer.source.analysis.syntax import bindings, find_definition, outline, parse, reachable
+from optimizer.source.analysis.capabilities import aliases
+from optimizer.source.analysis.names import Import, binds, declared_global, walk_scope
+from optimizer.source.analysis.syntax import (
+    bindings,
+    decorator_names,
+    module_imports,
+    mutates,
+    outline,
+    parse,
+    reachable,
+)
 from optimizer.source.change.extract.candidate import dissect
 from optimizer.source.change.extract.fingerprint import fingerprint
-from optimizer.source.change.extract.rewrite import Refusal
-from optimizer.source.change.extract.rules import check_rules
+from optimizer.source.change.extract.rewrite import EditedFile, Refusal, Rewrite
 from optimizer.source.change.extract.unused import left_unused
-from optimizer.source.change.splice.formatting import style_of
+from optimizer.source.change.rules import check_rules
 from optimizer.source.change.splice.insertion import splice
 from optimizer.source.change.splice.layout import cut
 from optimizer.source.target import decode, parse_file, read_source
-from optimizer.source.types import BrokenRule, Patch, Target
+from optimizer.source.types import BrokenRule, Change, Patch, Target
 
 
 def make_patch(target: Target, candidate: str, *, lenient: bool = False) -> Patch | BrokenRule:
@@ -30,36 +38,49 @@ def make_patch(target: Target, candidate: str, *, lenient: bool = False) -> Patc
 
 
 def _patch(target: Target, candidate: str, lenient: bool) -> Patch:
-    rewrite = dissect(target, candidate, lenient=lenient)
-    check_rules(target, rewrite, lenient=lenient)
-    spliced = splice(target, rewrite, style_of(target))
-    parts = (spliced.imports, spliced.additions, spliced.function, spliced.members)
-    code = "\n\n\n".join(filter(None, parts)) + "\n"
-    _check_compiles(code)
+    file = EditedFile(target.project, target.file, target.source)
+    rewrite = dissect(file, candidate, target, lenient=lenient)
+    spliced = splice(file, rewrite)
+    base, edits = Change({file.path: file.source}), Change({file.path: spliced.source})
+    check_rules(target.project, base, edits, target, lenient=lenient)
+    _check_only_the_target_changes(target, file, rewrite)
     added = set().union(
         *map(binds, [*rewrite.imports, *rewrite.additions]), *map(declared_global, rewrite.code)
     )
-    module = parse(target.text)
-    added -= bindings(module).keys() | declared_global(find_definition(module, target.qualname))
+    added -= bindings(file.tree).keys() | set().union(*map(declared_global, rewrite.bodies))
     return Patch(
         target=target,
         source=spliced.source,
         text=decode_source(spliced.source),
-        code=code,
+        code=spliced.code,
         added_names=frozenset(added),
         added_code=spliced.additions and spliced.additions + "\n",
-        fingerprint=fingerprint(code),
-        unused=left_unused(target, rewrite),
+        fingerprint=fingerprint(spliced.code),
+        unused=left_unused(target, file, rewrite),
     )
 
 
-def _check_compiles(code: str) -> None:
-    """The parser lets through such faults as a stray `break`. Compiling runs nothing."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, "<candidate>", "exec", dont_inherit=True)
-    except SyntaxError as error:
-        raise Refusal(f"The code has a syntax error: {error.msg}. Write valid Python.") from error
+def _check_only_the_target_changes(target: Target, file: EditedFile, rewrite: Rewrite) -> None:
+    """A patch is judged through its target alone."""
+    others = [*list(rewrite.bodies)[1:], *rewrite.replaced, *rewrite.removed]
+    others += (m for added in rewrite.members.values() for m in added if _is_state(m))
+    changed = mutates(node for each in rewrite.additions for node in walk_scope(each))
+    changed &= bindings(file.tree).keys() - aliases(module_imports(file.tree)).keys()
+    if others or changed:
+        name = min(changed.union(*map(binds, others)), default="__main__")
+        raise Refusal(
+            f"The code changes `{name}`. Change only the body of `{target.qualname}`, keep state "
+            "inside the call, and put new logic in helpers under new names."
+        )
+
+
+def _is_state(member: ast.stmt) -> bool:
+    match member:
+        case ast.Assign(value=ast.Dict(keys=[]) | ast.List(elts=[]) | ast.Call(args=[])):
+            return True
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return member.name.endswith("__") or "cache" in " ".join(decorator_names(member))
+    return not isinstance(member, ast.Assign)
 
 
 def whole_file_patch(target: Target, source: bytes) -> Patch:

@@ -18,17 +18,17 @@ _LOWER_BOUND = re.compile(r"(?:>=?|~=?|\^|==)\s*(3\.\d+)")
 
 
 @lru_cache(maxsize=8)
-def used_packages(target: Target) -> frozenset[str]:
+def used_packages(project: Project, target: Target | None = None) -> frozenset[str]:
     """By import name: those that the project declares, and those that its own code imports."""
-    root = target.project.root
-    modules = set(imports_in(target.source))
+    root = project.root
+    modules = set(imports_in(target.source if target else b""))
     for path, names in imports_by_file(root).items():
         new = {name for name in names - modules if top_level(name) not in sys.stdlib_module_names}
         relative = path.relative_to(root).as_posix()
-        if new and not _DEVELOPMENT.search(relative) and not _is_rewrite(path, target):
+        if new and not _DEVELOPMENT.search(relative) and not (target and _is_rewrite(path, target)):
             modules |= new
     names = frozenset(map(top_level, modules)) | _declared(root)
-    return frozenset(n for n in names - sys.stdlib_module_names if not is_own(target.project, n))
+    return frozenset(n for n in names - sys.stdlib_module_names if not is_own(project, n))
 
 
 def _is_rewrite(path: Path, target: Target) -> bool:

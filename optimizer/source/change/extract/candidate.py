@@ -1,136 +1,154 @@
-"""Takes a candidate apart: the new body, and what is new beside it."""
+"""Takes a candidate for one file apart: what it replaces, and what is new beside that."""
 
 import ast
-import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from optimizer.source.analysis.names import (
+    Definition,
     Function,
     Import,
     binds,
     dotted_name,
     header,
     imported,
-    parameters,
     reads,
     top_level,
 )
 from optimizer.source.analysis.syntax import (
     bindings,
+    changed_objects,
     find_definition,
     is_main_guard,
+    is_string,
+    last_line,
+    module_imports,
     outline,
-    parse,
     statements,
 )
-from optimizer.source.analysis.versions import OWN_PYTHON, newer_python_for
-from optimizer.source.change.extract.comparison import Comparison
+from optimizer.source.change.extract.counterparts import Counterparts, is_stub, unplaced
 from optimizer.source.change.extract.demonstration import without_demonstration
-from optimizer.source.change.extract.rewrite import Refusal, Rewrite
-from optimizer.source.change.extract.signature import decorators, signature
+from optimizer.source.change.extract.parsing import parse_candidate
+from optimizer.source.change.extract.rewrite import EditedFile, Refusal, Rewrite
+from optimizer.source.change.extract.signature import check_header, parameter_names, signature
 from optimizer.source.change.extract.stdlib import exports, forgotten_imports, from_import
-from optimizer.source.change.splice.layout import split_function
 from optimizer.source.types import Target
 
-# Python parses an integer of this length, but refuses to print it.
-_HUGE_LITERAL = re.compile(r"0[xob][\da-f_]{3500}", re.IGNORECASE)
-_INSIDE = "To memoise, put the cache on a helper defined inside the call."
+_PLAIN = Definition | Import | ast.Assign | ast.AnnAssign
 
 
-def dissect(target: Target, candidate: str, *, lenient: bool) -> Rewrite:
-    """Raises Refusal."""
-    text, tree = _parse(candidate)
-    module = parse(target.text)
-    original = find_definition(module, target.qualname)
-    found, written = _find(tree, target, original, lenient)
-    if written.name != original.name:
-        text = _renamed(text, written, original.name)
-        return dissect(target, text, lenient=lenient)
-    _check_header(original, written, lenient)
+def dissect(
+    file: EditedFile, text: str, target: Target | None, *, lenient: bool, others: str | None = None
+) -> Rewrite:
+    """`others` is the code for other files. With None, the target must be here. Raises Refusal."""
+    text, tree, owners = parse_candidate(text)
+    rewrite, home = Rewrite(text.split("\n")), ""
+    shown: set[str] = set()
+    if target:
+        original, home = find_definition(file.tree, target.qualname), _owner(target.qualname)
+        written = _find(tree, owners, file, target, lenient=lenient, required=others is None)
+        if written and written.name != original.name:
+            text = _renamed(text, written, original.name)
+            return dissect(file, text, target, lenient=lenient)
+        if written and not (others is not None and is_stub(written)):
+            check_header(original, written, lenient=lenient)
+            rewrite.bodies[original], owners[written.lineno] = written, home
+            shown = reads(*header(written))
 
-    lines = text.split("\n")
-    function = copy.copy(original)
-    function.body = written.body
-    body = split_function(lines, written)[1]
-    if not body.strip():
-        raise Refusal(f"`{original.name}` has no body. Write the whole function.")
+    counterparts = Counterparts(file, rewrite, owners)
+    rest = counterparts.definitions(tree, home)
+    elsewhere = set(re.findall(r"\w+", others or ""))
+    if not target:
+        rest = counterparts.others("", rest)
+    elif lenient:
+        _drop_unused_members(rewrite, elsewhere)
+    rest = _needed(rest, file, rewrite, target, elsewhere, shown, lenient)
+    rest = counterparts.others("", rest)
+    rewrite.additions = [each for each in rest if not isinstance(each, Import)]
+    imports = [each for each in rest if isinstance(each, Import)]
+    if lenient and "*" not in bindings(file.tree):
+        unbound = reads(*rewrite.code).difference(bindings(file.tree), *map(binds, rest))
+        imports += forgotten_imports(unbound - reads(*rewrite.successors), rewrite.code)
+    rewrite.imports = _missing(imports, file.tree, rewrite)
+    _check_nothing_is_rebound(file, rewrite)
+    return rewrite
 
-    comparison = Comparison(target, module, target.text.split("\n"), lines, written)
-    extras, members = comparison.new_code(tree, bare="." not in found)
-    if lenient:
-        members = _called_members(members, function)
-    needed = reads(function, *members)
-    extras = [part for each in extras for part in _one_name_each(each, needed | reads(*extras))]
-    new_imports = set().union(*(binds(each) for each in extras if isinstance(each, Import)))
-    extras = without_demonstration(
-        extras,
-        needed,
-        entry=top_level(target.qualname),
-        existing=bindings(module).keys() | new_imports,
-        shown=reads(*header(written)),
-        lenient=lenient,
+
+def _needed(
+    rest: Sequence[ast.stmt],
+    file: EditedFile,
+    rewrite: Rewrite,
+    target: Target | None,
+    elsewhere: Set[str],
+    shown: Set[str],
+    lenient: bool,
+) -> list[ast.stmt]:
+    """The statements less those that only show the code off, and with each import alone."""
+    needed = reads(*rewrite.code).union(elsewhere, *rewrite.removed.values())
+    rest = [part for each in rest for part in _one_name_each(each, needed | reads(*rest))]
+    imported_names = set().union(*(binds(each) for each in rest if isinstance(each, Import)))
+    changed = (
+        each
+        for each in file.tree.body
+        if any(each.lineno <= old.lineno <= last_line(each) for old in rewrite.bodies)
     )
-    imports = [each for each in extras if isinstance(each, Import)]
-    additions = [each for each in extras if not isinstance(each, Import)]
-    if lenient and "*" not in bindings(module):
-        code = [*additions, *members, function]
-        unbound = reads(*code).difference(bindings(module), *map(binds, extras))
-        imports += forgotten_imports(unbound - reads(original), code)
-    return Rewrite(lines, function, body, _missing(imports, module), additions, members)
+    kept = without_demonstration(
+        rest,
+        needed,
+        entries={top_level(target.qualname)} if target else set().union(*map(binds, changed)),
+        existing=bindings(file.tree).keys() | imported_names,
+        shown=shown,
+        lenient=lenient and target is not None,
+    )
+    # In a script, a loop or a call may be meant to replace one of its own.
+    if not target and any(map(_is_action, file.tree.body)):
+        for statement in filter(_is_action, rest):
+            if statement not in kept or binds(statement) & bindings(file.tree).keys():
+                raise unplaced(statement, file)
+    return kept
 
 
-def _parse(candidate: str) -> tuple[str, ast.Module]:
-    text = candidate.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    if _HUGE_LITERAL.search(text):
-        raise Refusal("An integer literal has thousands of digits. Compute it instead.")
-    try:
-        return text, parse(text)
-    except SyntaxError as error:
-        lines, at = text.split("\n"), (error.lineno or 1) - 1
-        if error.msg == "unexpected indent" and lines[at].lstrip().startswith(
-            ("def ", "async def ", "@", "import ", "from ", "class ")
-        ):
-            # A method may come indented. A block around it leaves its strings as they are.
-            return _parse("\n".join([*lines[:at], "if True:", *lines[at:]]))
-        where = f" on line {error.lineno}" if error.lineno else ""
-        if needed := newer_python_for(text):
-            raise Refusal(
-                f"The code uses syntax of Python {needed}{where}, and optimize runs on "
-                f"{OWN_PYTHON}. Do without it, or install optimize on Python {needed}."
-            ) from error
-        quoted = f" (`{error.text.strip()[:120]}`)" if error.text else ""
-        raise Refusal(
-            f"The code has a syntax error{where}{quoted}: {error.msg}. Write valid Python."
-        ) from error
+def _is_action(statement: ast.stmt) -> bool:
+    return not (isinstance(statement, _PLAIN) or is_string(statement) or is_main_guard(statement))
+
+
+def _owner(qualname: str) -> str:
+    return qualname.rpartition(".")[0]
 
 
 def _find(
-    tree: ast.Module, target: Target, original: Function, lenient: bool
-) -> tuple[str, Function]:
-    functions = outline(tree).functions
+    tree: ast.Module,
+    owners: dict[int, str],
+    file: EditedFile,
+    target: Target,
+    *,
+    lenient: bool,
+    required: bool,
+) -> Function | None:
+    """The candidate's version of the target."""
+    known = outline(file.tree).functions
+    original = known[target.qualname]
+    qualified = [n for n in statements(tree.body) if isinstance(n, Function) and n.lineno in owners]
+    functions = {name: n for name, n in outline(tree).functions.items() if n not in qualified}
+    functions |= {f"{owners[node.lineno]}.{node.name}": node for node in qualified}
     if target.qualname in functions:
-        return target.qualname, functions[target.qualname]
-    known = outline(parse(target.text))
-    new = {name: node for name, node in functions.items() if name not in known.functions}
+        return functions[target.qualname]
+    new = {name: node for name, node in functions.items() if name not in known}
     matches = []
     if "." in target.qualname:
-        matches = [name for name, node in new.items() if node.name == original.name]
-        matches = matches or [name for name in functions if name == original.name]
-    if lenient and not matches:
-        alike = [name for name, node in new.items() if _names(node) == _names(original)]
+        alike = [name for name, node in new.items() if node.name == original.name]
+        matches = [name for name in alike if required or "." not in name]
+        matches = matches or [name for name in functions if required and name == original.name]
+    if lenient and required and not matches:
+        alike = [n for n, node in new.items() if parameter_names(node) == parameter_names(original)]
         called = {used for name in alike for used in reads(new[name]) if used != name}
         matches = [name for name in alike if name not in called]
-    if len(matches) != 1:
+    if len(matches) != 1 and required:
         raise Refusal(
             f"The code does not define `{target.qualname}`. "
             f"Write it as `def {original.name}({signature(original)}):`."
         )
-    return matches[0], functions[matches[0]]
-
-
-def _names(function: Function) -> list[str]:
-    return [parameter.arg for parameter in parameters(function)]
+    return functions[matches[0]] if matches else None
 
 
 def _renamed(text: str, function: Function, name: str) -> str:
@@ -148,43 +166,45 @@ def _renamed(text: str, function: Function, name: str) -> str:
     return ast.unparse(tree)
 
 
-def _check_header(original: Function, written: Function, lenient: bool) -> None:
-    name = original.name
-    if type(original) is not type(written):
-        keyword = "async def" if isinstance(original, ast.AsyncFunctionDef) else "def"
-        raise Refusal(f"Whether `{name}` is async changed. Define it with `{keyword}`.")
-    if signature(original) != signature(written) and not (
-        lenient and _names(original) == _names(written) and not _adds_defaults(original, written)
-    ):
-        raise Refusal(
-            f"The parameters of `{name}` changed. Keep exactly `{name}({signature(original)})`, "
-            "and give a helper any further parameters."
-        )
-    before, after = decorators(original), decorators(written)
-    if before != after and not (lenient and set(after) <= set(before)):
-        advice = f"Keep exactly `{' '.join(before)}`." if before else "It must have none."
-        caches = any("cache" in each for each in set(after) - set(before))
-        raise Refusal(f"The decorators of `{name}` changed. {advice}" + f" {_INSIDE}" * caches)
-
-
-def _adds_defaults(original: Function, written: Function) -> bool:
-    return not _defaults(written).items() <= _defaults(original).items()
-
-
-def _defaults(function: Function) -> dict[str, str]:
-    args = function.args
-    positional = zip(reversed(args.posonlyargs + args.args), reversed(args.defaults), strict=False)
-    pairs = [*positional, *zip(args.kwonlyargs, args.kw_defaults, strict=True)]
-    return {parameter.arg: ast.dump(default) for parameter, default in pairs if default}
-
-
-def _called_members(members: list[ast.stmt], function: Function) -> list[ast.stmt]:
-    used: list[ast.stmt] = [function]
+def _drop_unused_members(rewrite: Rewrite, elsewhere: Set[str]) -> None:
+    members = [member for added in rewrite.members.values() for member in added]
+    used = list(rewrite.successors.values())
+    used += [each for each in members if binds(each) & elsewhere]
     for user in used:
-        nodes = ast.walk(user)
-        names = {node.attr for node in nodes if isinstance(node, ast.Attribute)} | reads(user)
-        used += [each for each in members if each not in used and binds(each) & names]
-    return [each for each in members if each in used]
+        names = _attributes([user]) | reads(user)
+        used += [each for each in members if each not in used and _supplies(each) & names]
+    kept = {owner: [m for m in added if m in used] for owner, added in rewrite.members.items()}
+    rewrite.members = {owner: added for owner, added in kept.items() if added}
+
+
+def _supplies(member: ast.stmt) -> set[str]:
+    """Its name and, if it is a constructor, the private state that it sets up."""
+    is_constructor = not binds(member).isdisjoint({"__init__", "__post_init__"})
+    state = _attributes(list(changed_objects(ast.walk(member)))) if is_constructor else set()
+    return binds(member) | {name for name in state if name.startswith("_")}
+
+
+def _attributes(code: Sequence[ast.AST]) -> set[str]:
+    return {n.attr for each in code for n in ast.walk(each) if isinstance(n, ast.Attribute)}
+
+
+def _check_nothing_is_rebound(file: EditedFile, rewrite: Rewrite) -> None:
+    bound = bindings(file.tree).keys() - set().union(*rewrite.removed.values())
+    existing = {pair for each in module_imports(file.tree) for pair in imported(each).items()}
+    for statement in [*rewrite.imports, *rewrite.additions]:
+        inner = [each for each in statements([statement]) if isinstance(each, Import)]
+        origins = {name: origin for each in inner for name, origin in imported(each).items()}
+        for name in sorted(binds(statement) & bound):
+            if name not in origins:
+                raise Refusal(
+                    f"The code changes `{name}` after the module has defined it. Write its "
+                    "definition as it should be, and give helpers and constants new names."
+                )
+            if (name, origins[name]) not in existing:
+                raise Refusal(
+                    f"`{name}` already means something else in the module. "
+                    f"Import it under another name, with `as _{name}`."
+                )
 
 
 def _one_name_each(statement: ast.stmt, used: set[str]) -> Sequence[ast.stmt]:
@@ -201,13 +221,13 @@ def _one_name_each(statement: ast.stmt, used: set[str]) -> Sequence[ast.stmt]:
     return [ast.ImportFrom(statement.module, [each], statement.level) for each in statement.names]
 
 
-def _missing(imports: list[Import], module: ast.Module) -> list[Import]:
+def _missing(imports: list[Import], module: ast.Module, rewrite: Rewrite) -> list[Import]:
     present = {
         ast.unparse(part)
         for top in module.body
         if not is_main_guard(top) and not _for_type_checkers(top)
         for statement in statements([top])
-        if isinstance(statement, Import)
+        if isinstance(statement, Import) and statement not in rewrite.removed
         for part in [statement, *_one_name_each(statement, set())]
     }
     stars = [each.removesuffix("*") for each in present if each.endswith("*")]

@@ -23,7 +23,7 @@ _INTERPRETER = frozenset({"sys", "gc", "signal", "threading", "resource", "os", 
 def without_demonstration(
     extras: Sequence[ast.stmt],
     needed: Set[str],
-    entry: str,
+    entries: Set[str],
     existing: Set[str],
     shown: Set[str],
     *,
@@ -31,7 +31,7 @@ def without_demonstration(
 ) -> list[ast.stmt]:
     """The statements of `extras` that belong in the patch.
 
-    `needed` are the names that the new function reads, `entry` is the name through which it is
+    `needed` are the names that the changed code reads, `entries` those through which it is
     called, `existing` are the module's names, and `shown` those read by code already dropped.
     """
     helpers = {each.name: each for each in extras if isinstance(each, Function)}
@@ -46,16 +46,16 @@ def without_demonstration(
         for each in extras
         if each not in kept | showing
         and (changed[each] - existing) & wanted
-        and (entry not in used[each] or binds(each) & wanted or _stores(each) & wanted)
+        and (entries.isdisjoint(used[each]) or binds(each) & wanted or _stores(each) & wanted)
     ]:
         kept.update(more)
         wanted.update(*(used[each] for each in more))
 
-    kept.update(each for each in extras if _tampers(each, entry, existing, wanted, lenient))
+    kept.update(each for each in extras if _tampers(each, entries, existing, wanted, lenient))
     kept -= showing
     rest = [each for each in extras if each not in kept]
     showing.update(each for each in rest if _only_shows(each))
-    results, props = {entry}, set(shown)
+    results, props = set(entries), set(shown)
     while True:
         props.update(*(used[each] for each in showing))
         more = [
@@ -100,7 +100,7 @@ def _changes(statement: ast.stmt, helpers: dict[str, Function]) -> set[str]:
 
 
 def _tampers(
-    statement: ast.stmt, entry: str, existing: Set[str], wanted: Set[str], lenient: bool
+    statement: ast.stmt, entries: Set[str], existing: Set[str], wanted: Set[str], lenient: bool
 ) -> bool:
     """Whether it alters what was there before. Dropping it would hide that from the reader."""
     if isinstance(statement, Import):
@@ -109,13 +109,13 @@ def _tampers(
         return statement.name in existing
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
         callee = dotted_name(statement.value.func)
-        if callee.partition(".")[0] in _INTERPRETER and entry not in reads(statement):
+        if callee.partition(".")[0] in _INTERPRETER and entries.isdisjoint(reads(statement)):
             return True
     rebound = binds(statement) & existing
-    if _stores(statement) & existing or rebound & {entry, *wanted}:
+    if _stores(statement) & existing or rebound & {*entries, *wanted}:
         return True
     # A model's demonstration often reuses the names of the script's own.
-    return bool(rebound) and not lenient and entry not in reads(statement)
+    return bool(rebound) and not lenient and entries.isdisjoint(reads(statement))
 
 
 def _is_print(node: ast.AST) -> bool:

@@ -1,25 +1,60 @@
-"""A candidate, taken apart into what a patch is made of."""
+"""A candidate for one file, taken apart into what it replaces, removes and adds."""
 
 import ast
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import decode_source
 
 from optimizer.source.analysis.names import Function, Import
+from optimizer.source.analysis.syntax import parse
+from optimizer.source.types import Project
 
 
 class Refusal(Exception):
-    """Carries a broken rule's reason out to `make_patch`, which returns it as a value."""
+    """Carries a broken rule's reason out to where it is returned as a value."""
 
 
 @dataclass(frozen=True)
+class EditedFile:
+    """As it is before the edit."""
+
+    project: Project
+    path: str
+    source: bytes
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return decode_source(self.source).split("\n")
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return parse("\n".join(self.lines))
+
+
+@dataclass
 class Rewrite:
-    lines: Sequence[str]  # the text that the nodes' positions refer to
-    function: Function  # with the original's header, and the candidate's body
-    body: str  # at the margin, less the docstring
-    imports: Sequence[Import]  # one name each, and none that the module has
-    additions: Sequence[ast.stmt]  # to the module
-    members: Sequence[ast.stmt]  # additions to the target's class
+    """The keys are the file's statements, and the values the candidate's."""
+
+    lines: Sequence[str]  # the candidate's
+    bodies: dict[Function, Function] = field(default_factory=dict)  # header and docstring stay
+    replaced: dict[ast.stmt, ast.stmt] = field(default_factory=dict)  # of a class, only the header
+    removed: dict[ast.stmt, set[str]] = field(default_factory=dict)  # with the names that go
+    members: dict[ast.ClassDef, list[ast.stmt]] = field(default_factory=dict)
+    imports: list[Import] = field(default_factory=list)  # one name each, and none that the file has
+    additions: list[ast.stmt] = field(default_factory=list)  # to the module
+
+    @property
+    def successors(self) -> dict[ast.stmt, ast.stmt]:
+        """What each changed statement becomes."""
+        successors = dict(self.replaced)
+        for original, written in self.bodies.items():
+            successors[original] = function = copy.copy(original)
+            function.body = written.body
+        return successors
 
     @property
     def code(self) -> list[ast.stmt]:
-        return [*self.imports, *self.additions, *self.members, self.function]
+        members = [member for added in self.members.values() for member in added]
+        return [*self.imports, *self.additions, *members, *self.successors.values()]

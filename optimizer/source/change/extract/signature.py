@@ -2,8 +2,11 @@
 
 import ast
 
-from optimizer.source.analysis.names import Definition, Function
+from optimizer.source.analysis.names import Definition, Function, parameters
 from optimizer.source.analysis.syntax import is_string
+from optimizer.source.change.extract.rewrite import Refusal
+
+_INSIDE = "To memoise, put the cache on a helper defined inside the call."
 
 
 def signature(function: Function) -> str:
@@ -35,5 +38,46 @@ def meaning(statement: ast.stmt) -> str:
     if not isinstance(statement, Function):
         return ast.dump(statement)
     body = [ast.dump(each) for each in statement.body if not is_string(each)]
-    head = [type(statement).__name__, statement.name, signature(statement), *decorators(statement)]
-    return "\n".join(head + body)
+    return "\n".join([call_form(statement), *body])
+
+
+def call_form(function: Function) -> str:
+    """All of the header that a caller can tell."""
+    kind = type(function).__name__
+    return "\n".join([kind, function.name, signature(function), *decorators(function)])
+
+
+def check_header(original: Function, written: Function, *, lenient: bool) -> None:
+    name = original.name
+    if type(original) is not type(written):
+        keyword = "async def" if isinstance(original, ast.AsyncFunctionDef) else "def"
+        raise Refusal(f"Whether `{name}` is async changed. Define it with `{keyword}`.")
+    if signature(original) != signature(written) and not (
+        lenient
+        and parameter_names(original) == parameter_names(written)
+        and not _adds_defaults(original, written)
+    ):
+        raise Refusal(
+            f"The parameters of `{name}` changed. Keep exactly `{name}({signature(original)})`, "
+            "and give a helper any further parameters."
+        )
+    before, after = decorators(original), decorators(written)
+    if before != after and not (lenient and set(after) <= set(before)):
+        advice = f"Keep exactly `{' '.join(before)}`." if before else "It must have none."
+        caches = any("cache" in each for each in set(after) - set(before))
+        raise Refusal(f"The decorators of `{name}` changed. {advice}" + f" {_INSIDE}" * caches)
+
+
+def _adds_defaults(original: Function, written: Function) -> bool:
+    return not _defaults(written).items() <= _defaults(original).items()
+
+
+def _defaults(function: Function) -> dict[str, str]:
+    args = function.args
+    positional = zip(reversed(args.posonlyargs + args.args), reversed(args.defaults), strict=False)
+    pairs = [*positional, *zip(args.kwonlyargs, args.kw_defaults, strict=True)]
+    return {parameter.arg: ast.dump(default) for parameter, default in pairs if default}
+
+
+def parameter_names(function: Function) -> list[str]:
+    return [parameter.arg for parameter in parameters(function)]

@@ -7,19 +7,16 @@ from collections.abc import Sequence
 from optimizer.source.analysis.names import Definition, Import, binds, reads
 from optimizer.source.analysis.syntax import (
     bindings,
-    find_definition,
     first_line,
     last_line,
     outline,
-    parse,
 )
-from optimizer.source.change.extract.rewrite import Rewrite
+from optimizer.source.change.extract.rewrite import EditedFile, Rewrite
 from optimizer.source.types import Target
 
 
-def left_unused(target: Target, rewrite: Rewrite) -> tuple[str, ...]:
-    module = parse(target.text)
-    lines = target.text.split("\n")
+def left_unused(target: Target, file: EditedFile, rewrite: Rewrite) -> tuple[str, ...]:
+    module, lines = file.tree, file.lines
     in_use = _mentions(rewrite.code)
     unused = [
         name
@@ -27,14 +24,16 @@ def left_unused(target: Target, rewrite: Rewrite) -> tuple[str, ...]:
         if isinstance(statement, Import | Definition)
         for name in sorted(binds(statement) - in_use)
     ]
-    dead: list[ast.stmt] = [find_definition(module, target.qualname)]
+    dead: list[ast.stmt] = [s for s in rewrite.successors if not isinstance(s, ast.ClassDef)]
+    dead += [each for each in rewrite.removed if not isinstance(each, Import)]
+    removed = set().union(*rewrite.removed.values())
     for statement in dead:
         for name in sorted(_mentions([statement]) - in_use):
             binders = _removable(target, module, name)
             if binders and name not in unused and not _appears(name, lines, [*dead, *binders]):
                 unused.append(name)
                 dead += [each for each in binders if not isinstance(each, Import)]
-    return tuple(name.lstrip(".") for name in unused)
+    return tuple(name.lstrip(".") for name in unused if name.lstrip(".") not in removed)
 
 
 def _mentions(code: Sequence[ast.stmt]) -> set[str]:

@@ -11,17 +11,17 @@ from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
 from optimizer.source.change.splice.layout import reindent
 from optimizer.source.project.roots import read_toml, table
-from optimizer.source.types import Target
+from optimizer.source.types import Project
 
 _FORMAT_KEYS = ("quote-style", "indent-style", "skip-magic-trailing-comma")
 
 Style = Mapping[str, object]
 
 
-def style_of(target: Target) -> Style | None:
+def style_of(project: Project, path: str) -> Style | None:
     """The nearest settings, as ruff names them. None if the project has no formatter's."""
-    for folder in target.path.parents:
-        if not folder.is_relative_to(target.project.root):
+    for folder in (project.root / path).parents:
+        if not folder.is_relative_to(project.root):
             break
         tools = table(read_toml(folder / "pyproject.toml"), "tool")
         ruff = read_toml(folder / ".ruff.toml") or read_toml(folder / "ruff.toml")

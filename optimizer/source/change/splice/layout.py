@@ -1,12 +1,15 @@
-"""Cuts code out of a text and indents it anew, leaving the insides of strings alone."""
+"""Cuts code out of a text, indents it anew and puts it in. The insides of strings stay."""
 
 import ast
+import codecs
+import io
 import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.names import Definition, Function
 from optimizer.source.analysis.syntax import first_line, is_string, last_line
+from optimizer.source.change.extract.rewrite import Refusal
 
 _NOT_CODE = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
 
@@ -17,7 +20,33 @@ class Edit:
 
     start: int
     stop: int
-    text: str
+    text: str | None  # None for no line at all
+
+
+def edited(source: bytes, edits: Sequence[Edit]) -> bytes:
+    """Keeps the encoding, a BOM, the line ends and a missing final newline."""
+    encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0].removesuffix("-sig")
+    mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
+    lines = source.removeprefix(mark).splitlines(keepends=True)
+    first = b"".join(lines[:1])
+    line_end = first[len(first.rstrip(b"\r\n")) :] or b"\n"
+    if unterminated := bool(lines) and not lines[-1].endswith((b"\n", b"\r")):
+        lines[-1] += line_end
+    pieces, done = [mark], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.stop)):
+        try:
+            new = [] if edit.text is None else edit.text.encode(encoding).split(b"\n")
+        except UnicodeEncodeError as error:
+            raise Refusal(
+                f"The file's encoding, {encoding}, has no {error.object[error.start]!a}. "
+                "Write it as an escape."
+            ) from error
+        # In a file of mixed line ends, a line that stays keeps its own.
+        old = {line.rstrip(b"\r\n"): line for line in lines[edit.start : edit.stop]}
+        pieces += [*lines[done : edit.start], *(old.get(line, line + line_end) for line in new)]
+        done = max(done, edit.stop)
+    result = b"".join([*pieces, *lines[done:]])
+    return result.rstrip(b"\r\n") if unterminated else result
 
 
 def indentation(line: str) -> str:
@@ -45,13 +74,17 @@ def commented_start(lines: Sequence[str], statement: ast.stmt) -> int:
     return line
 
 
-def cut(lines: Sequence[str], statement: ast.stmt) -> str:
-    """The statement with its comments, at the left margin."""
-    stop = last_line(statement)
-    rest = lines[stop - 1].encode()[statement.end_col_offset :].strip()
-    if not starts_line(lines, statement) or rest.startswith(b";"):
+def cut(lines: Sequence[str], statement: ast.stmt, *, commented: bool = True) -> str:
+    """The statement, with the comments above it, at the left margin."""
+    if shares_a_line(lines, statement):
         return ast.unparse(statement)
-    return reindent("\n".join(lines[commented_start(lines, statement) - 1 : stop]))
+    start = commented_start(lines, statement) if commented else first_line(statement)
+    return reindent("\n".join(lines[start - 1 : last_line(statement)]))
+
+
+def shares_a_line(lines: Sequence[str], statement: ast.stmt) -> bool:
+    rest = lines[last_line(statement) - 1].encode()[statement.end_col_offset :].strip()
+    return not starts_line(lines, statement) or rest.startswith(b";")
 
 
 def split_function(lines: Sequence[str], function: Function) -> tuple[int, str]:
@@ -64,7 +97,7 @@ def split_function(lines: Sequence[str], function: Function) -> tuple[int, str]:
     return end, reindent("\n".join(lines[end : last_line(function)]))
 
 
-def header_end(lines: Sequence[str], function: Function) -> tuple[int, int]:
+def header_end(lines: Sequence[str], function: Definition) -> tuple[int, int]:
     """The line and column just past the colon."""
     depth = 0
     for token in _tokens(lines[function.lineno - 1 : last_line(function)]):
