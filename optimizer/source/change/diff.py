@@ -1,11 +1,14 @@
-"""A patch as a unified diff, and as an editor's text edits."""
+"""A change as a unified diff, and a patch as an editor's text edits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import TypeVar
 
-from optimizer.source.types import Patch
+from optimizer.source.target import shown_path
+from optimizer.source.types import Change, Patch, Project
+
+NO_FILE = "/dev/null"
 
 _Line = TypeVar("_Line", str, bytes)
 _CONTEXT = 3
@@ -33,7 +36,7 @@ class TextEdit:
 
 
 @dataclass(frozen=True)
-class Change:
+class Span:
     """The old lines `start:stop` become the new lines `new_start:new_stop`."""
 
     start: int
@@ -42,14 +45,14 @@ class Change:
     new_stop: int
 
 
-def changes(old: Sequence[_Line], new: Sequence[_Line]) -> list[Change]:
+def changes(old: Sequence[_Line], new: Sequence[_Line]) -> list[Span]:
     # Matching is quadratic at worst, and a patch leaves most of a file alone.
     shorter = min(len(old), len(new))
     head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
     tail = next((i for i in range(shorter - head) if old[-1 - i] != new[-1 - i]), shorter - head)
     matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
     return [
-        Change(*(head + bound for bound in bounds))
+        Span(*(head + bound for bound in bounds))
         for tag, *bounds in matcher.get_opcodes()
         if tag != "equal"
     ]
@@ -60,9 +63,18 @@ def unified_diff(patch: Patch) -> str:
     return file_diff(patch.target.label.rpartition("::")[0], patch.target.source, patch.source)
 
 
-def file_diff(path: str, before: bytes, after: bytes) -> str:
-    old, new = _git_lines(before), _git_lines(after)
-    hunks: list[list[Change]] = []
+def change_diff(project: Project, base: Change, change: Change) -> str:
+    """From one version to another, for `git apply` in the working directory."""
+    return "".join(
+        file_diff(shown_path(project.root / p), base.read(project, p), change.read(project, p))
+        for p in sorted({*base.files, *change.files})
+    )
+
+
+def file_diff(path: str, before: bytes | None, after: bytes | None) -> str:
+    """None stands for no file. An empty file that comes or goes has no lines to show."""
+    old, new = _git_lines(before or b""), _git_lines(after or b"")
+    hunks: list[list[Span]] = []
     for change in changes(old, new):
         if hunks and change.start - hunks[-1][-1].stop <= 2 * _CONTEXT:
             hunks[-1].append(change)
@@ -70,7 +82,9 @@ def file_diff(path: str, before: bytes, after: bytes) -> str:
             hunks.append([change])
     if not hunks:
         return ""
-    head = f"--- {_quoted('a/' + path)}\n+++ {_quoted('b/' + path)}\n"
+    was = NO_FILE if before is None else _quoted(f"a/{path}")
+    now = NO_FILE if after is None else _quoted(f"b/{path}")
+    head = f"--- {was}\n+++ {now}\n"
     return head + "".join(_hunk(hunk, old, new) for hunk in hunks)
 
 
@@ -86,12 +100,12 @@ def _quoted(path: str) -> str:
     return f"{path}\t" if " " in path else path
 
 
-def _hunk(group: list[Change], old: list[str], new: list[str]) -> str:
+def _hunk(group: list[Span], old: list[str], new: list[str]) -> str:
     start = max(group[0].start - _CONTEXT, 0)
     stop = min(group[-1].stop + _CONTEXT, len(old))
     new_start = group[0].new_start - (group[0].start - start)
     new_stop = group[-1].new_stop + (stop - group[-1].stop)
-    lines = [f"@@ -{start + 1},{stop - start} +{new_start + 1},{new_stop - new_start} @@\n"]
+    lines = [f"@@ -{_range(start, stop)} +{_range(new_start, new_stop)} @@\n"]
     for change in group:
         lines += (f" {line}" for line in old[start : change.start])
         lines += (f"-{line}" for line in old[change.start : change.stop])
@@ -99,6 +113,11 @@ def _hunk(group: list[Change], old: list[str], new: list[str]) -> str:
         start = change.stop
     lines += (f" {line}" for line in old[start:stop])
     return "".join(lines)
+
+
+def _range(start: int, stop: int) -> str:
+    """An empty one names the line above it."""
+    return f"{start + (stop > start)},{stop - start}"
 
 
 def text_edits(patch: Patch) -> tuple[TextEdit, ...]:
