@@ -30,10 +30,10 @@ def rows(data: Path, name: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
 
 
-def cases(folder: Path) -> Iterator[Pair]:
-    for case in tomllib.loads((folder / "rewrites.toml").read_text(encoding="utf-8"))["case"]:
+def cases(folder: Path, name: str = "rewrites") -> Iterator[Pair]:
+    for case in tomllib.loads((folder / f"{name}.toml").read_text(encoding="utf-8"))["case"]:
         texts = (case[key] for key in ("name", "target", "original", "candidate", "expect"))
-        yield Pair("cases", *texts)
+        yield Pair("cases", *texts, tuple(case.get("examples", ())))
 
 
 def humanevalfix(data: Path) -> Iterator[Pair]:

@@ -1,13 +1,31 @@
 """The domain: the target's parameters, and the shape of each."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
-from optimizer.inputs.shapes import ANYTHING, Shape, describe, item_of, kind_of, of, union
+from optimizer.inputs.shapes import ANYTHING, Shape, describe, hashable, kind_of, of, union
 from sandbox.guest.protocol.shapes import Parameter as Parameter
+
+T = TypeVar("T")
+
+_STAND_INS = frozenset({"union", "ref", "any", "unknown"})
+
+
+def _by_identity(method: Callable[..., T]) -> Callable[..., T]:
+    """Keeps a domain's answer for each shape. Hashing a shape would walk all of it, each time."""
+
+    def remembering(domain: "Domain", shape: Shape, *more: object) -> T:
+        known = domain._answers.get(key := (method.__name__, id(shape)))
+        if known is None or known[0] is not shape:
+            known = domain._answers[key] = shape, method(domain, shape, *more)
+        answer: T = known[1]
+        return answer
+
+    return remembering
 
 
 @dataclass(frozen=True)
@@ -39,16 +57,29 @@ class Domain:
         ]
         return ", ".join(parts) or "no parameters"
 
+    @cached_property
+    def _answers(self) -> dict[tuple[str, int], tuple[Shape, Any]]:
+        return {}
+
+    @_by_identity
+    def item(self, shape: Shape) -> Shape:
+        """The shape of each part of a collection."""
+        if shape.kind == "dict":
+            return of("pair", hashable(shape.parts[0]), shape.parts[1])
+        return hashable(shape.parts[0]) if shape.kind.endswith("set") else shape.parts[0]
+
     def options(self, shape: Shape) -> tuple[Shape, ...]:
         """The concrete shapes that this one stands for."""
+        return self._options(shape) if shape.kind in _STAND_INS else (shape,)
+
+    @_by_identity
+    def _options(self, shape: Shape) -> tuple[Shape, ...]:
         match shape.kind:
             case "union":
                 return tuple(option for part in shape.parts for option in self.options(part))
             case "ref":
                 return self.options(self.classes[shape.text])
-            case "any" | "unknown":
-                return ANYTHING.parts
-        return (shape,)
+        return ANYTHING.parts
 
     def resolve(self, shape: Shape, recipe: Recipe) -> Shape | None:
         """The concrete shape that the recipe has."""
@@ -66,7 +97,7 @@ class Domain:
     def parts(self, shape: Shape, node: Node) -> Iterator[tuple[Shape, Recipe]]:
         """Each part of a node with its shape. `shape` is concrete."""
         if shape.is_collection or shape.kind == "callback":
-            item = item_of(shape)
+            item = self.item(shape)
             return ((item, part) for part in node.parts)
         return zip(shape.parts, node.parts, strict=False)
 
@@ -81,20 +112,16 @@ class Domain:
     def _parts_fit(self, shape: Shape, node: Node) -> bool:
         return all(self.fits(*pair) for pair in self.parts(shape, node))
 
-    @cached_property
-    def _recursive(self) -> dict[Shape, bool]:
-        return {}
-
-    def is_recursive(self, shape: Shape, above: frozenset[str] = frozenset()) -> bool:
+    def is_recursive(self, shape: Shape) -> bool:
         """Whether values of this shape can nest without end."""
-        if shape not in self._recursive:
-            if shape.kind != "ref":
-                found = any(self.is_recursive(part, above) for part in shape.parts)
-            else:
-                name = shape.text
-                found = name in above or self.is_recursive(self.classes[name], above | {name})
-            self._recursive[shape] = found
-        return self._recursive[shape]
+        return self._reaches_a_cycle(shape, frozenset())
+
+    @_by_identity
+    def _reaches_a_cycle(self, shape: Shape, above: frozenset[str]) -> bool:
+        if shape.kind != "ref":
+            return any(self._reaches_a_cycle(part, above) for part in shape.parts)
+        name = shape.text
+        return name in above or self._reaches_a_cycle(self.classes[name], above | {name})
 
     def count(self, shape: Shape | None = None) -> float:
         """How many values there are. Most shapes have infinitely many."""

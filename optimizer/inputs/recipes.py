@@ -1,18 +1,23 @@
 """A recipe is an input as plain data: a scalar, or a node with parts."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sandbox.guest.protocol.shapes import COLLECTIONS as COLLECTIONS
 from sandbox.guest.protocol.shapes import HOLE as HOLE
 from sandbox.guest.protocol.shapes import Node as Node
 from sandbox.guest.protocol.shapes import Recipe as Recipe
 from sandbox.guest.protocol.shapes import Scalar as Scalar
-from sandbox.guest.protocol.shapes import rebuilt_recipe
+from sandbox.guest.protocol.shapes import Shape, rebuilt_recipe
 
 INNER = "\1"
 OMITTED = Node("omitted")
 from_guest = rebuilt_recipe
+
+
+def node_for(shape: Shape, parts: Iterable[Recipe]) -> Node:
+    is_sequence = shape.kind in COLLECTIONS  # whose shape's text is a remark
+    return Node(shape.kind, "" if is_sequence else shape.text, tuple(parts))
 
 
 def scalars(recipe: Recipe) -> Iterator[Scalar]:
@@ -35,7 +40,7 @@ def extent(recipe: Recipe) -> int:
     """The length of the longest string or collection in it."""
     if isinstance(recipe, Node):
         own = len(recipe.parts) if recipe.kind in COLLECTIONS else 0
-        return max(own, max(map(extent, recipe.parts), default=0))
+        return max([own, *map(extent, recipe.parts)])
     return len(recipe) if isinstance(recipe, str | bytes) else 0
 
 

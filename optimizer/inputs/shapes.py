@@ -35,13 +35,6 @@ def hashable(shape: Shape) -> Shape:
     return union(options or [INT])
 
 
-def item_of(shape: Shape) -> Shape:
-    """The shape of each part of a collection."""
-    if shape.kind == "dict":
-        return Shape("pair", "", (hashable(shape.parts[0]), shape.parts[1]))
-    return hashable(shape.parts[0]) if shape.kind.endswith("set") else shape.parts[0]
-
-
 def kind_of(recipe: Recipe) -> str:
     if isinstance(recipe, Node):
         return recipe.kind

@@ -14,10 +14,10 @@ from optimizer.inputs.generate.plans import (
     holds_collection,
     number_for,
 )
-from optimizer.inputs.generate.variation import node_for
+from optimizer.inputs.generate.scalars import as_bytes
 from optimizer.inputs.infer.literals import AWKWARD_CHARACTERS, Literals
-from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent
-from optimizer.inputs.shapes import Shape, contains, item_of, of
+from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent, node_for
+from optimizer.inputs.shapes import Shape, contains, of
 
 # Nested recipes deeper than this would exhaust the stack of whatever walks them.
 _DEEPEST = 120
@@ -25,6 +25,8 @@ _DEEPEST = 120
 _WIDE_LEVELS = 3
 # Deeper ones are empty, since classes that hold collections of other classes multiply.
 _FILLED_LEVELS = 7
+# Only a class that cannot be built without one of its own kind goes deeper.
+_BUILT_LEVELS = 12
 _ORDERED = ("ascending", "descending", "equal")
 _AWKWARD: dict[str, list[Recipe]] = {
     "int": [0, 1, -1, 2, -2, 3, -3, 2**31, -(2**31) - 1, 2**53 + 1, 2**63, -(2**64)],
@@ -32,6 +34,7 @@ _AWKWARD: dict[str, list[Recipe]] = {
     "str": ["", " ", "a", "A", "a ", "\xdf", "\u0130", "\xb2", "\n", "a\x00", "\U0001f600"],
 }
 _LETTERS = "etaoinshrdlucmfwypvbgkjqxz"
+_PAIRS = sorted(first + second for first in _LETTERS for second in _LETTERS)
 
 
 def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed: int) -> Node:
@@ -49,10 +52,10 @@ def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed:
 
 
 def _word(key: int) -> str:
-    """A word of three letters or more. Words sort as their keys do, up to 26**4."""
-    digits = [abs(key) // 26**power % 26 for power in (3, 2, 1, 0)]
-    tail = _LETTERS[: abs(key) % 3] + (str(key) if not 0 <= key < 26**4 else "")
-    return "".join(chr(97 + digit) for digit in digits) + tail
+    """A word of four letters or more. Words sort as their keys do, up to 26**4."""
+    high, low = divmod(abs(key), len(_PAIRS))
+    tail = _LETTERS[: abs(key) % 3] + (str(key) if not 0 <= key < len(_PAIRS) ** 2 else "")
+    return _PAIRS[high % len(_PAIRS)] + _PAIRS[low] + tail
 
 
 class _Grower:
@@ -90,7 +93,7 @@ class _Grower:
             text = self._text(
                 seed.decode("latin-1") if isinstance(seed, bytes) else str(seed or "")
             )
-            return text if found.kind == "str" else bytes(ord(char) % 256 for char in text)
+            return text if found.kind == "str" else as_bytes(text)
         if found.is_collection:
             return self._collection(found, seed, size)
         if found.kind == "int":
@@ -123,7 +126,8 @@ class _Grower:
         if found.is_collection:
             fan = 0 if depth > _DEEPEST else min(size, 3)
             return node_for(
-                found, [self._tree(item_of(found), size // fan, depth + 1) for _ in range(fan)]
+                found,
+                [self._tree(self._domain.item(found), size // fan, depth + 1) for _ in range(fan)],
             )
         if found.kind == "steps":
             return node_for(found, [self._tree(found.parts[0], size, depth), Node("list")])
@@ -190,7 +194,7 @@ class _Grower:
         unique = shape.kind in ("dict", "set", "frozenset")
         if old and not unique and self._style in ("repeated", "stretched"):
             return node_for(shape, list(self._tiled(old, size)))
-        item = item_of(shape)
+        item = self._domain.item(shape)
         options = self._domain.options(item)
         if len(options) > 1 and not self._domain.is_recursive(item):
             item = (self._domain.resolve(item, old[0]) if old else None) or options[0]
@@ -212,11 +216,7 @@ class _Grower:
     def _item(self, shape: Shape, key: int, depth: int) -> Recipe:
         """One item of a large collection. Equal keys give equal items."""
         random, literals = self._random, self._literals
-        options = self._domain.options(shape)
-        if depth >= _WIDE_LEVELS:
-            options = tuple(sorted(options, key=self._domain.is_recursive))
-        may_end = depth > _WIDE_LEVELS
-        shape = next((o for o in options if o.kind != "none" or may_end), options[0])
+        shape = self._usual(shape, depth)
         literal = self._style == "literal"
         if self._style == "awkward" and shape.kind in _AWKWARD:
             value = random.choice(self._awkward[shape.kind])
@@ -247,14 +247,14 @@ class _Grower:
                 return text if shape.kind == "str" else text.encode(errors="replace")
             case "none":
                 return None
-        if depth > 12:
+        if depth > _BUILT_LEVELS:
             return None
         if shape.is_collection or shape.kind == "callback":
             filled = depth < _FILLED_LEVELS and not self._domain.is_recursive(shape)
             width = self._width if depth < _WIDE_LEVELS else int(filled or shape.kind == "callback")
+            item = self._domain.item(shape)
             return node_for(
-                shape,
-                [self._item(item_of(shape), self._other(key), depth + 1) for _ in range(width)],
+                shape, [self._item(item, self._other(key), depth + 1) for _ in range(width)]
             )
         if shape.kind == "steps":
             return node_for(shape, [self._item(shape.parts[0], key, depth), Node("list")])
@@ -265,6 +265,14 @@ class _Grower:
             shape, [self._item(p, k, depth) for p, k in zip(shape.parts, keys, strict=True)]
         )
 
+    def _usual(self, shape: Shape, depth: int) -> Shape:
+        options = self._domain.options(shape)
+        if len(options) == 1:
+            return options[0]
+        if depth >= _WIDE_LEVELS:
+            options = tuple(sorted(options, key=self._domain.is_recursive))
+        return next((o for o in options if o.kind != "none" or depth > _WIDE_LEVELS), options[0])
+
     def _other(self, key: int) -> int:
         """The key for a further part of an item, such as the far end of an edge."""
         length = self._width if self._style == "square" else max(self._size, 1)
@@ -272,7 +280,7 @@ class _Grower:
             return min(key + 1, length - 1)
         if self._style in ("equal", "few"):
             return key if self._style == "equal" else self._random.randrange(2)
-        return self._random.randrange(length)
+        return int(self._random.random() * length)
 
     def _text(self, seed: str) -> str:
         random, size, style = self._random, self._size, self._style

@@ -12,7 +12,7 @@ from hypothesis.errors import HypothesisException
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node, Recipe
-from optimizer.inputs.shapes import Shape, item_of
+from optimizer.inputs.shapes import Shape
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ def generate(domain: Domain, count: int, random_seed: int) -> list[Node]:
             if depth > _DEEPEST and not fewest:
                 return st.just(node(()))
             most = 3 if depth or domain.is_recursive(shape) else 12
-            items = st.lists(strategy(item_of(shape), deeper), min_size=fewest, max_size=most)
+            items = st.lists(strategy(domain.item(shape), deeper), min_size=fewest, max_size=most)
             return items.map(tuple).map(node)
         return st.tuples(*[strategy(part, deeper) for part in shape.parts]).map(node)
 

@@ -1,0 +1,117 @@
+"""The orders that a new collection is put in, and the edits that are made to one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from optimizer.inputs.generate.palette import Palette
+from optimizer.inputs.generate.table import Table
+from optimizer.inputs.recipes import Node, Recipe
+
+_SHAREABLE = ("list", "dict", "set", "form", "steps")
+# Nesting doubles a collection, so a longer one is left as it is.
+_LONGEST_NESTED = 5
+
+
+class Items(NamedTuple):
+    """A collection that is not empty, and what can be done with an item of it."""
+
+    node: Node
+    palette: Palette
+    make: Callable[[], Recipe]
+    vary: Callable[[Recipe], Recipe]
+    fits: Callable[[Recipe], bool]
+
+    def any(self) -> Recipe:
+        return self.palette.pick(self.node.parts)
+
+    def adding(self, *new: Recipe) -> list[Recipe]:
+        parts, place = self.node.parts, self.palette.between(0, len(self.node.parts))
+        return [*parts[:place], *new, *parts[place:]]
+
+
+def shared(recipe: Recipe) -> Recipe:
+    """As one object wherever it stands, if it is an object. A step is none."""
+    is_object = isinstance(recipe, Node) and recipe.kind in _SHAREABLE and recipe.text[:1] != "."
+    return Node("shared", "", (recipe,)) if is_object and recipe.parts else recipe  # type: ignore[union-attr]
+
+
+def _rank(recipe: Recipe) -> tuple[int, float | str]:
+    if isinstance(recipe, Node):
+        return _rank(recipe.parts[0]) if recipe.parts else (2, "")
+    return (0, recipe) if isinstance(recipe, int | float) else (1, str(recipe))
+
+
+def _as_drawn(items: Items) -> list[Recipe]:
+    return [*items.node.parts]
+
+
+def _ascending(items: Items) -> list[Recipe]:
+    return sorted(items.node.parts, key=_rank)
+
+
+def _descending(items: Items) -> list[Recipe]:
+    return _ascending(items)[::-1]
+
+
+def _mirrored(items: Items) -> list[Recipe]:
+    parts = items.node.parts
+    return [*parts[: (len(parts) + 1) // 2], *parts[: len(parts) // 2][::-1]]
+
+
+def _resampled(items: Items) -> list[Recipe]:
+    return [items.any() for _ in items.node.parts]
+
+
+def _shuffled(items: Items) -> list[Recipe]:
+    return items.palette.random.sample(items.node.parts, len(items.node.parts))
+
+
+def _one_item_twice(items: Items) -> list[Recipe]:
+    first, *rest = items.node.parts
+    return [shared(first), *rest[:-1], shared(first)]
+
+
+def _new_item(items: Items) -> list[Recipe]:
+    return items.adding(items.make())
+
+
+def _copied_item(items: Items) -> list[Recipe]:
+    return items.adding(items.any())
+
+
+def _nearly_copied_item(items: Items) -> list[Recipe]:
+    return items.adding(items.vary(items.any()))
+
+
+def _item_dropped(items: Items) -> list[Recipe]:
+    parts = [*items.node.parts]
+    del parts[items.palette.between(0, len(parts) - 1)]
+    return parts
+
+
+def _cut_short(items: Items) -> list[Recipe]:
+    return [*items.node.parts[: items.palette.between(0, len(items.node.parts) - 1)]]
+
+
+def _nested(items: Items) -> list[Recipe]:
+    node, last = items.node, items.node.parts[-1]
+    inner = last.replacing(1, node) if isinstance(last, Node) and last.kind == "pair" else node
+    is_possible = len(node.parts) <= _LONGEST_NESTED and items.fits(inner)
+    return items.adding(inner) if is_possible else _new_item(items)
+
+
+ARRANGEMENTS: Table[Callable[[Items], list[Recipe]]] = Table(
+    {_as_drawn: 70, _ascending: 14, _descending: 4, _mirrored: 4, _resampled: 5, _one_item_twice: 3}
+)
+EDITS: Table[Callable[[Items], list[Recipe]]] = Table(
+    {
+        _new_item: 28,
+        _copied_item: 8,
+        _nearly_copied_item: 9,
+        _item_dropped: 20,
+        _cut_short: 7,
+        _shuffled: 13,
+        _ascending: 5,
+        _nested: 10,
+    }
+)

@@ -1,0 +1,123 @@
+"""The styles in which texts are drawn, and the edits that are made to one."""
+
+import re
+import string
+from collections.abc import Callable
+
+from optimizer.inputs.generate.numbers import integer
+from optimizer.inputs.generate.palette import Palette
+from optimizer.inputs.generate.table import Table
+from optimizer.inputs.infer.literals import LOOK_ALIKES
+
+_WORDS = ("a", "b", "ab", "key", "Bob", "com", "x1")
+# A constant in this range may be how many fields a text must have.
+_FIELD_COUNTS = range(2, 9)
+_NUMBER = re.compile(r"[0-9]{1,30}")
+_CLASSES = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
+
+
+def text(palette: Palette) -> str:
+    return palette.style(_STYLES)(palette)
+
+
+def edited(palette: Palette, old: str) -> str:
+    """Most edits work on a short stretch, which they get with what is before and after it."""
+    start = palette.between(0, len(old))
+    end = start + palette.pick([0, 1, 1, 2, 4])
+    return _EDITS.draw(palette.random)(palette, old[:start], old[start:end], old[end:])
+
+
+def _of_pieces(palette: Palette) -> str:
+    return "".join(palette.random.choices(palette.pieces, k=palette.length()))
+
+
+def _literal(palette: Palette) -> str:
+    return palette.pick(palette.literals.texts) if palette.literals.texts else _of_pieces(palette)
+
+
+def _numeral(palette: Palette) -> str:
+    return f"{integer(palette)}{palette.pick(['', '', '.5', '.0'])}"
+
+
+def _words(palette: Palette) -> str:
+    lengths = [palette.between(1, 4) for _ in range(palette.between(1, 6))]
+    words = ("".join(palette.random.choices(palette.pieces, k=length)) for length in lengths)
+    return palette.separator.join(words)
+
+
+def _fields(palette: Palette) -> str:
+    """Numbers and words between separators, as in an address, a version or a row."""
+    counts = [int(number) for number in palette.literals.numbers if number in _FIELD_COUNTS]
+    numeric = palette.pick([0.0, 0.5, 1.0, 1.0])
+    return palette.separator.join(
+        str(abs(integer(palette))) if palette.chance(numeric) else palette.pick(_WORDS)
+        for _ in range(palette.pick([*counts, 2, 3]))
+    )
+
+
+def _piece_put_in(palette: Palette, before: str, part: str, after: str) -> str:
+    return before + palette.pick(palette.pieces) + after
+
+
+def _piece_at_an_end(palette: Palette, *parts: str) -> str:
+    piece = palette.pick([palette.pick(palette.pieces), palette.pick("\n ")])
+    return "".join(palette.pick([(*parts, piece), (piece, *parts)]))
+
+
+def _part_repeated(palette: Palette, before: str, part: str, after: str) -> str:
+    whole = before + part + after
+    return before + palette.pick([part * 2, whole, palette.pick(whole or "a")]) + after
+
+
+def _part_dropped(palette: Palette, before: str, part: str, after: str) -> str:
+    return before + after
+
+
+def _part_alone(palette: Palette, before: str, part: str, after: str) -> str:
+    return palette.pick([before, part, part + after])
+
+
+def _other_case(palette: Palette, before: str, part: str, after: str) -> str:
+    return palette.pick([before + part.swapcase() + after, (before + part + after).swapcase()])
+
+
+def _reversed(palette: Palette, *parts: str) -> str:
+    whole = "".join(parts)
+    return palette.pick(["", whole]) + whole[::-1]
+
+
+def _same_classes(palette: Palette, *parts: str) -> str:
+    """Some other digits and letters, so that a date stays a date."""
+    return "".join(
+        palette.pick(palette.pick([char, next((c for c in _CLASSES if char in c), char)]))
+        for char in "".join(parts)
+    )
+
+
+def _other_number(palette: Palette, before: str, part: str, after: str) -> str:
+    return before + _NUMBER.sub(str(integer(palette)), part + after, count=1)
+
+
+def _look_alike(palette: Palette, before: str, part: str, after: str) -> str:
+    """An odd space, digit or letter, for an ordinary one or beside it."""
+    whole = before + part + after or " "
+    test, odd = palette.pick([p for p in LOOK_ALIKES if any(map(p[0], whole))] or LOOK_ALIKES)
+    place = palette.pick([place for place, char in enumerate(whole) if test(char)] or [0])
+    return whole[:place] + palette.pick(odd) + whole[place + palette.pick([0, 1, 1, 1]) :]
+
+
+_STYLES = Table({_of_pieces: 43, _literal: 15, _numeral: 7, _words: 20, _fields: 15})
+_EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
+    {
+        _piece_put_in: 14,
+        _piece_at_an_end: 7,
+        _part_repeated: 18,
+        _part_dropped: 12,
+        _part_alone: 12,
+        _other_case: 8,
+        _reversed: 6,
+        _same_classes: 8,
+        _other_number: 6,
+        _look_alike: 9,
+    }
+)
