@@ -110,8 +110,9 @@ def _neighbours_of_character(palette: Palette) -> list[str]:
     return [chr((code + step) % 0x110000) for code in codes for step in (-1, 0, 1)]
 
 
-def _special_character(palette: Palette) -> list[str]:
-    return [palette.pick(palette.literals.characters)] if palette.literals.characters else []
+def _special_characters(palette: Palette) -> list[str]:
+    characters = palette.literals.characters
+    return palette.random.choices(characters, k=palette.between(1, 3)) if characters else []
 
 
 def _awkward_character(palette: Palette) -> list[str]:
@@ -126,7 +127,7 @@ _PIECES = Table(
         _words_of_literal: 3,
         _characters_of_literal: 7,
         _neighbours_of_character: 3,
-        _special_character: 9,
+        _special_characters: 9,
         _awkward_character: 2,
     }
 )

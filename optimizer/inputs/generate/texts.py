@@ -35,6 +35,12 @@ def _literal(palette: Palette) -> str:
     return palette.pick(palette.literals.texts) if palette.literals.texts else _of_pieces(palette)
 
 
+def _literal_and_look_alike(palette: Palette) -> str:
+    """Code most often looks at what stands right after a marker."""
+    odd = palette.pick(palette.literals.characters or palette.pieces)
+    return _literal(palette) + odd + palette.pick(["", palette.pick(palette.pieces)])
+
+
 def _numeral(palette: Palette) -> str:
     return f"{integer(palette)}{palette.pick(['', '', '.5', '.0'])}"
 
@@ -106,7 +112,9 @@ def _look_alike(palette: Palette, before: str, part: str, after: str) -> str:
     return whole[:place] + palette.pick(odd) + whole[place + palette.pick([0, 1, 1, 1]) :]
 
 
-_STYLES = Table({_of_pieces: 43, _literal: 15, _numeral: 7, _words: 20, _fields: 15})
+_STYLES = Table(
+    {_of_pieces: 38, _literal: 15, _literal_and_look_alike: 5, _numeral: 7, _words: 20, _fields: 15}
+)
 _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
     {
         _piece_put_in: 14,
