@@ -13,7 +13,7 @@ from optimizer import api
 from optimizer.errors import Unavailable
 from optimizer.events import Started
 from tests.cli.project import ORIGINAL, PATCHED, RIGHT, TARGET, WRONG, fenced, make_project
-from tests.sandbox.driving import containers_of, eventually, require
+from tests.sandbox.driving import containers_under, eventually, require
 
 
 def reaches(process, stage):
@@ -54,7 +54,10 @@ def test_a_container_that_is_stopped_under_a_run_changes_no_verdict(project):
         process.send_signal(signal.SIGSTOP)
         try:
             with closing(docker.from_env()) as client:
-                client.api.kill(*containers_of(process.pid))
+                running = [c for c in containers_under(project.scratch) if c["State"] == "running"]
+                assert running
+                for container in running:
+                    client.api.kill(container)
         finally:
             process.send_signal(signal.SIGCONT)
     result = json.loads(process.stdout.readlines()[-1])["result"]

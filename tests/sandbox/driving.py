@@ -100,11 +100,13 @@ def processes_mentioning(text: str) -> list[int]:
     return found
 
 
-def containers_of(host: int) -> list[Any]:
+def containers_under(stages: Path) -> list[Any]:
+    """Those that mount something from there, whatever else this process has started."""
     if not _docker_answers():
         return []
     with closing(docker.from_env()) as client:
-        return list(client.api.containers(all=True, filters={"label": f"{LABEL}={host}"}))
+        found = client.api.containers(all=True, filters={"label": LABEL})
+    return [each for each in found if f"{stages}/" in repr(each["Mounts"])]
 
 
 def eventually(condition: Callable[[], object]) -> bool:

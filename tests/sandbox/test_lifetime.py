@@ -17,7 +17,7 @@ import pytest
 from sandbox import End, Options, SandboxError, engines, open_sandbox, probe
 from sandbox.engines import process
 from tests.sandbox.driving import (
-    containers_of,
+    containers_under,
     eventually,
     load,
     processes_mentioning,
@@ -53,11 +53,11 @@ def stages(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 
 def guests(stages: Path) -> list[int]:
     """Every process on the host or in a container that was started for this test's sandboxes."""
-    return processes_mentioning(str(stages.parent))
+    return processes_mentioning(f"{stages.parent}/")
 
 
-def leftovers(stages: Path, host: int) -> list[object]:
-    return [*stages.iterdir(), *guests(stages), *containers_of(host)]
+def leftovers(stages: Path) -> list[object]:
+    return [*stages.iterdir(), *guests(stages), *containers_under(stages)]
 
 
 @contextmanager
@@ -73,8 +73,8 @@ def host_process(*arguments: object) -> Iterator["subprocess.Popen[bytes]"]:
 def test_closing_leaves_nothing(any_engine: str, small_project: Path, stages: Path) -> None:
     with open_sandbox(small_project, Options(any_engine)) as box:
         version = load(box)
-        assert leftovers(stages, os.getpid())
-    assert leftovers(stages, os.getpid()) == []
+        assert leftovers(stages)
+    assert leftovers(stages) == []
     with pytest.raises(SandboxError, match="closed"):
         run(version, "f()")
 
@@ -82,9 +82,10 @@ def test_closing_leaves_nothing(any_engine: str, small_project: Path, stages: Pa
 def test_closing_before_it_has_started_leaves_nothing(
     confining_engine: str, small_project: Path, stages: Path
 ) -> None:
+    others = set(threading.enumerate())
     open_sandbox(small_project, Options(confining_engine)).close()
-    assert eventually(lambda: all(thread.name != "sandbox" for thread in threading.enumerate()))
-    assert leftovers(stages, os.getpid()) == []
+    assert eventually(lambda: set(threading.enumerate()) <= others)
+    assert leftovers(stages) == []
 
 
 @pytest.mark.parametrize("moment", ["starting", "idle", "running"])
@@ -93,15 +94,15 @@ def test_killing_the_host_leaves_nothing(
 ) -> None:
     with host_process(small_project, confining_engine, moment) as host:
         if moment == "starting":
-            has_begun = containers_of if confining_engine == "docker" else None
-            assert eventually(lambda: has_begun(host.pid) if has_begun else any(stages.iterdir()))
+            has_begun = containers_under if confining_engine == "docker" else os.listdir
+            assert eventually(lambda: has_begun(stages))
         elif moment == "idle":
             assert host.stdout and host.stdout.readline()
         else:
-            # The host, the warden, the supervisor, the version, the job and the job's child.
+            # The host, the cleanup process, the supervisor, the version, the job, its child.
             everyone = 6 + (confining_engine == "local")
             assert eventually(lambda: len(guests(stages)) >= everyone)
-    assert eventually(lambda: not leftovers(stages, host.pid)), leftovers(stages, host.pid)
+    assert eventually(lambda: not leftovers(stages)), leftovers(stages)
 
 
 def test_a_job_goes_on_after_the_guest_is_killed(
@@ -111,14 +112,14 @@ def test_a_job_goes_on_after_the_guest_is_killed(
         first, second = load(box, "n = 1"), load(box, "n = 2")
         if confining_engine == "docker":
             with closing(docker.from_env()) as client:
-                client.api.kill(*containers_of(os.getpid()))
+                client.api.kill(*containers_under(stages))
         else:
             status = Path(f"/proc/{value(first, 'os.getppid()')}/status").read_text()
             supervisor = int(status.partition("PPid:")[2].split()[0])
             assert supervisor in guests(stages)
             os.kill(supervisor, signal.SIGKILL)
         assert (value(first, "n"), value(second, "n")) == (1, 2)
-    assert leftovers(stages, os.getpid()) == []
+    assert leftovers(stages) == []
 
 
 @pytest.fixture
@@ -146,7 +147,7 @@ def test_ctrl_c_ends_the_job_and_leaves_the_sandbox_usable(
             run(version, "time.sleep(600)", stall=600)
         assert run(version, "f()").end is End.DONE
         assert len(guests(stages)) == len(idle)
-    assert leftovers(stages, os.getpid()) == []
+    assert leftovers(stages) == []
 
 
 def test_two_sandboxes_share_a_project(confining_engine: str, small_project: Path) -> None:

@@ -86,7 +86,7 @@ def _test(hint: Any) -> Callable[[Any], bool]:
         kinds = (int, float) if hint is float else (hint,)
         return lambda value: type(value) in kinds
     tests = [_test(part) for part in parts if part is not ...]
-    if origin.__name__ in ("Union", "UnionType"):
+    if origin is typing.Union or origin.__name__ == "UnionType":
         return lambda value: any(test(value) for test in tests)
     if origin.__name__ in ("dict", "Mapping"):
         return lambda value: type(value) is dict and all(map(tests[1], value.values()))

@@ -1,5 +1,6 @@
 """DOCKER_HOST=ssh://, through a server on loopback that stands for the machine with the engine."""
 
+import gc
 import os
 import socket
 import subprocess
@@ -70,6 +71,8 @@ def known_hosts(tmp_path, monkeypatch):
         monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
         monkeypatch.setenv("DOCKER_HOST", f"ssh://me@127.0.0.1:{port}")
         yield folder / "known_hosts"
+    # The SDK closes its channels when they are collected, which needs the other end.
+    gc.collect()
     for transport in transports:
         transport.close()
 
