@@ -1,7 +1,7 @@
 """Applies the patch that an earlier run recorded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,16 +20,30 @@ class Applied:
     diff: str
     applied: bool  # False where the file already held the patch
     paths: tuple[Path, ...]  # every file of the patch
+    commit: str | None = None  # with `branch`, which leaves the working tree as it is
+    pull_request: str | None = None  # its address
 
 
-def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
-    """Apply the patch of a run, named by its id or its folder. By default, the latest."""
+def apply(
+    run: str | Path | None = None,
+    *,
+    report_dir: Path = RUNS,
+    branch: str | None = None,
+    pr: bool = False,
+) -> Applied:
+    """Apply the patch of a run, named by its id or its folder. By default, the latest.
+
+    With `branch` it is committed on a new branch instead, and `pr` opens a pull request for that.
+    """
+    from optimizer.api.committing import commit_patches
     from optimizer.record.applying import pending_edits, refuse_foreign_files
     from optimizer.record.basis import read_patch
     from optimizer.record.encoding import relative
     from optimizer.record.reader import find_combined
     from optimizer.source.change.apply import apply_edits
 
+    if pr and branch is None:
+        raise BadInput("--pr needs --branch.", "Add --branch NAME.")
     combined = find_combined(report_dir, run)
     runs = combined[1] if combined else [_choose(run, report_dir)]
     folder = combined[0] if combined else runs[0].folder
@@ -40,10 +54,14 @@ def apply(run: str | Path | None = None, *, report_dir: Path = RUNS) -> Applied:
     if holder.parent.match(str(RUNS)):
         holder = holder.parents[len(RUNS.parts)]
     refuse_foreign_files(patches, near=(Path.cwd(), holder))
+    paths = tuple(dict.fromkeys(relative(path) for each in patches for path in each.edits))
+    result = Applied(runs[-1].target, relative(runs[-1].path), folder, diff, True, paths)
+    if branch is not None:
+        commit, address = commit_patches(patches, branch, pr=pr)
+        return replace(result, commit=commit, pull_request=address)
     edits = pending_edits(patches)
     apply_edits(edits)
-    paths = tuple(dict.fromkeys(relative(path) for each in patches for path in each.edits))
-    return Applied(runs[-1].target, relative(runs[-1].path), folder, diff, bool(edits), paths)
+    return replace(result, applied=bool(edits))
 
 
 def apply_own(folders: Sequence[Path]) -> None:

@@ -19,6 +19,22 @@ from optimizer.source.target import readable_tree
 _NOT_SOURCE = frozenset({".git", ".hg"})
 
 
+class Changed(BadInput):
+    """A file is no longer as the run saw it."""
+
+    def __init__(self, patch: RecordedPatch, path: Path) -> None:
+        run = patch.run
+        self.path = relative(path)
+        self.again = shlex.join(
+            ["optimize", "verify", run.target, "--candidate", str(run.folder / BEST)]
+        )
+        role = "" if path in patch.edits else ", which the verdict rests on,"
+        super().__init__(
+            f"{self.path}{role} has changed since the run in {run.folder}, so nothing was applied.",
+            f"Judge the rewrite against the files as they are now: {self.again} --apply",
+        )
+
+
 def refuse_foreign_files(patches: Sequence[RecordedPatch], near: Sequence[Path]) -> None:
     """Only the Python source of the projects that hold these paths may be written."""
     for patch in patches:
@@ -51,13 +67,13 @@ def pending_edits(
         if now == digest(after):
             continue
         if all(each.edits[path].before != now for each in patches if path in each.edits):
-            raise _changed(patch, str(relative(path)))
+            raise Changed(patch, path)
         pending[path] = Edit(now, after)
     for patch in patches:
         if pending.keys() & patch.edits.keys():
             for path, then in patch.rests_on.items():
                 if (now := digest_of(path)) != then and now not in _rewrites(patch, path):
-                    raise _changed(patch, f"{relative(path)}, which the verdict rests on,")
+                    raise Changed(patch, path)
     return pending
 
 
@@ -85,12 +101,3 @@ def _recorded(runs: Path) -> Iterator[RecordedPatch]:
         with suppress(BadInput):
             if (run := find_run(runs, folder)) and run.has_patch:
                 yield read_patch(run)
-
-
-def _changed(patch: RecordedPatch, what: str) -> BadInput:
-    run = patch.run
-    again = ["optimize", "verify", run.target, "--candidate", str(run.folder / BEST), "--apply"]
-    return BadInput(
-        f"{what} has changed since the run in {run.folder}, so nothing was applied.",
-        f"Judge the rewrite against the files as they are now: {shlex.join(again)}",
-    )
