@@ -41,7 +41,7 @@ class Run:
         settings: Settings,
         sandbox: Sandbox,
         on_event: Listener | None,
-        copied_at: int,
+        copied_at: int | None = None,
     ) -> None:
         self._began = time.monotonic()
         # The sandbox starts in the background during these imports. Its name waits for it.
