@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from optimizer.judge.types import HotLine
 from optimizer.scan.suspects import suspects
+from optimizer.source.analysis.index import index_of
 from optimizer.source.analysis.names import Function, dotted_name, names_in, parameters, root_name
 from optimizer.source.analysis.patterns import Kind, all_patterns
-from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse, reachable
+from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
 from optimizer.source.types import Target
 
 # A line under this share of the time explains nothing.
@@ -51,19 +52,17 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
     )
     searches = bool(known) or any(each.kind is Kind.SEARCH and each.line in busy for each in every)
     if function is not definition:
-        return Blame(_way_to(function, target.qualname, tree), problem, name, inherent, searches)
+        return Blame(_way_to(name, target), problem, name, inherent, searches)
     line = line if _holds(definition, line) else definition.lineno
     return Blame(line, problem, None, inherent, searches)
 
 
-def _way_to(helper: Function, name: str, tree: ast.Module) -> int:
-    """The first line of the caller that leads to the helper."""
-    caller, *used = reachable(tree, name)
-    names = {helper.name} | {
-        function.name
-        for qualname, function in outline(tree).functions.items()
-        if function in used and helper in reachable(tree, qualname)
-    }
+def _way_to(helper: str, target: Target) -> int:
+    """The first line of the target that leads to the helper."""
+    index = index_of(target)
+    start, end = (index.function(target.file, name) for name in (target.qualname, helper))
+    leading = (unit for unit in index.uses(start) if end in index.reach(unit))
+    caller, names = start.node, end.names.union(*(unit.names for unit in leading))
     lines = (
         node.lineno
         for node in ast.walk(caller)

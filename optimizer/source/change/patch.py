@@ -10,11 +10,11 @@ from optimizer.source.analysis.names import Import, binds, declared_global, walk
 from optimizer.source.analysis.syntax import (
     bindings,
     decorator_names,
+    find_definition,
     module_imports,
     mutates,
     outline,
     parse,
-    reachable,
 )
 from optimizer.source.change.extract.candidate import dissect
 from optimizer.source.change.extract.fingerprint import fingerprint
@@ -93,10 +93,9 @@ def whole_file_patch(target: Target, source: bytes) -> Patch:
     lines = text.split("\n")
     added = bindings(after).keys() - bindings(before).keys()
     new = [each for each in after.body if any(each in bindings(after)[name] for name in added)]
-    function, *used = reachable(after, target.qualname)
     imports = [each for each in new if isinstance(each, Import)]
     additions = [each for each in new if not isinstance(each, Import)]
-    shown_code = [*imports, *(each for each in additions if each in used), function]
+    shown_code = [*imports, *additions, find_definition(after, target.qualname)]
     return Patch(
         target=target,
         source=source,
