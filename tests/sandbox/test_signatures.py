@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from sandbox.guest.values import signatures
+from tests.cli.project import make_project
 
 MODULE = """
 from typing import TYPE_CHECKING
@@ -38,3 +39,15 @@ def test_they_are_read_and_then_imported(tmp_path: Path, python: str, first_line
     command = [python, "-c", READ, signatures.__file__]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.stdout == "list[decimal.Decimal] {'price': 'Decimal'}\n", done.stderr
+
+
+def test_a_function_with_such_annotations_is_judged_on_python_3_14(tmp_path: Path) -> None:
+    if not (python := shutil.which("python3.14")):
+        pytest.skip("python3.14 is not on the PATH")
+    with make_project(tmp_path) as project:
+        project.write("m.py", MODULE.replace("= 1): ...", "= 1): return len(prices)"))
+        project.write("new.py", "def total(prices, scale=1):\n    return len(set(prices))\n")
+        options = ("--candidate", "new.py", "--no-timing", "--json", "--python", python)
+        (judged,) = project.run("verify", "m.py::total", *options).json["candidates"]
+    assert judged["verdict"] == "different"
+    assert "Decimal(" in judged["counterexample"]["call"]

@@ -8,7 +8,6 @@ from __future__ import annotations
 import ast
 import collections
 import decimal
-import inspect
 import json
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +16,7 @@ from ..load.subject import Subject
 from ..observe.calls import limit_time
 from ..protocol.shapes import HOLE, Captured
 from ..values.naming import name_of
+from ..values.signatures import signature_of
 
 _SECONDS = 10.0
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
@@ -113,7 +113,7 @@ def bind(subject: Subject, args: list[Any], kwargs: dict[str, Any]) -> dict[str,
     """The recipes of a call's arguments, by the names of their parameters."""
     if subject.kind == "property":
         return {"self": args[0]}
-    bound = dict(inspect.signature(subject.function).bind(*args, **kwargs).arguments)
+    bound = dict(signature_of(subject.function).bind(*args, **kwargs).arguments)
     for name, value in bound.items():
         if isinstance(value, tuple):
             bound[name] = ["tuple", "", list(value)]

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ..load.subject import Subject
+from ..values.signatures import annotations_of
 
 _MOST_CLASSES = 3
 _MOST_CONSTANTS = 300
@@ -35,7 +36,7 @@ def classes_with(subject: Subject, attributes: list[str]) -> list[type]:
 def _attributes(kind: type) -> set[str]:
     names = set(dir(kind))
     for base in kind.__mro__:
-        names.update(getattr(base, "__annotations__", ()))
+        names.update(annotations_of(base))
         if isinstance(constructor := vars(base).get("__init__"), types.FunctionType):
             names.update(constructor.__code__.co_names)
     return names

@@ -39,6 +39,7 @@ from ..protocol.shapes import (
     union,
 )
 from ..values.naming import name_of
+from ..values.signatures import annotations_of, evaluated, signature_of
 from .hints import classes_with, constants
 from .library_shapes import library_shape
 
@@ -101,7 +102,7 @@ class _Describer:
         scope = scope or getattr(inner, "__globals__", self._subject.namespace)
         where = getattr(inner, "__qualname__", "")
         described = []
-        for parameter in inspect.signature(function).parameters.values():
+        for parameter in signature_of(function).parameters.values():
             optional = parameter.default is not parameter.empty
             if parameter.annotation is parameter.empty:
                 found = Shape("unknown", f"{where}:{parameter.name}")
@@ -197,8 +198,7 @@ class _Describer:
 
     def _resolve(self, text: str, scope: dict[str, Any]) -> Shape:
         try:
-            # Names imported only for type checkers are most often these.
-            hint = eval(text, {**vars(typing), **scope})
+            hint = evaluated(text, scope)
         except Exception:
             return Shape("unknown", text)
         return self._named(text, lambda: self.shape(hint, scope))
@@ -280,7 +280,7 @@ class _Describer:
             for member in self._family(kind, keeping)
             if not inspect.isabstract(member) and not getattr(member, "_is_protocol", False)
         ]
-        if getattr(kind, "_is_protocol", False) and (fields := kind.__annotations__):
+        if getattr(kind, "_is_protocol", False) and (fields := annotations_of(kind)):
             scope = vars(sys.modules[kind.__module__])
             text = (
                 f"{self._name(types)}.SimpleNamespace({', '.join(f'{k}={HOLE}' for k in fields)})"
@@ -316,7 +316,7 @@ class _Describer:
     def _construction(self, kind: type, name: str) -> Shape:
         scope = {**vars(sys.modules[kind.__module__]), kind.__name__: kind}
         if hasattr(kind, "__required_keys__"):
-            fields = kind.__annotations__
+            fields = annotations_of(kind)
             optional = [key for key in fields if key not in kind.__required_keys__]
             left_out = [set(), set(optional), *({key} for key in optional)]
             left_out += [set(optional) - {key} for key in optional]

@@ -121,3 +121,9 @@ def test_neither_tests_nor_the_candidates_own_file_vouch_for_a_package(write, re
 
 def test_a_character_outside_the_files_encoding_is_refused(refused):
     assert "escape" in refused(b"# coding: ascii\ndef f(): pass\n", "def f(): return 'é'")
+
+
+def test_a_changed_condition_around_the_target_is_not_silently_dropped(refused, patched):
+    module = "if FAST:\n    def f(): return 1\n"
+    assert "`if not FAST:`" in refused(module, module.replace("if", "if not"))
+    assert "return 2" in patched(module, module.replace("1", "2")).text

@@ -71,7 +71,7 @@ class Counterparts:
     ) -> Iterator[tuple[str, ast.stmt]]:
         known = {each.name for each in self._originals(scope) if isinstance(each, Definition)}
         bound: set[str] = set()
-        for statement in _unwrapped(body, known, self._owners):
+        for statement in self._unwrapped(body, scope, known):
             name = ".".join(filter(None, [scope, getattr(statement, "name", "")]))
             if isinstance(statement, ast.Delete) and self._removes(statement, scope, bound):
                 continue
@@ -92,6 +92,23 @@ class Counterparts:
                 yield self._scope_of(statement, scope, known, home), statement
             elif not is_string(statement):
                 yield scope, statement
+
+    def _unwrapped(self, body: list[ast.stmt], scope: str, known: set[str]) -> Iterator[ast.stmt]:
+        """Opens the blocks, such as `if` and `try`, that hold methods or the file's definitions."""
+        for statement in body:
+            inside = list(statements([statement]))[1:]
+            if is_main_guard(statement) or not any(
+                each.name in known or each.lineno in self._owners or _is_method(each)
+                for each in inside
+                if isinstance(each, Definition)
+            ):
+                yield statement
+                continue
+            # Opening a block would lose a change to its condition.
+            if _head(statement) not in {"", "If True", *map(_head, self._originals(scope))}:
+                raise unplaced(statement, self._file)
+            nested = {part for each in inside for part in list(statements([each]))[1:]}
+            yield from self._unwrapped([s for s in inside if s not in nested], scope, known)
 
     def _scope_of(self, function: Function, scope: str, known: set[str], home: str) -> str:
         if (owner := self._owners.get(function.lineno)) is not None:
@@ -162,22 +179,6 @@ def unplaced(statement: ast.stmt, file: EditedFile) -> Refusal:
     return Refusal(
         f"It is unclear where `{start}` goes in {file.path}. Give this edit as a unified diff."
     )
-
-
-def _unwrapped(body: list[ast.stmt], known: set[str], owners: Mapping[int, str]) -> list[ast.stmt]:
-    """Opens the blocks, such as `if` and `try`, that hold methods or the file's definitions."""
-    opened = []
-    for statement in body:
-        inside = list(statements([statement]))[1:]
-        definitions = [each for each in inside if isinstance(each, Definition)]
-        if not is_main_guard(statement) and any(
-            each.name in known or each.lineno in owners or _is_method(each) for each in definitions
-        ):
-            nested = {part for each in inside for part in list(statements([each]))[1:]}
-            opened += _unwrapped([each for each in inside if each not in nested], known, owners)
-        else:
-            opened.append(statement)
-    return opened
 
 
 def _by_head(body: Sequence[ast.stmt]) -> dict[str, list[ast.stmt]]:
