@@ -16,11 +16,11 @@ from optimizer.source.change.diff import NO_FILE
 from optimizer.source.change.extract.candidate import dissect
 from optimizer.source.change.extract.parsing import normalised
 from optimizer.source.change.extract.rewrite import EditedFile, Refusal
-from optimizer.source.change.extract.unified import file_diffs, is_diff, line_edits
 from optimizer.source.change.independent import combined, split
 from optimizer.source.change.rules import check_rules
 from optimizer.source.change.splice.insertion import splice
 from optimizer.source.change.splice.layout import Edit, edited
+from optimizer.source.change.unified import file_diffs, is_diff, line_edits
 from optimizer.source.project.ownership import is_own_source, is_test
 from optimizer.source.project.packages import used_packages
 from optimizer.source.project.roots import MAX_FILE_BYTES, module_of
