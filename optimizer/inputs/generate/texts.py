@@ -48,7 +48,7 @@ def _numeral(palette: Palette) -> str:
 def _words(palette: Palette) -> str:
     lengths = [palette.between(1, 4) for _ in range(palette.between(1, 6))]
     words = ("".join(palette.random.choices(palette.pieces, k=length)) for length in lengths)
-    return palette.separator.join(words)
+    return palette.pick([" ", palette.separator]).join(words)
 
 
 def _fields(palette: Palette) -> str:
@@ -57,7 +57,7 @@ def _fields(palette: Palette) -> str:
     numeric = palette.pick([0.0, 0.5, 1.0, 1.0])
     return palette.separator.join(
         str(abs(integer(palette))) if palette.chance(numeric) else palette.pick(_WORDS)
-        for _ in range(palette.pick([*counts, 2, 3]))
+        for _ in range(palette.pick([*counts, *counts, 2, 3]))
     )
 
 
@@ -100,8 +100,10 @@ def _same_classes(palette: Palette, *parts: str) -> str:
     )
 
 
-def _other_number(palette: Palette, before: str, part: str, after: str) -> str:
-    return before + _NUMBER.sub(str(integer(palette)), part + after, count=1)
+def _other_number(palette: Palette, *parts: str) -> str:
+    whole = "".join(parts)
+    start, end = palette.pick([found.span() for found in _NUMBER.finditer(whole)] or [(0, 0)])
+    return f"{whole[:start]}{integer(palette)}{whole[end:]}"
 
 
 def _look_alike(palette: Palette, before: str, part: str, after: str) -> str:
