@@ -39,6 +39,7 @@ _ADDRESS = re.compile(r" at 0x\w+")
 _LAZY_ITEMS = 200
 _TRIES_PER_GUESS = 30
 _DRAWN = 0.2
+_SECONDS = 0.02
 _numbers = count()
 
 
@@ -69,7 +70,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 class Loaded(Subject):
     """One version of the target's module."""
 
-    def __init__(self, target: Target, text: str, seconds: float = 0.02) -> None:
+    def __init__(self, target: Target, text: str, seconds: float = _SECONDS) -> None:
         self.module = module = ModuleType(f"loaded{next(_numbers)}")
         module.__file__, self.project = str(target.path), str(target.project.root)
         sys.modules[module.__name__] = module
@@ -131,9 +132,11 @@ class Surveyed(NamedTuple):
     literals: literals.Literals
 
 
-def survey(file: Path, qualname: str, examples: Sequence[str] = ()) -> Surveyed:
+def survey(
+    file: Path, qualname: str, examples: Sequence[str] = (), seconds: float = _SECONDS
+) -> Surveyed:
     target = find_target(f"{file}::{qualname}")
-    original, tree = Loaded(target, target.text), ast.parse(target.text)
+    original, tree = Loaded(target, target.text, seconds), ast.parse(target.text)
     definition, index = find_definition(tree, qualname), Index(target.project)
     methods = [unit for unit in index.units(target.file) if unit.receiver]
     order = Describe(

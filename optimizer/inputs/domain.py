@@ -34,6 +34,7 @@ class Domain:
     target_kind: str
     parameters: tuple[Parameter, ...]
     classes: Mapping[str, Shape]
+    has_matrices: bool = False  # whether the body takes rows of items for a matrix
 
     @cached_property
     def shape(self) -> Shape:

@@ -8,15 +8,18 @@ from random import Random
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.generate.plans import (
     LATE_CHANGE,
+    TILED,
     Plan,
     can_grow,
     growing_option,
     holds_collection,
+    holds_rows,
     number_for,
+    side,
 )
 from optimizer.inputs.generate.scalars import as_bytes
 from optimizer.inputs.infer.literals import AWKWARD_CHARACTERS, Literals
-from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent, node_for
+from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent, node_for, scalars
 from optimizer.inputs.shapes import Shape, contains, of
 
 # Nested recipes deeper than this would exhaust the stack of whatever walks them.
@@ -27,6 +30,8 @@ _WIDE_LEVELS = 3
 _FILLED_LEVELS = 7
 # Only a class that cannot be built without one of its own kind goes deeper.
 _BUILT_LEVELS = 12
+# Of an inner collection, where the small input shows none.
+_WIDTH = 3
 _ORDERED = ("ascending", "descending", "equal")
 _AWKWARD: dict[str, list[Recipe]] = {
     "int": [0, 1, -1, 2, -2, 3, -3, 2**31, -(2**31) - 1, 2**53 + 1, 2**63, -(2**64)],
@@ -38,15 +43,14 @@ _PAIRS = sorted(first + second for first in _LETTERS for second in _LETTERS)
 
 
 def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed: int) -> Node:
-    parts = []
+    parts, length = [], side(domain, plan, size)
     for place, (shape, seed) in enumerate(domain.parts(domain.shape, plan.seed)):
-        grower = _Grower(
-            domain,
-            literals,
-            plan.styles[place],
-            size,
-            Random(f"{random_seed} {place} {plan.styles} {extent(plan.seed)}"),
-        )
+        style = plan.styles[place]
+        if length and style == "small" and holds_rows(domain, shape, seed):
+            # An empty matrix beside a large one would leave nothing to do.
+            style = style if any(True for _ in scalars(seed)) else "random"
+        random = Random(f"{random_seed} {place} {plan.styles} {extent(plan.seed)}")
+        grower = _Grower(domain, literals, style, length or size, random, is_side=bool(length))
         parts.append(grower.argument(shape, seed))
     return plan.seed.holding(parts)
 
@@ -60,7 +64,14 @@ def _word(key: int) -> str:
 
 class _Grower:
     def __init__(
-        self, domain: Domain, literals: Literals, style: str, size: int, random: Random
+        self,
+        domain: Domain,
+        literals: Literals,
+        style: str,
+        size: int,
+        random: Random,
+        *,
+        is_side: bool,
     ) -> None:
         self._domain = domain
         self._literals = literals
@@ -71,7 +82,10 @@ class _Grower:
         # Not all at once, since the oddest value would decide the outcome alone.
         end = random.choice([7, None])
         self._awkward = {k: random.sample(v[:end], 4) for k, v in _AWKWARD.items()}
-        self._width = math.isqrt(size) + 1 if self._style == "square" else 3
+        self._is_side = is_side
+        self._width = (
+            size if is_side else math.isqrt(size) + 1 if self._style == "square" else _WIDTH
+        )
 
     def argument(self, shape: Shape, seed: Recipe) -> Recipe:
         if self._style == "small":
@@ -192,14 +206,17 @@ class _Grower:
     def _collection(self, shape: Shape, seed: Recipe, size: int) -> Node:
         old = seed.parts if isinstance(seed, Node) and self._domain.fits(shape, seed) else ()
         unique = shape.kind in ("dict", "set", "frozenset")
-        if old and not unique and self._style in ("repeated", "stretched"):
+        if old and not unique and self._style in TILED and not self._is_side:
             return node_for(shape, list(self._tiled(old, size)))
         item = self._domain.item(shape)
         options = self._domain.options(item)
         if len(options) > 1 and not self._domain.is_recursive(item):
             item = (self._domain.resolve(item, old[0]) if old else None) or options[0]
-        if self._style == "square" and (contains(item, "list", "tuple", "set", "dict", "str")):
+        widths = {len(row.parts) for row in old if isinstance(row, Node)}
+        if self._style == "square" and contains(item, "list", "tuple", "set", "dict", "str"):
             size = self._width
+        elif item.is_collection and len(old) > 1 and len(widths) == 1 and not self._is_side:
+            self._width = min(widths) or _WIDTH  # the body may unpack each row
         keys = self._keys(size)
         if unique and len(set(keys)) < size:
             keys = self._random.sample(range(size), size)
@@ -285,7 +302,7 @@ class _Grower:
     def _text(self, seed: str) -> str:
         random, size, style = self._random, self._size, self._style
         pieces = [text for text in self._literals.texts if len(text) < 12]
-        if seed and style in ("repeated", "stretched"):
+        if seed and style in TILED:
             text = "".join(map(str, self._tiled(seed, size)))
         elif style == "literal" and pieces:
             pieces = [*random.sample(pieces, min(len(pieces), 6)), "a"]

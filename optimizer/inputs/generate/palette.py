@@ -1,7 +1,7 @@
 """What the values of one input have in common, so that ties and matches among them are usual."""
 
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from random import Random
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from optimizer.inputs.generate.table import Table
 from optimizer.inputs.infer.literals import AWKWARD_CHARACTERS, Literals
 
 T = TypeVar("T")
+Sides = tuple[int, int]
 
 # Each input draws one of each. Most faults show on short inputs, which are also the quickest.
 _LONGEST = (2, 3, 4, 4, 6, 6, 8, 8, 12, 20, 40)
@@ -21,8 +22,10 @@ _WIDE_ALPHABETS = (string.ascii_lowercase + "    ", string.ascii_letters, string
 # Where tables end, machine words overflow and floats stop being exact.
 _POWERS = (7, 8, 10, 15, 16, 20, 30, 31, 32, 40, 50, 53, 54, 60, 63, 64, 70, 100)
 _LANDMARKS = (*(2**power for power in _POWERS), *(10**power for power in (2, 3, 6, 9, 12, 16, 20)))
-# Sequences are often walked in step, so this share of lengths repeats an earlier one.
-_SAME_LENGTH = 0.3
+# Sequences are often walked in step, so this share of lengths repeats an earlier one. Beside a
+# matrix, most do.
+_SAME_LENGTH, _CONFORMING = 0.3, 0.7
+_SIDE_LENGTHS = (1, 2, 2, 3, 3, 4, 5, 8)
 # Most values of an input share a style. This share stands out.
 _OTHER_STYLE = 0.12
 # More sources than this leave each piece too rare to meet another.
@@ -37,6 +40,7 @@ class Palette:
         self.reuse = random.choice(_REUSE)
         self.lengths: list[int] = []
         self.used: dict[str, list[Any]] = {}  # by kind
+        self.last_sides: Sides | None = None
         self._styles: dict[Table[Any], Any] = {}
 
     def chance(self, share: float) -> bool:
@@ -54,10 +58,17 @@ class Palette:
         return table.draw(self.random) if self.chance(_OTHER_STYLE) else self._styles[table]
 
     def length(self) -> int:
-        if self.lengths and self.chance(_SAME_LENGTH):
+        if self.lengths and self.chance(_CONFORMING if self.last_sides else _SAME_LENGTH):
             return self.pick(self.lengths)
         self.lengths.append(self.between(0, self.longest))
         return self.lengths[-1]
+
+    def sides(self) -> Sides | None:
+        """The rows and columns of a collection of collections. None leaves each row its own."""
+        if sides := self.style(_SIDES)(self):
+            self.lengths += sides
+            self.last_sides = sides
+        return sides
 
     @cached_property
     def span(self) -> tuple[int, int]:
@@ -70,7 +81,7 @@ class Palette:
     @cached_property
     def separator(self) -> str:
         named = [text for text in self.literals.texts if len(text) <= 2 and not text.isalnum()]
-        return self.pick(self.pick([named or " ", "   ,\n"]))
+        return self.pick(named or "  ,\n")
 
     @cached_property
     def pieces(self) -> list[str]:
@@ -81,6 +92,28 @@ class Palette:
             return found
         alphabet = self.pick(_ALPHABETS + _WIDE_ALPHABETS)
         return found + self.random.choices(alphabet, k=len(found)) or list(alphabet)
+
+
+def _ragged(palette: Palette) -> None:
+    return None
+
+
+def _any_sides(palette: Palette) -> Sides:
+    return palette.pick((0, *_SIDE_LENGTHS)), palette.pick((0, *_SIDE_LENGTHS))
+
+
+def _same_sides(palette: Palette) -> Sides:
+    return palette.last_sides or (palette.pick(_SIDE_LENGTHS), palette.pick(_SIDE_LENGTHS))
+
+
+def _square(palette: Palette) -> Sides:
+    side = _same_sides(palette)[1]
+    return side, side
+
+
+def _chained(palette: Palette) -> Sides:
+    """As many rows as the last one had columns, as for a product."""
+    return _same_sides(palette)[1], palette.pick(_SIDE_LENGTHS)
 
 
 def _no_piece(palette: Palette) -> list[str]:
@@ -119,6 +152,9 @@ def _awkward_character(palette: Palette) -> list[str]:
     return [palette.pick(AWKWARD_CHARACTERS)]
 
 
+_SIDES: Table[Callable[[Palette], Sides | None]] = Table(
+    {_ragged: 7, _any_sides: 3, _same_sides: 2, _square: 4, _chained: 4}
+)
 _PIECES = Table(
     {
         _no_piece: 12,

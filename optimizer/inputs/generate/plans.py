@@ -1,5 +1,6 @@
 """A plan says in which style each argument of a small call grows."""
 
+import math
 from itertools import count
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ TEXT_STYLES = (
     "small",
 )
 NUMBER_STYLES = ("size", "half", "small", "two", "zero", "negative", "prime", "beyond")
+TILED = ("repeated", "stretched")
 # The last item spoils a pattern that all the others keep.
 LATE_CHANGE = " but the last"
 
@@ -84,16 +86,39 @@ def growing_option(domain: Domain, shape: Shape, seed: Recipe) -> Shape:
     return next((option for option in options if option.kind != "none"), options[0])
 
 
+def side(domain: Domain, plan: Plan, size: int) -> int | None:
+    """Where the plan grows a matrix of that size, the length that all its collections get.
+
+    Square matrices of one side conform to each other in every way, and to vectors of that length.
+    """
+    for style, pair in zip(plan.styles, domain.parts(domain.shape, plan.seed), strict=True):
+        is_made_anew = domain.has_matrices and style not in ("small", *TILED)
+        if (style == "square" or is_made_anew) and holds_rows(domain, *pair):
+            return math.isqrt(size) + 1
+    return None
+
+
+def holds_rows(domain: Domain, shape: Shape, seed: Recipe) -> bool:
+    found = growing_option(domain, shape, seed)
+    if found.is_collection:
+        item = domain.options(found.parts[-1])[0]
+        return found.kind in ("list", "tuple") and item.is_collection
+    parts = domain.parts(found, seed) if isinstance(seed, Node) else ()
+    return any(holds_rows(domain, *pair) for pair in parts)
+
+
 def describe(domain: Domain, plan: Plan, size: int) -> str:
-    words = []
+    words, length = [], side(domain, plan, size)
     pairs = domain.parts(domain.shape, plan.seed)
     for parameter, style, (shape, seed) in zip(domain.parameters, plan.styles, pairs, strict=True):
         kinds = styles_for(domain, shape, seed)
         if kinds is NUMBER_STYLES and style != "small":
-            words.append(f"{parameter.name} = {number_for(style, size):,}")
+            words.append(f"{parameter.name} = {number_for(style, length or size):,}")
+        elif length and style != "small" and holds_rows(domain, shape, seed):
+            words.append(f"{parameter.name}: {length:,} by {length:,} ({style})")
         elif style != "small":
             unit = "characters" if kinds is TEXT_STYLES else "items"
-            words.append(f"{parameter.name}: {size:,} {unit} ({style})")
+            words.append(f"{parameter.name}: {length or size:,} {unit} ({style})")
     return ", ".join(words) or "a small input"
 
 

@@ -80,8 +80,13 @@ class Variation:
         if not isinstance(recipe, Node):
             return scalars.edited(palette, found, recipe)
         if found.is_collection and (not recipe.parts or palette.chance(0.5)):
-            return self._rearranged(EDITS, found, recipe, depth)
-        return self._vary_part(found, recipe, depth) if recipe.parts else self.make(shape, depth)
+            new = self._rearranged(EDITS, found, recipe, depth)
+        elif recipe.parts:
+            new = self._vary_part(found, recipe, depth)
+        else:
+            return self.make(shape, depth)
+        is_spoilt = found.text == "rectangular" and len(set(map(extent, new.parts))) > 1
+        return recipe if is_spoilt else new
 
     def _option(self, shape: Shape, depth: int) -> Shape:
         options: Sequence[Shape] = self.domain.options(shape)
@@ -92,15 +97,19 @@ class Variation:
 
     def _collection(self, shape: Shape, depth: int) -> Node:
         palette, item = self.palette, self.domain.item(shape)
-        length = palette.length()
-        if depth or item.kind not in DRAWS:
-            length = min(length, _WIDEST[depth] if depth < len(_WIDEST) else 0)
         # Most lists of `Any` hold one type.
         if palette.chance(0.5):
             item = self._option(item, depth)
-        if item.is_collection and (shape.text == "rectangular" or palette.chance(0.5)):
-            width = min(_WIDEST[0], palette.pick([length, palette.length()]))
-            return node_for(shape, [self._row(item, width, depth) for _ in range(length)])
+        widest = _WIDEST[depth] if depth < len(_WIDEST) else 0
+        sides = palette.sides() if item.is_collection else None
+        if sides or shape.text == "rectangular":
+            rows, width = sides or (palette.length(), palette.length() % _WIDEST[0])
+            return node_for(
+                shape, [self._row(item, width, depth) for _ in range(min(rows, widest))]
+            )
+        length = (
+            min(palette.length(), widest) if depth or item.kind not in DRAWS else palette.length()
+        )
         made = node_for(shape, [self.make(item, depth + 1) for _ in range(length)])
         return self._rearranged(ARRANGEMENTS, shape, made, depth) if length else made
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from optimizer.inputs.domain import Domain, Parameter
-from optimizer.inputs.infer.usage import classes_tested, guesses
+from optimizer.inputs.infer.usage import classes_tested, guesses, uses_a_matrix
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
 from optimizer.inputs.shapes import INT, NONE, Shape, contains, deepened, of, shape_of, union
 from optimizer.source.analysis.names import Function
@@ -33,6 +33,7 @@ def fill(
         seen = [call.parts[place] for call in examples if call.parts[place] != OMITTED]
         choices.append(_choices(definition, parameter, seen, narrow))
     domain = replace(declared, parameters=tuple(each[0] for each in choices), classes=classes)
+    domain = replace(domain, has_matrices=uses_a_matrix(definition))
     # Until the others are right, no guess for one parameter works. So go round twice.
     for _ in range(1 + (sum(len(each) > 1 for each in choices) > 1)):
         for place, options in enumerate(choices):

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice, product
 
-from optimizer.inputs.shapes import BOOL, BYTES, FLOAT, INT, STR, Shape, kind_of, of
+from optimizer.inputs.shapes import BOOL, BYTES, FLOAT, INT, STR, Shape, form, kind_of, of
+from optimizer.source.analysis.names import Function
 
 
 def _words(text: str) -> frozenset[str]:
@@ -16,6 +17,7 @@ _METHODS = {
     "str": frozenset(dir(str)) - frozenset(dir(list)),
     "dict": _words("items keys values get setdefault popitem"),
     "list": _words("append extend insert sort reverse"),
+    "array": _words("shape ndim dtype astype reshape T"),
     "set": _words("add discard union intersection difference issubset issuperset"),
 }
 # Builtins that hand on the items of their argument.
@@ -30,6 +32,7 @@ _CALLS = {
     | _words("len sum enumerate zip any all map join combinations permutations"),
 }
 _CLASSES = _words("int float str bool bytes list dict set tuple")
+_ARRAY = "__import__('numpy').array(\0, dtype='float64')"
 _MOST_GUESSES = 6
 _DEEPEST = 3
 
@@ -65,6 +68,24 @@ def classes_tested(definition: ast.AST) -> dict[str, list[str]]:
     return tested
 
 
+def uses_a_matrix(definition: Function) -> bool:
+    """Whether it walks along columns, measures a first row, transposes or multiplies."""
+    for node in (node for statement in definition.body for node in ast.walk(statement)):
+        match node:
+            case (
+                ast.Subscript(value=ast.Subscript(slice=ast.Name()), slice=ast.Name())
+                | ast.Subscript(slice=ast.Tuple(elts=[ast.Name(), ast.Name()]))
+                | ast.Call(
+                    func=ast.Name(id="len"), args=[ast.Subscript(slice=ast.Constant(value=0))]
+                )
+                | ast.Call(func=ast.Name(id="zip"), args=[ast.Starred()])
+                | ast.Attribute(attr="dot" | "matmul" | "einsum" | "linalg" | "T")
+                | ast.MatMult()
+            ):
+                return True
+    return False
+
+
 def uses_sent_values(definition: ast.AST) -> bool:
     nodes = list(ast.walk(definition))
     dropped = {node.value for node in nodes if isinstance(node, ast.Expr)}
@@ -87,6 +108,9 @@ class _Usage:
         facts = {fact for use in uses for fact in self._facts(use)}
         if "tested" in facts and depth:
             return [Shape("any")]
+        if "array" in facts:
+            row = of("list", FLOAT)
+            return [form(_ARRAY, Shape("list", "rectangular", (row,))), form(_ARRAY, row)]
         if "callback" in facts:
             return [of("callback", INT), of("callback", BOOL)]
         if named := [
@@ -113,6 +137,8 @@ class _Usage:
         if "dict" in facts or ("keyed" in facts and "list" not in facts):
             return self._mappings(uses, looped, picked, depth)
         items = self._unpacked(looped, picked, depth)
+        if "rows" in facts:
+            return [of("list", of("list", item)) for item in (INT, FLOAT, STR)]
         if "sum" in facts:
             items = [INT, FLOAT]
         elif "join" in facts:
@@ -247,6 +273,10 @@ class _Usage:
                     yield from (name, "items")
             case ast.For(iter=it) | ast.comprehension(iter=it) if it is use:
                 yield "items"
+            case ast.Starred() if _callee(self._parents[parent]) == "zip":
+                yield from ("items", "rows")
+            case ast.BinOp(op=ast.MatMult()):
+                yield "array"
             case ast.Assign(targets=[ast.Tuple()]) | ast.Starred() | ast.YieldFrom():
                 yield "items"
             case ast.Subscript(value=value, slice=index) if value is use:
@@ -267,8 +297,9 @@ class _Usage:
                 yield "truth"
 
 
-def _callee(call: ast.Call) -> str:
-    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
+def _callee(call: ast.AST) -> str:
+    function = getattr(call, "func", None)
+    return getattr(function, "id", None) or getattr(function, "attr", "")
 
 
 def _constant_kind(node: ast.expr) -> list[str]:
