@@ -1,12 +1,13 @@
 """What an engine must provide, and how every engine starts the guest."""
 
-import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Protocol
 
 from sandbox.errors import SandboxError
+from sandbox.guest.protocol import codec
+from sandbox.guest.protocol.supervision import GuestSettings
 from sandbox.staging.interpreter import Interpreter
 from sandbox.staging.stage import GUEST_PACKAGE
 
@@ -73,26 +74,9 @@ def shared_memory_beside(shown: Iterable[PurePath]) -> tuple[str, ...]:
     return () if any(path.is_relative_to(SHARED_MEMORY) for path in shown) else (SHARED_MEMORY,)
 
 
-def guest_arguments(
-    code: PurePath,
-    project: PurePath,
-    scratch: PurePath,
-    *,
-    writable: Sequence[str] = (SHARED_MEMORY,),
-    copies: dict[str, str] | None = None,
-    kept: Sequence[str] = (),
-    import_path: Sequence[str] = (),
-) -> list[str]:
-    settings = {
-        "project": str(project),
-        "scratch": str(scratch),
-        "writable": [str(scratch), *writable],
-        "copies": copies or {},
-        "kept": list(kept),
-        "import_path": list(import_path),
-    }
+def guest_arguments(code: PurePath, settings: GuestSettings) -> list[str]:
     # -S keeps the user's .pth files out of the supervisor. Each version runs them.
-    return ["-S", "-B", str(code / GUEST_PACKAGE / "__main__.py"), json.dumps(settings)]
+    return ["-S", "-B", str(code / GUEST_PACKAGE / "__main__.py"), codec.encode(settings).decode()]
 
 
 def guest_environment(scratch: PurePath, interpreter: Interpreter | None = None) -> dict[str, str]:

@@ -120,7 +120,7 @@ class DockerEngine:
                 "LogConfig": {"Type": "none"},
                 "Mounts": layout.mounts,
                 "Tmpfs": {
-                    **dict.fromkeys((str(layouts.SCRATCH), *layout.writable), _WRITABLE),
+                    **dict.fromkeys(layout.writable, _WRITABLE),
                     "/dev/mqueue": "ro",
                 },
             },

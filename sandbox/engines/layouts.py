@@ -13,6 +13,7 @@ from typing import IO, Any
 from sandbox.engines import base
 from sandbox.engines.daemon import Mount
 from sandbox.engines.images import Image
+from sandbox.guest.protocol.supervision import GuestSettings
 from sandbox.staging import snapshot
 from sandbox.staging.interpreter import Interpreter
 from sandbox.staging.stage import Stage
@@ -30,8 +31,7 @@ class Layout:
     command: list[str]
     environment: dict[str, str]
     mounts: list[dict[str, Any]]
-    # Folders in memory, besides SCRATCH.
-    writable: tuple[str, ...] = (base.SHARED_MEMORY,)
+    writable: list[str]
     # Where in HOME each folder is unpacked before the container starts.
     uploaded: dict[Path, PurePosixPath] = field(default_factory=dict)
 
@@ -52,12 +52,12 @@ def mounted(stage: Stage, interpreter: Interpreter, image: str) -> Layout:
         else:
             sources[folder] = copy
     _make_mount_points(sources, stage)
-    writable = base.shared_memory_beside(sources)
+    writable = [str(SCRATCH), *base.shared_memory_beside(sources)]
     return Layout(
         image,
         [
             str(interpreter.executable),
-            *base.guest_arguments(_CODE, project, SCRATCH, writable=writable),
+            *base.guest_arguments(_CODE, GuestSettings(str(project), writable)),
         ],
         base.guest_environment(SCRATCH, interpreter),
         [
@@ -115,12 +115,16 @@ def uploaded(stage: Stage, image: Image) -> Layout:
         str(places[copy].parent if (copy / "__init__.py").exists() else places[copy])
         for copy in others
     ]
+    settings = GuestSettings(
+        str(project), [str(SCRATCH), base.SHARED_MEMORY], import_path=import_path
+    )
     return Layout(
         image.name,
-        ["python3", *base.guest_arguments(_CODE, project, SCRATCH, import_path=import_path)],
+        ["python3", *base.guest_arguments(_CODE, settings)],
         base.guest_environment(SCRATCH),
         [Mount(str(HOME), None, type="volume", no_copy=True)],
-        uploaded=places,
+        settings.writable,
+        places,
     )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from sandbox.engines import base, confine
 from sandbox.errors import SandboxError
+from sandbox.guest.protocol.supervision import GuestSettings
 from sandbox.staging.interpreter import Interpreter
 from sandbox.staging.stage import Stage, import_path, remove_scratch
 
@@ -59,15 +60,13 @@ class UnconfinedEngine:
 
     def _command(self, scratch: Path, *writable: str) -> list[str]:
         stage = self._stage
-        arguments = base.guest_arguments(
-            stage.code,
-            stage.project,
-            scratch,
-            writable=writable,
+        settings = GuestSettings(
+            str(stage.project),
+            [str(scratch), *writable],
             copies={str(folder): str(copy) for folder, copy in stage.copies.items()},
             kept=[str(folder) for folder in self._interpreter.folders],
         )
-        return [str(self._interpreter.executable), *arguments]
+        return [str(self._interpreter.executable), *base.guest_arguments(stage.code, settings)]
 
 
 class LocalEngine(UnconfinedEngine):

@@ -26,12 +26,13 @@ if __name__ == "__main__":
 
     importlib.import_module(package + ".load.packages").import_jobs()
     server = importlib.import_module(package + ".process.server")
+    codec = importlib.import_module(package + ".protocol.codec")
     forks = importlib.import_module(package + ".process.forks")
 
     gc.freeze()
     gc.enable()
 
-    settings = forks.Settings(**json.loads(sys.argv[1]))
+    settings = codec.trust(sys.argv[1].encode())
     if len(sys.argv) > 2:
         pipes = forks.Pipes(*json.loads(sys.argv[2]))
     else:

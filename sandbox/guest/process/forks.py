@@ -18,6 +18,7 @@ from .. import jobs
 from ..load import packages
 from ..protocol import codec, frames
 from ..protocol.supervision import (
+    GuestSettings,
     ImportDone,
     JobForked,
     JobReaped,
@@ -34,16 +35,6 @@ _LONGEST_MESSAGE = 20_000
 _HARMLESS_THREADS = (b"jemalloc_bg_thd",)
 
 
-class Settings(NamedTuple):
-    project: str
-    scratch: str
-    # The scratch folder, and /dev/shm where the guest has one of its own.
-    writable: list[str]
-    copies: dict[str, str]
-    kept: list[str]
-    import_path: list[str]
-
-
 class Pipes(NamedTuple):
     """One end of each pipe between the supervisor and a version."""
 
@@ -53,7 +44,7 @@ class Pipes(NamedTuple):
     output: int
 
 
-def serve_version(settings: Settings, pipes: Pipes) -> tuple[Any, int]:
+def serve_version(settings: GuestSettings, pipes: Pipes) -> tuple[Any, int]:
     """Import the project, then fork for each order. Returns the context and the memory allowed,
     in the process that is to do the job."""
     for fd in pipes:
@@ -81,7 +72,7 @@ def serve_version(settings: Settings, pipes: Pipes) -> tuple[Any, int]:
         _report(pipes, JobReaped(status, cpu, _has_children()))
 
 
-def _load(settings: Settings, pipes: Pipes) -> tuple[Any, bool]:
+def _load(settings: GuestSettings, pipes: Pipes) -> tuple[Any, bool]:
     limits.become_version(settings.scratch)
     limits.limit_memory(_IMPORT_MEMORY, for_good=False)
     os.chdir(settings.scratch)
@@ -140,7 +131,7 @@ def _has_shared_memory() -> bool:
         return False
 
 
-def run_job(settings: Settings, pipes: Pipes, context: Any, memory: int) -> NoReturn:
+def run_job(settings: GuestSettings, pipes: Pipes, context: Any, memory: int) -> NoReturn:
     pid = getpid()
 
     def send(kind: int, body: bytes) -> None:

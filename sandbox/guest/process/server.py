@@ -16,6 +16,7 @@ from contextlib import suppress
 from ..protocol import codec, frames
 from ..protocol.supervision import (
     DropOrder,
+    GuestSettings,
     ImportDone,
     JobEnded,
     JobOrder,
@@ -26,11 +27,11 @@ from ..protocol.supervision import (
     VersionFailed,
 )
 from . import bytecode, limits, scratch
-from .forks import Pipes, Settings
+from .forks import Pipes
 from .watch import FROM_HOST, PIPE_BYTES, TO_HOST, Relay, VersionProcess, Watch, has_unread
 
 
-def supervise(settings: Settings) -> Pipes:
+def supervise(settings: GuestSettings) -> Pipes:
     """Serve the host until it hangs up. Returns only in a new version's process."""
     limits.become_supervisor()
     supervisor = _Supervisor(settings)
@@ -47,7 +48,7 @@ def supervise(settings: Settings) -> Pipes:
 
 
 class _Supervisor:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: GuestSettings) -> None:
         self._settings = settings
         self._versions: dict[int, VersionProcess] = {}
         self._relay = Relay()

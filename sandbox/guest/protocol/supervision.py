@@ -1,12 +1,30 @@
 """What the host, the supervisor and a version's process say to one another about processes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Union
 
 from .codec import message
 
 # Why the supervisor ended a process: the limit that it broke, or the host's wish.
 Stopped = Literal["", "stall", "output", "scratch", "host"]
+
+
+@message
+@dataclass
+class GuestSettings:
+    """On the guest's command line."""
+
+    project: str
+    # The scratch folder, and then /dev/shm where the guest has one of its own.
+    writable: list[str]
+    # Each folder of the host's with its snapshot, and the interpreter's own folders within them.
+    copies: dict[str, str] = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)
+    import_path: list[str] = field(default_factory=list)
+
+    @property
+    def scratch(self) -> str:
+        return self.writable[0]
 
 
 @message
