@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from optimizer.source.analysis.names import Function, dotted_name, names_in_scope
-from optimizer.source.analysis.units import ANY, CALL, CLASS, SELF, SUPER, File, Unit, analyse
+from optimizer.source.analysis.units import (
+    ANY,
+    CALL,
+    CLASS,
+    SELF,
+    SUPER,
+    AnalysedFile,
+    Unit,
+    analyse,
+)
 from optimizer.source.project.ownership import is_own_source
 from optimizer.source.project.roots import MAX_FILE_BYTES
 from optimizer.source.types import Change, Project
@@ -19,7 +28,7 @@ _Meaning = Unit | _Module
 
 
 @dataclass
-class Resolved:
+class Referents:
     certain: dict[Unit, None] = field(default_factory=dict)
     possible: dict[Unit, None] = field(default_factory=dict)  # special methods, computed names
     unknown: dict[str, None] = field(default_factory=dict)  # attributes that any class may supply
@@ -30,10 +39,10 @@ class Resolver:
         self._project = project
         self._change = change
         self._sources: dict[str, bytes | None] = {}
-        self._files: dict[str, File] = {}
+        self._files: dict[str, AnalysedFile] = {}
         self._globals: dict[tuple[str, str], list[_Meaning]] = {}
         self._lineages: dict[Unit, list[Unit]] = {}
-        self._resolved: dict[Unit, Resolved] = {}
+        self._resolved: dict[Unit, Referents] = {}
 
     def source(self, path: str) -> bytes | None:
         """None for what is missing, unreadable, too large or not the project's own."""
@@ -46,7 +55,7 @@ class Resolver:
             self._sources[path] = source if fits and is_own_source(self._project, path) else None
         return self._sources[path]
 
-    def file(self, path: str) -> File:
+    def file(self, path: str) -> AnalysedFile:
         if path not in self._files:
             self._files[path] = analyse(path, self.source(path) or b"")
         return self._files[path]
@@ -55,9 +64,9 @@ class Resolver:
     def opened(self) -> list[str]:
         return list(self._files)
 
-    def resolved(self, unit: Unit) -> Resolved:
+    def resolved(self, unit: Unit) -> Referents:
         if unit not in self._resolved:
-            found = Resolved(unknown=dict.fromkeys(unit.references.loose))
+            found = Referents(unknown=dict.fromkeys(unit.references.loose))
             for head, *steps in unit.references.chains:
                 self._follow(unit, head, steps, found)
             if unit.within:
@@ -66,7 +75,7 @@ class Resolver:
             self._resolved[unit] = found
         return self._resolved[unit]
 
-    def _follow(self, unit: Unit, head: str, steps: list[str], found: Resolved) -> None:
+    def _follow(self, unit: Unit, head: str, steps: list[str], found: Referents) -> None:
         if head in (SELF, CLASS, SUPER):
             meanings: Sequence[_Meaning] = [unit.class_header] if unit.class_header else []
             steps = ["__call__", *steps] if (head, steps[:1]) == (SELF, [CALL]) else steps
@@ -92,7 +101,7 @@ class Resolver:
                 found.unknown[step] = None
             meanings = following
 
-    def _in_class(self, lineage: list[Unit], step: str, found: Resolved) -> list[Unit]:
+    def _in_class(self, lineage: list[Unit], step: str, found: Referents) -> list[Unit]:
         for each in lineage:
             members = self.file(each.path).members.get(each.qualname, ())
             found.possible.update({m: None for m in members if step == ANY or is_special(m)})

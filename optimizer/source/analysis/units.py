@@ -106,14 +106,14 @@ class References:
 
 
 @dataclass(frozen=True)
-class File:
+class AnalysedFile:
     units: Sequence[Unit]
     bound: Mapping[tuple[str, str], Sequence[Unit]]  # by owner and name
     members: Mapping[str, Sequence[Unit]]  # by owner
 
 
 @lru_cache(maxsize=_CACHED_FILES)
-def analyse(path: str, source: bytes) -> File:
+def analyse(path: str, source: bytes) -> AnalysedFile:
     """What cannot be read as Python has no units."""
     try:
         body = parse(decode_source(source)).body
@@ -127,7 +127,7 @@ def analyse(path: str, source: bytes) -> File:
         members.setdefault(unit.owner, []).append(unit)
         for name in unit.names:
             bound.setdefault((unit.owner, name), []).append(unit)
-    return File(units, bound, members)
+    return AnalysedFile(units, bound, members)
 
 
 class _Splitter:

@@ -19,7 +19,7 @@ from optimizer.source.change.extract.rewrite import EditedFile, Refusal
 from optimizer.source.change.independent import combined, split
 from optimizer.source.change.rules import check_rules
 from optimizer.source.change.splice.insertion import splice
-from optimizer.source.change.splice.layout import Edit, edited
+from optimizer.source.change.splice.layout import LineEdit, edited
 from optimizer.source.change.unified import file_diffs, is_diff, line_edits
 from optimizer.source.project.ownership import is_own_source, is_test
 from optimizer.source.project.packages import used_packages
@@ -86,7 +86,7 @@ class _Editor:
             file = self._open(path, may_be_new=True)
             if is_whole or not file.tree.body:
                 start = 0 if is_whole else len(file.source.splitlines())
-                whole = Edit(start, len(file.source.splitlines()), code.strip("\n"))
+                whole = LineEdit(start, len(file.source.splitlines()), code.strip("\n"))
                 self.files[path] = edited(file.source, [whole])
                 continue
             others = " ".join(each for (other, _), each in sections.items() if other != path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from optimizer.source.change.extract.rewrite import EditedFile, Refusal
-from optimizer.source.change.splice.layout import Edit
+from optimizer.source.change.splice.layout import LineEdit
 
 _FILE = re.compile(r"^--- (.+)\n\+\+\+ (.+)\n?", re.MULTILINE)
 _HUNK = re.compile(r"^@@(?: -(\d{1,9}))?.*\n?", re.MULTILINE)
@@ -59,11 +59,11 @@ def _hunks(body: str) -> Iterator[_Hunk]:
         yield _Hunk(None if line is None else int(line), rows)
 
 
-def line_edits(diff: FileDiff, file: EditedFile) -> list[Edit]:
+def line_edits(diff: FileDiff, file: EditedFile) -> list[LineEdit]:
     if not diff.hunks:
         raise Refusal(f"The diff of {file.path} has no hunk. Start each with a line `@@`.")
     lines = [line.rstrip() for line in file.lines]
-    edits: list[Edit] = []
+    edits: list[LineEdit] = []
     touched: set[int] = set()
     for hunk in diff.hunks:
         row = _start(hunk, lines, touched, file.path)
@@ -72,7 +72,7 @@ def line_edits(diff: FileDiff, file: EditedFile) -> list[Edit]:
             stop = row + sum(each[0] != "+" for each in rows)
             if not is_context:
                 added = [each[1:] for each in rows if each[0] == "+"]
-                edits.append(Edit(row, stop, "\n".join(added) if added else None))
+                edits.append(LineEdit(row, stop, "\n".join(added) if added else None))
                 touched.update(range(row, stop))
             row = stop
     return edits

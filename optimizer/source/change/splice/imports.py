@@ -9,7 +9,7 @@ from typing import NamedTuple
 from optimizer.source.analysis.names import Definition, Import, binds, top_level
 from optimizer.source.analysis.syntax import is_string, last_line
 from optimizer.source.change.splice.formatting import Style, formatted
-from optimizer.source.change.splice.layout import Edit, commented_start, starts_line
+from optimizer.source.change.splice.layout import LineEdit, commented_start, starts_line
 
 
 class _Order(NamedTuple):
@@ -73,7 +73,7 @@ def _import_order(statement: Import) -> _Order:
 
 def import_edits(
     lines: Sequence[str], module: ast.Module, imports: Sequence[str], top: int, *, followed: bool
-) -> Iterator[Edit]:
+) -> Iterator[LineEdit]:
     """`followed` says that more is inserted at `top`, and brings its own blank lines."""
     existing = [each for each in _preamble(module) if isinstance(each, Import)]
     if imports and not existing:
@@ -81,7 +81,7 @@ def import_edits(
         following = next(each for each in module.body if each.lineno > top)
         blank = len(list(takewhile(lambda line: not line.strip(), lines[top:])))
         below = "\n" * max((2 if isinstance(following, Definition) else 1) - blank, 0)
-        yield Edit(top, top, above + "\n".join(imports) + ("" if followed else below))
+        yield LineEdit(top, top, above + "\n".join(imports) + ("" if followed else below))
         return
     for text in imports:
         new = ast.parse(text).body[0]
@@ -90,14 +90,14 @@ def import_edits(
         earlier = [each for each in existing if _import_order(each) <= order]
         later = [each for each in existing if each not in earlier and starts_line(lines, each)]
         if not later or order.third_party or any(each.lineno > later[0].lineno for each in earlier):
-            yield Edit(top, top, text)
+            yield LineEdit(top, top, text)
         elif (
             earlier
             and _import_order(later[0]).third_party
             and _import_order(earlier[-1]).after_future
         ):
-            yield Edit(last_line(earlier[-1]), last_line(earlier[-1]), text)
+            yield LineEdit(last_line(earlier[-1]), last_line(earlier[-1]), text)
         else:
             row = later[0].lineno - 1
             alone = _import_order(later[0]).third_party
-            yield Edit(row, row, text + "\n" * alone)
+            yield LineEdit(row, row, text + "\n" * alone)

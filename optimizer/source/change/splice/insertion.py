@@ -34,7 +34,7 @@ from optimizer.source.change.extract.rewrite import EditedFile, Refusal, Rewrite
 from optimizer.source.change.splice.formatting import formatted, style_of
 from optimizer.source.change.splice.imports import import_edits, import_lines, imports_end
 from optimizer.source.change.splice.layout import (
-    Edit,
+    LineEdit,
     before,
     commented_start,
     cut,
@@ -67,7 +67,7 @@ class _Splicer:
         self._style = style_of(file.project, file.path)
         self._step = _step(file.lines, [*rewrite.bodies, *statements(file.tree.body)])
         self._top = imports_end(file.lines, file.tree)
-        self._edits: list[Edit] = []
+        self._edits: list[LineEdit] = []
 
     def spliced(self) -> Spliced:
         rewrite = self._rewrite
@@ -120,7 +120,7 @@ class _Splicer:
             self._check_alone(original)
             code = cut(lines, written, commented=False)
             text = self._laid_out(code, self._margin(original))
-        self._edits.append(Edit(first_line(original) - 1, stop, text))
+        self._edits.append(LineEdit(first_line(original) - 1, stop, text))
         return code
 
     def _remove(self, original: ast.stmt, names: set[str]) -> str:
@@ -132,7 +132,7 @@ class _Splicer:
             rest = copy.copy(original)
             rest.names = [a for a in rest.names if (a.asname or top_level(a.name)) not in names]
             text = self._laid_out(ast.unparse(rest), self._margin(rest)) if rest.names else None
-        self._edits.append(Edit(start, last_line(original), text))
+        self._edits.append(LineEdit(start, last_line(original), text))
         return f"del {', '.join(sorted(names))}"
 
     def _check_alone(self, statement: ast.stmt) -> None:
@@ -162,7 +162,7 @@ class _Splicer:
         place = self._above(needing[0]) if needing else last_line(last)
         code = _joined(self._rewrite.lines, members, "\n\n")
         text = self._laid_out(code, self._margin(owner.body[0]))
-        self._edits.append(Edit(place, place, f"\n{text}"))
+        self._edits.append(LineEdit(place, place, f"\n{text}"))
         return reindent(text, step=self._step)
 
     def _add(self, *, after_imports: bool) -> Iterator[str]:
@@ -222,27 +222,29 @@ def _joined(lines: Sequence[str], code: Sequence[ast.stmt], gap: str) -> str:
     return text
 
 
-def _body_edit(lines: Sequence[str], original: Function, body: str, margin: str) -> Edit:
+def _body_edit(lines: Sequence[str], original: Function, body: str, margin: str) -> LineEdit:
     end, stop = split_function(lines, original)[0], last_line(original)
     first, *rest = original.body
     if not starts_line(lines, first):
         row, column = header_end(lines, original)
         # A one-line definition, which has to be opened up.
         docstring = [margin + _exact(lines, first)] if is_string(first) else []
-        return Edit(row - 1, stop, "\n".join([lines[row - 1][:column], *docstring, body]))
+        return LineEdit(row - 1, stop, "\n".join([lines[row - 1][:column], *docstring, body]))
     if is_string(first) and rest and not starts_line(lines, rest[0]):
-        return Edit(end - 1, stop, f"{before(lines[end - 1], first.end_col_offset or 0)}\n{body}")
+        return LineEdit(
+            end - 1, stop, f"{before(lines[end - 1], first.end_col_offset or 0)}\n{body}"
+        )
     # The candidate's docstring may have left a blank line where the original has none.
     spaced = is_string(first) or not lines[end].strip()
-    return Edit(end, stop, body if spaced else body.lstrip("\n"))
+    return LineEdit(end, stop, body if spaced else body.lstrip("\n"))
 
 
 def _exact(lines: Sequence[str], statement: ast.stmt) -> str:
     return ast.get_source_segment("\n".join(lines), statement) or ""
 
 
-def _spaced(lines: Sequence[str], place: int, text: str) -> Edit:
+def _spaced(lines: Sequence[str], place: int, text: str) -> LineEdit:
     """Leaves two blank lines below the text."""
     blank = len(list(takewhile(lambda line: not line.strip(), lines[place:])))
     below = 2 - blank if place + blank < len(lines) else 0
-    return Edit(place, place, text + "\n" * below)
+    return LineEdit(place, place, text + "\n" * below)

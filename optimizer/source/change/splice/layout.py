@@ -15,7 +15,7 @@ _NOT_CODE = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
 
 
 @dataclass(frozen=True)
-class Edit:
+class LineEdit:
     """The lines `start:stop`, counted from 0, give way to `text`."""
 
     start: int
@@ -23,7 +23,7 @@ class Edit:
     text: str | None  # None for no line at all
 
 
-def edited(source: bytes, edits: Sequence[Edit]) -> bytes:
+def edited(source: bytes, edits: Sequence[LineEdit]) -> bytes:
     """Keeps the encoding, a BOM, the line ends and a missing final newline."""
     encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0].removesuffix("-sig")
     mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
