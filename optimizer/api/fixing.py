@@ -114,7 +114,7 @@ class _Repair:
 
         target = find_target(finding.target)
         settings = narrowed(self._remaining(), target)
-        if finding.kind != "hot":
+        if finding.share is None:
             settings = replace(settings, workload="")
         result = self._optimizer.optimize_on_top(finding.target, settings=settings)
         self.results.append(result)

@@ -1,13 +1,15 @@
 """The scan: flags slow functions by measuring them, with no model."""
 
 import math
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.scoping import narrowed, with_interpreter_of
@@ -17,13 +19,19 @@ from optimizer.events import Ended, Listener, Selected
 from optimizer.judge.types import Criteria
 from optimizer.scan.types import KINDS, Examined, Finding, Kind, Scan, Skipped
 from optimizer.source.project.roots import project_of
-from optimizer.source.types import Project, Target
+from optimizer.source.types import Change, Project, Target
 from sandbox import Options
 
 if TYPE_CHECKING:
+    from optimizer.execution.commands import Command
+    from optimizer.execution.pool import Pool
     from optimizer.execution.workers import Workers
     from optimizer.scan.selection import Selection
     from optimizer.scan.tasks import Task
+    from optimizer.scan.workload import Profile
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +69,10 @@ def scan(
     return result
 
 
+class _OutOfTime(Exception):
+    pass
+
+
 class Scanner:
     """One scan, whose result is left to the caller to announce."""
 
@@ -71,11 +83,15 @@ class Scanner:
         self._from_project: dict[str, Any] = {}
         self._notes: dict[str, None] = {}
         self._examined: dict[str, Examined] = {}
+        # The workload's profile, and that at the merge base.
+        self._now: Profile | None = None
+        self._then: Profile | None = None
 
     def scan(self, paths: Sequence[str | Path]) -> Scan:
+        from optimizer.execution.commands import Command
         from optimizer.scan.findings import ranked, without_echoes
         from optimizer.scan.selection import LATE, select_changed, select_suspects
-        from optimizer.source.change.since import changes_since
+        from optimizer.source.change.since import base_of, changes_since
 
         options, paths = self._options, paths or ["."]
         project = project_of(Path(paths[0]))
@@ -88,8 +104,6 @@ class Scanner:
         workload = workload_of(self._settings, project.root)
         if workload and self._settings.workload is None:
             self._from_project["workload"] = (workload,)
-        hot: list[Finding] = []
-        already_hot: list[Finding] = []
         interrupted, late = False, LATE
         with ExitStack() as stack:
             changes = None
@@ -105,11 +119,14 @@ class Scanner:
                     if changes:
                         self._settings = with_interpreter_of(self._settings, project.root)
                     if workload:
-                        found = self._hot(project, workload, chosen, selection if changes else None)
-                        hot, already_hot = found
+                        base = base_of(options.since, project.root)[1] if options.since else None
+                        self._profile(Command(project, workload, Path.cwd()), base)
                     self._measure(selection)
             except KeyboardInterrupt:
                 interrupted, late = True, "the scan was interrupted"
+            except _OutOfTime:
+                late, self._now = _STOPPED, None
+                self._notes["--max-time ran out during the workload."] = None
             except Unavailable as error:
                 if not self._examined:
                     raise
@@ -120,7 +137,7 @@ class Scanner:
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
         measured = [finding for each in results for finding in each.findings]
         regressed = {each.target for each in measured if each.kind == "regression"}
-        hot += (each for each in already_hot if each.target in regressed)
+        hot = self._felt(chosen, selection.tasks, regressed)
         suspected = [r for r, s in zip(results, selection.tasks, strict=True) if s.suspected]
         return Scan(
             files=selection.files,
@@ -168,7 +185,7 @@ class Scanner:
         options = self._options
         sandbox = replace(sandbox_options(self._settings), import_seconds=options.import_time)
         by_root: dict[Path, list[Task]] = {}
-        for task in sorted(selection.tasks, key=lambda each: -each.promise):
+        for task in sorted(selection.tasks, key=self._worth, reverse=True):
             by_root.setdefault(task.target.project.root, []).append(task)
         for root, tasks in by_root.items():
             folder = options.cache_dir
@@ -179,6 +196,9 @@ class Scanner:
                     self._examined[examined.target] = examined
                     self._notes |= dict.fromkeys(examined.notes)
                     self._emit(examined)
+
+    def _worth(self, task: "Task") -> tuple[float, float]:
+        return self._now.share_of(task.target) if self._now else 0.0, task.promise
 
     def _workers(self, root: Path, sandbox: Options) -> "Workers":
         from optimizer.execution.workers import LocalWorkers
@@ -204,31 +224,49 @@ class Scanner:
                 )
         return replace(resolved.criteria, tests="", workload="")
 
-    def _hot(
-        self, project: Project, workload: str, files: Sequence[Path], changed: "Selection | None"
-    ) -> tuple[list[Finding], list[Finding]]:
-        """Those that are news, and those that are news only if they have regressed."""
-        from optimizer.scan.hot import EarlierProfile, hot_findings
+    def _profile(self, command: "Command", base: Change | None) -> None:
+        from optimizer.scan.workload import Profile
 
-        options = sandbox_options(self._settings)
-        found = list(hot_findings(project, options, workload, files))
-        if changed is None:
-            return found, []
-        befores = {task.target.label: task.before for task in changed.tasks}
-        found = [each for each in found if each.target in befores]
-        old = [(each, before) for each in found if (before := befores[each.target])]
-        if old:
-            try:
-                earlier = EarlierProfile(old[0][1].project, project, options, workload)
-            except BadInput:
-                note = (
-                    "The workload fails at the merge base, so `hot` keeps to what is new or slower."
-                )
-                self._notes[note] = None
-            else:
-                old = [pair for pair in old if earlier.explains(*pair)]
-        known = [each for each, _ in old]
-        return [each for each in found if each not in known], known
+        root = command.project.root
+        self._now = self._run_here(root, Profile.of, (command, Change()))
+        try:
+            self._then = self._run_here(root, Profile.of, (command, base)) if base else None
+        except BadInput:
+            self._notes[
+                "The workload fails at the merge base, so only new or slower code counts."
+            ] = None
+
+    def _felt(
+        self, files: Sequence[Path], tasks: "Sequence[Task]", regressed: set[str]
+    ) -> list[Finding]:
+        """The workload's findings in these files. For a branch, only what it has made worse."""
+        from optimizer.scan.workload import news
+
+        if not self._now:
+            return []
+        costs, wanted = self._now.costs(), {file.resolve() for file in files}
+        new = (
+            news(costs, self._then.costs() if self._then else None, tasks)
+            if self._options.since
+            else costs
+        )
+        return [
+            finding
+            for key, cost in costs.items()
+            if (finding := cost.finding) and finding.path.resolve() in wanted
+            if key in new or finding.target in regressed
+        ]
+
+    def _run_here(self, root: Path, work: "Callable[[T, Pool], R]", order: T) -> R:
+        """A command of the user's, which no cluster gets."""
+        from optimizer.execution.workers import LocalWorkers
+
+        with closing(LocalWorkers(root, sandbox_options(self._settings), 1)) as workers:
+            future = workers.submit(work, order)
+            left = min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
+            if not wait([future], left).done:
+                raise _OutOfTime
+            return future.result()
 
 
 def _kinds(written: Sequence[str]) -> tuple[Kind, ...]:

@@ -59,7 +59,7 @@ def _report(text: str) -> tuple[str, Path]:
     "--fail-on",
     multiple=True,
     metavar="KIND",
-    help="growth, hot, regression, any or none. Repeats. Default: any.",
+    help="growth, hot, regression, rows, queries, any or none. Repeats. Default: any.",
 )
 @options.setting(
     "--exclude",

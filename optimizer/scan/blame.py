@@ -8,21 +8,26 @@ from optimizer.judge.types import HotLine
 from optimizer.scan.suspects import suspects
 from optimizer.source.analysis.index import index_of
 from optimizer.source.analysis.names import Function, dotted_name, names_in, parameters, root_name
-from optimizer.source.analysis.patterns import Kind, all_patterns
+from optimizer.source.analysis.patterns import Kind, all_patterns, find_patterns
 from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
 from optimizer.source.types import Target
 
 # A line under this share of the time explains nothing.
 _NEGLIGIBLE = 0.1
 _DOMINANT = 0.8
+MOST_OF_A_CALL = 0.5
+# Python handles a signal at its next call or jump, which is within about this many lines.
+_SAMPLE_LAG = 2
 
 
 @dataclass(frozen=True)
 class Blame:
     line: int  # within the target
     problem: str  # empty where no known pattern is on the line
-    helper: str | None
-    inherent: bool  # the cost is the method's own, as in dynamic programming, and no accident
+    helper: str | None = None
+    inherent: bool = (
+        False  # the cost is the method's own, as in dynamic programming, and no accident
+    )
     searches: bool = False  # it seeks or shifts items, which a better structure would save
 
 
@@ -31,7 +36,7 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
     tree = parse(target.text)
     definition = find_definition(tree, target.qualname)
     if not hot:
-        return Blame(definition.lineno, "", None, False)
+        return Blame(definition.lineno, "")
     name, function = next(
         (pair for pair in outline(tree).functions.items() if _holds(pair[1], hot[0].line)),
         (target.qualname, definition),
@@ -55,6 +60,31 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
         return Blame(_way_to(name, target), problem, name, inherent, searches)
     line = line if _holds(definition, line) else definition.lineno
     return Blame(line, problem, None, inherent, searches)
+
+
+def blame_sampled(function: Function, line: int) -> Blame:
+    """A sample lands a little after the work, or on the `def` where a loop turns back."""
+    near = [
+        pattern
+        for pattern in all_patterns(function)
+        if pattern.promise and (line <= function.lineno or 0 <= line - pattern.line <= _SAMPLE_LAG)
+    ]
+    found = max(near, key=lambda each: (each.promise, each.line), default=None)
+    return Blame(found.line, found.problem) if found else Blame(line, "")
+
+
+def row_loops(function: Function) -> dict[int, range]:
+    """For each line that goes through a frame's rows, the lines of its loop or its statement."""
+    spans = [
+        range(node.lineno, last_line(node) + 1)
+        for node in ast.walk(function)
+        if isinstance(node, ast.stmt)
+    ]
+    return {
+        pattern.line: min((span for span in spans if pattern.line in span), key=len)
+        for pattern in find_patterns(function)
+        if pattern.kind is Kind.ROWS
+    }
 
 
 def _way_to(helper: str, target: Target) -> int:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from optimizer.judge.types import Speedup
 from optimizer.scan.blame import Blame
@@ -12,6 +12,7 @@ from optimizer.scan.types import Finding, Kind
 from optimizer.source.types import Target
 from optimizer.units import duration, ratio
 
+ON_COLUMNS = "an operation on whole columns would run no Python for each"
 _CODE_CHARACTERS = 100
 # Each function is timed at the size that suits it, so they are compared at this one.
 _COMMON_SIZE = 10_000
@@ -19,12 +20,22 @@ _COMMON_SIZE = 10_000
 _STEEPEST = 4
 
 
+class Place(NamedTuple):
+    path: str  # as it is shown
+    qualname: str  # empty for a file's top-level code
+    text: str  # of the file
+
+    @classmethod
+    def of(cls, target: Target) -> "Place":
+        return cls(target.label.removesuffix(f"::{target.qualname}"), target.qualname, target.text)
+
+
 def growth_finding(target: Target, growth: Growth, inputs: str, cause: Blame) -> Finding:
     top, name = growth.workload.rungs[-1], growth.curve.growth
     claim = f"takes {name} time: {duration(top.seconds)} for {inputs}"
     stake = top.seconds * (_COMMON_SIZE / top.size) ** min(growth.exponent, _STEEPEST)
     figures = {"seconds": top.seconds, "size": top.size, "growth": name, "at_stake": stake}
-    return _finding(target, "growth", claim, cause, (), **figures)
+    return _finding(Place.of(target), "growth", claim, cause, (), **figures)
 
 
 def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:
@@ -36,14 +47,15 @@ def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:
     )
     figures = {"seconds": loss.original_seconds, "size": loss.size, "slowdown": loss.estimate}
     stake = loss.original_seconds - loss.candidate_seconds
-    return _finding(target, "regression", claim, cause, (), at_stake=stake, **figures)
+    return _finding(Place.of(target), "regression", claim, cause, (), at_stake=stake, **figures)
 
 
-def hot_finding(target: Target, line: int, share: float, seconds: float, workload: str) -> Finding:
-    claim = f"takes {share:.0%} of the workload's time, {duration(seconds)}"
-    cause, options = Blame(line, "", None, False), ("--workload", workload)
+def workload_finding(
+    place: Place, kind: Kind, claim: str, cause: Blame, workload: str, seconds: float, share: float
+) -> Finding:
+    options = "--workload", workload
     return _finding(
-        target, "hot", claim, cause, options, seconds=seconds, share=share, at_stake=seconds
+        place, kind, claim, cause, options, seconds=seconds, share=share, at_stake=seconds
     )
 
 
@@ -63,28 +75,29 @@ def ranked(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 
 def _finding(
-    target: Target,
+    place: Place,
     kind: Kind,
     claim: str,
     cause: Blame,
     options: Sequence[str] = (),
     **figures: Any,
 ) -> Finding:
-    text = target.text.split("\n")[cause.line - 1]
+    text = place.text.split("\n")[cause.line - 1]
     code = text.strip()[:_CODE_CHARACTERS]
     is_header = code.startswith(("def ", "async def "))
     why = cause.problem or ("" if is_header else f"the time goes to `{code}`")
     if cause.helper:
         why = f"the time goes to {cause.helper}" + (cause.problem and f", where {cause.problem}")
+    label = f"{place.path}::{place.qualname}" if place.qualname else place.path
     return Finding(
-        target=target.label,
-        path=Path(target.label.removesuffix(f"::{target.qualname}")),
+        target=label,
+        path=Path(place.path),
         line=cause.line,
         column=len(text) - len(text.lstrip()) + 1,
         kind=kind,
-        message=f"{target.qualname} {claim}" + (why and f"; {why}"),
+        message=f"{place.qualname or 'the top-level code'} {claim}" + (why and f"; {why}"),
         code=code,
-        command=shlex.join(["optimize", target.label, *options]),
+        command=shlex.join(["optimize", label, *options]),
         helper=cause.helper,
         **figures,
     )

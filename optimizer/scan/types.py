@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-Kind = Literal["growth", "hot", "regression"]
+Kind = Literal["growth", "hot", "regression", "rows", "queries"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -18,7 +18,7 @@ class Finding:
     message: str
     code: str  # that line
     command: str  # what to run next
-    seconds: float  # of one call at `size`, or under the workload for `hot`
+    seconds: float  # of one call at `size`, or under the workload
     at_stake: float = 0.0  # seconds: of the workload, lost in a call, or of one on 10,000 items
     size: int | None = None
     growth: str | None = None

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from optimizer import api
 from tests.cli.project import ORIGINAL, RIGHT, TARGET, fenced
 from tests.scan.repository import git
+from tests.scripted_server import prompt_of
 
 EVENTS = json.loads((Path(__file__).parents[2] / "docs" / "events.schema.json").read_bytes())
 NEEDED = """
@@ -164,10 +166,14 @@ def test_a_file_is_fixed_in_one_patch_under_one_budget(project, model_server):
     twins = [ORIGINAL.replace("dedupe", name) for name in ("first", "second", "third")]
     project.write("slow.py", "\n\n".join(twins))
     rewrite = "def {}(items):\n    return list(dict.fromkeys(items))\n"
-    project.script(model_server, *(fenced(rewrite.format(name)) for name in ("first", "second")))
+    project.script(model_server, "")
+    # They are taken by their measured times, and so in any order.
+    model_server.replies = lambda request: fenced(
+        rewrite.format(re.search(r"def (first|second|third)", prompt_of(request))[1])
+    )
     done = project.run("slow.py", "--rounds", "1", "--max-calls", "2", "--json")
     assert [each["outcome"] for each in done.json["fixes"]] == ["improved", "improved"]
-    assert [each["target"] for each in done.json["not_tried"]] == ["slow.py::third"]
+    assert len(done.json["not_tried"]) == 1
     assert "fromkeys" not in project.source.read_text()
     git(project, "apply", "--check", done.json["patch"])
     assert project.run("apply").code == 0

@@ -46,6 +46,7 @@ def kinds_in(body: str) -> list[tuple[Kind, int]]:
         ("return f(n - 1) + f(n - 3)", Kind.RECURSION, 1),
         ("def go(k):\n  return sum(go(k - c) for c in xs)", Kind.RECURSION, 2),
         ("for _, row in table.iterrows():\n  print(row)", Kind.ROWS, 1),
+        ("for x in xs:\n  yield table.loc[table['id'] == x]", Kind.FILTER, 2),
     ],
 )
 def test_a_costly_pattern_is_named_on_its_line(body: str, kind: Kind, line: int) -> None:

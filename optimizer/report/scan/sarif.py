@@ -24,6 +24,14 @@ _RULES: dict[Kind, tuple[str, str]] = {
         "Slower than at the merge base",
         "On the same inputs, the function was measurably slower than at the merge base.",
     ),
+    "rows": (
+        "A Python loop over a frame's rows",
+        "Most of a call's time went to running Python code for each row of a data frame.",
+    ),
+    "queries": (
+        "A query for each row",
+        "The workload sent the same query again for each row that another had returned.",
+    ),
 }
 _HELP = (
     "Run the command in the message to look for a faster version that behaves the same. "

@@ -31,6 +31,7 @@ class Kind(StrEnum):
     DIVISORS = "divisors"
     RECURSION = "recursion"
     ROWS = "rows"
+    FILTER = "filter"
     SCAN = "scan"
     SEARCH = "search"
 
@@ -125,6 +126,10 @@ _TABLE = {
     Kind.ROWS: _Entry(
         "`{0}` runs Python code for every row",
         "Operate on whole columns at once.",
+    ),
+    Kind.FILTER: _Entry(
+        "`{0}` is filtered whole on every pass",
+        "Group or index `{0}` by the compared column once, before the loop, and look each key up.",
     ),
     Kind.SCAN: _Entry(promise=POSSIBLE),  # repeats work that may grow with the input
     Kind.SEARCH: _Entry(promise=UNLIKELY),  # seeks or shifts items, which an index would save
@@ -353,6 +358,17 @@ def _scanned(iterable: ast.expr | None) -> ast.expr | None:
     return None
 
 
+def _filter(node: ast.AST, place: _Place) -> _Hit | None:
+    match node:
+        case ast.Subscript(owner, ast.Compare(_, [ast.Eq()]) as mask, ast.Load()):
+            table = (
+                owner.value if isinstance(owner, ast.Attribute) and owner.attr == "loc" else owner
+            )
+            if names_in(table) & names_in(mask) and not place.is_rebound(table):
+                return Kind.FILTER, table
+    return None
+
+
 def _row_by_row(node: ast.AST) -> _Hit | None:
     match node:
         case ast.Call(ast.Attribute(_, "iterrows" | "itertuples") as method):
@@ -469,4 +485,5 @@ _RULES: tuple[Callable[[ast.AST, _Place], _Hit | None], ...] = (
     _repeated_call,
     _divisor_search,
     _nested_scan,
+    _filter,
 )

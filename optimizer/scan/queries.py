@@ -1,0 +1,54 @@
+"""Tells a query that is sent for each row of another from one that is merely sent often."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from optimizer.source.analysis.loops import last_name
+from optimizer.source.analysis.syntax import last_line, parse
+from optimizer.timing.hotspots import Frame, OwnCode
+from sandbox.guest.protocol.commands import QueryCount
+
+# A handful of rows costs less than the join would.
+_MANY_TIMES, _MANY_ROWS = 20, 10
+
+_Stack = tuple[Frame, ...]  # the outermost first
+
+
+def repeated_queries(
+    found: Iterable[QueryCount], code: OwnCode, text_of: Callable[[str], str]
+) -> Iterator[tuple[Frame, str, int]]:
+    """Each with the project's line that sends it and its count, the most frequent last."""
+    counts = Counter[tuple[_Stack, str]]()
+    for each in found:
+        if each.statement.upper().startswith("SELECT") and (stack := code.frames(each.frames)):
+            counts[stack[::-1], each.statement] += each.count
+    repeated = Counter[tuple[Frame, str]]()
+    for (stack, statement), count in counts.items():
+        rarer = (other for (other, _), times in counts.items() if times * _MANY_ROWS <= count)
+        if count >= _MANY_TIMES and any(_gives_rows_to(stack, other, text_of) for other in rarer):
+            repeated[stack[-1], statement] += count
+    for (frame, statement), count in reversed(repeated.most_common()):
+        yield frame, statement, count
+
+
+def _gives_rows_to(stack: _Stack, rarer: _Stack, text_of: Callable[[str], str]) -> bool:
+    """Whether one call sent the rarer query, and then went through a collection."""
+    for place, (frame, other) in enumerate(zip(stack, rarer, strict=False)):
+        if frame != other:
+            inner = (each for each in stack[place:] if _goes_through_items(each, text_of))
+            return frame.function == other.function and any(inner)
+    # Both come from one line, so the loop is a comprehension's or a library's.
+    return True
+
+
+def _goes_through_items(frame: Frame, text_of: Callable[[str], str]) -> bool:
+    """A loop that only counts, as a benchmark's does, has no rows."""
+    for node in ast.walk(parse(text_of(frame.function.file))):
+        loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", ())
+        if loops and isinstance(node, ast.stmt | ast.expr):
+            sources = [each.iter for each in loops]
+            counted = all(last_name(s) == "range" or isinstance(s, ast.List) for s in sources)
+            if not counted and node.lineno <= frame.line <= last_line(node):
+                return True
+    return False
