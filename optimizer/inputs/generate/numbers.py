@@ -35,7 +35,7 @@ def _within_span(palette: Palette) -> int:
     return palette.between(*palette.span)
 
 
-def _near_literal(palette: Palette) -> int:
+def near_literal(palette: Palette) -> int:
     if not palette.literals.numbers:
         return _within_span(palette)
     number = int(palette.pick(palette.literals.numbers))
@@ -108,7 +108,7 @@ def _with_another(palette: Palette, number: Any) -> Any:
     return palette.pick([number + other, abs(number - other)])
 
 
-_INTEGERS = Table({_within_span: 57, _near_literal: 25, _near_length: 8, _near_landmark: 10})
+_INTEGERS = Table({_within_span: 57, near_literal: 25, _near_length: 8, _near_landmark: 10})
 _FLOATS = Table(
     {
         _fraction: 45,

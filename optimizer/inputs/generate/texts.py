@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Callable
 
-from optimizer.inputs.generate.numbers import integer
+from optimizer.inputs.generate.numbers import integer, near_literal
 from optimizer.inputs.generate.palette import Palette
 from optimizer.inputs.generate.table import Table
 from optimizer.inputs.infer.literals import LOOK_ALIKES
@@ -35,10 +35,8 @@ def _literal(palette: Palette) -> str:
     return palette.pick(palette.literals.texts) if palette.literals.texts else _of_pieces(palette)
 
 
-def _literal_and_look_alike(palette: Palette) -> str:
-    """Code most often looks at what stands right after a marker."""
-    odd = palette.pick(palette.literals.characters or palette.pieces)
-    return _literal(palette) + odd + palette.pick(["", palette.pick(palette.pieces)])
+def _nearly_literal(palette: Palette) -> str:
+    return _look_alike(palette, _literal(palette))
 
 
 def _numeral(palette: Palette) -> str:
@@ -103,19 +101,19 @@ def _same_classes(palette: Palette, *parts: str) -> str:
 def _other_number(palette: Palette, *parts: str) -> str:
     whole = "".join(parts)
     start, end = palette.pick([found.span() for found in _NUMBER.finditer(whole)] or [(0, 0)])
-    return f"{whole[:start]}{integer(palette)}{whole[end:]}"
+    return f"{whole[:start]}{palette.pick([integer, near_literal])(palette)}{whole[end:]}"
 
 
-def _look_alike(palette: Palette, before: str, part: str, after: str) -> str:
+def _look_alike(palette: Palette, *parts: str) -> str:
     """An odd space, digit or letter, for an ordinary one or beside it."""
-    whole = before + part + after or " "
+    whole = "".join(parts) or " "
     test, odd = palette.pick([p for p in LOOK_ALIKES if any(map(p[0], whole))] or LOOK_ALIKES)
     place = palette.pick([place for place, char in enumerate(whole) if test(char)] or [0])
     return whole[:place] + palette.pick(odd) + whole[place + palette.pick([0, 1, 1, 1]) :]
 
 
 _STYLES = Table(
-    {_of_pieces: 38, _literal: 15, _literal_and_look_alike: 5, _numeral: 7, _words: 20, _fields: 15}
+    {_of_pieces: 35, _literal: 15, _nearly_literal: 8, _numeral: 7, _words: 20, _fields: 15}
 )
 _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
     {
@@ -127,7 +125,7 @@ _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
         _other_case: 8,
         _reversed: 6,
         _same_classes: 8,
-        _other_number: 6,
-        _look_alike: 9,
+        _other_number: 10,
+        _look_alike: 13,
     }
 )

@@ -16,7 +16,8 @@ from optimizer.inputs.recipes import Scalar
 
 _SPACES = " \t\n\r\x0b\x0c\x1c\x1f\x85\xa0\u2003\u2028"
 _CASES = "aAzZ\xdf\u0130\u0131\u017f\u01c5\u03a3\u03c2\xc9\xe9\u212a\ufb01"
-_DIGITS = "019\xb2\u0663\xbd\u2167\uff11-+_."
+_ODD_DIGITS = "\xb2\u0663\xbd"  # one only for `isdigit`, for `isdecimal` too, and for neither
+_DIGITS = _ODD_DIGITS + "019\u2167\uff11-+_."
 _LETTERS = "aZ_1\xe9\xaa\u4e2d\u0301\U0001f600"
 # The characters that each method or builtin treats in a way that a hand-written test forgets.
 _SPECIAL = {
@@ -26,7 +27,11 @@ _SPECIAL = {
     _LETTERS: "isalpha isalnum isidentifier isascii encode ord ascii_letters ascii_lowercase",
 }
 # For a test of a character, those that also pass it, or nearly.
-LOOK_ALIKES = ((str.isspace, _SPACES), (str.isdigit, _DIGITS), (str.isalpha, _CASES + _LETTERS))
+LOOK_ALIKES = (
+    (str.isspace, _SPACES),
+    (str.isdigit, _ODD_DIGITS * 2 + _DIGITS),
+    (str.isalpha, _CASES + _LETTERS),
+)
 AWKWARD_CHARACTERS = "".join(_SPECIAL) + "\x00\\'\"%{}"
 _REGEX_CALLS = frozenset("compile search match fullmatch findall finditer sub subn split".split())  # noqa: SIM905
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
