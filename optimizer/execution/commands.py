@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.pool import Pool
 from optimizer.source.types import Change, Project
-from sandbox import End, JobResult, LoadFailed, Sandbox
+from sandbox import End, JobResult, LoadFailed, Sandbox, Version
 from sandbox.guest.protocol import codec
 from sandbox.guest.protocol.commands import Ending, RunCommand, Untyped
 
@@ -129,16 +129,21 @@ def without_launchers(command: str) -> str:
     return _ENVIRONMENT.sub(r"\g<start>", command)
 
 
-def send(sandbox: Sandbox, order: object, seconds: float) -> JobResult:
+def load(sandbox: Sandbox, libraries: Sequence[str] = ()) -> Version:
     try:
-        with sandbox.load({"commands": True}) as site:
-            return site.run(order, stall=seconds + _SPARE_SECONDS, memory=_MEMORY)
+        return sandbox.load({"commands": True})
     except LoadFailed as error:
         raise Unavailable(f"The sandbox cannot run commands: {error.message}") from error
 
 
+def send(site: Version, order: object, seconds: float) -> JobResult:
+    """`seconds` is the limit for one run of the command."""
+    return site.run(order, stall=seconds + _SPARE_SECONDS, memory=_MEMORY)
+
+
 def _execute(sandbox: Sandbox, order: RunCommand) -> Execution:
-    run = send(sandbox, order, order.seconds)
+    with load(sandbox) as site:
+        run = send(site, order, order.seconds)
     if run.end is not End.DONE:
         return Execution(order.command, Ending(None, run.wall, run.cpu, run.detail))
     return Execution(order.command, codec.decode(run.items[0], Ending), run.items[1:])

@@ -34,6 +34,7 @@ class Difference(NamedTuple):
     original: str
     candidate: str
     line: int = 0
+    file: str = ""  # the text file in the project that holds it
     is_sure: bool = True  # False where the original varies, in a way that cannot be set aside
 
 
@@ -116,7 +117,8 @@ def _in_content(
     if found is None:
         return None
     excerpts = _excerpt(found.expected, found.columns[0]), _excerpt(found.actual, found.columns[1])
-    return Difference(where, *excerpts, found.line)
+    file = "" if old.path[0] in "<~" else old.path
+    return Difference(where, *excerpts, found.line, file)
 
 
 def _text(file: Written) -> str | None:

@@ -12,7 +12,7 @@ from sandbox.guest.protocol.commands import FixChance, Service, WatchServices
 
 # At the quick pace the whole run seems to take about this long, so that the date seldom changes.
 _SEEMING_SECONDS = 900
-_LEAST_PACE, _SLOW_PACE = 3, 1 / 101
+_LEAST_PACE, SLOW_PACE = 3, 1 / 101
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Reference:
         if not self._knows_clock:
             self._knows_clock = True
             quick = max(_LEAST_PACE, _SEEMING_SECONDS / max(1, self.first.ending.wall))
-            runs = self.pool.map(lambda pace: self.run(self.original, pace), (quick, _SLOW_PACE))
+            runs = self.pool.map(lambda pace: self.run(self.original, pace), (quick, SLOW_PACE))
             self.again += [Output.of(run) for run in runs if run.ending.status == 0]
 
 

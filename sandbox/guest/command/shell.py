@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from time import perf_counter, time
 from typing import NamedTuple
 
 from ..load.packages import STAGE
 from ..protocol import codec
-from ..protocol.commands import ERRORS, OUTPUT, Ending, RunCommand
-from . import copies, spool, written
+from ..protocol.commands import ERRORS, OUTPUT, Ending, FixChance, Preload, RunCommand, RunInWorlds
+from . import copies, forked, spool, written
 
 _LAST_BYTES, _LAST_LINES = 4000, 6
 
@@ -45,38 +47,95 @@ class Site(NamedTuple):
     scratch: str
 
 
-def run(site: Site, order: RunCommand, emit: Callable[[bytes], None]) -> None:
-    shell = Shell(site, order)
-    shell.prepare()
-    for item in shell.results(shell.execute(order.variables)):
+def load(order: Preload, project: str, scratch: str) -> Site:
+    forked.preload(order.libraries, project)
+    return Site(project, scratch)
+
+
+def run(site: Site, order: RunCommand | RunInWorlds, emit: Callable[[bytes], None]) -> None:
+    for item in _run_once(site, order) if isinstance(order, RunCommand) else _run_all(site, order):
         emit(item)
 
 
+def _run_once(site: Site, order: RunCommand) -> Iterator[bytes]:
+    shell = Shell(site, order)
+    shell.prepare()
+    yield from shell.results(shell.execute(order.variables))
+
+
+def _run_all(site: Site, order: RunInWorlds) -> Iterator[bytes]:
+    can_fork = order.steps and forked.preload(order.libraries, site.project)
+    shell, began = Shell(site, order.command), perf_counter()
+    shell.prepare()
+    for world in order.worlds:
+        for version, pace in world.runs:
+            shell.lay({**order.versions[version], **world.files})
+            copies.lay_over(shell.probes, {"command.chance": codec.encode(FixChance(pace))})
+            if can_fork:
+                ending = shell.watch(partial(forked.start, shell, order.steps, world.variables))
+            else:
+                ending = shell.execute(world.variables)
+            yield from shell.results(ending)
+            shell.restore()
+            if ending.status != 0:
+                break
+        if perf_counter() - began > order.seconds:
+            break
+
+
 class Shell:
-    """The folders in which one command runs."""
+    """The folders in which a command runs."""
 
     def __init__(self, site: Site, order: RunCommand) -> None:
         self.site, self.order = site, order
         self.copy = os.path.join(site.scratch, "work", os.path.basename(site.project))
         self.cwd = os.path.normpath(os.path.join(self.copy, order.folder))
         self.probes = os.path.join(site.scratch, "probes")
-        self.streams = {OUTPUT: f"{self.probes}/out", ERRORS: f"{self.probes}/err"}
-        self.command = order.command.replace(order.root + os.sep, self.copy + os.sep)
-        # For each file in the scratch folder, its content or the path of its source.
-        self.before: dict[str, str | bytes] = {}
+        self.startup = self.probes, self.copy, list(order.probes), order.setup
+        self._streams = {OUTPUT: f"{self.probes}/out", ERRORS: f"{self.probes}/err"}
+        # For each file of the copy, its content or the path of its source.
+        self._before: dict[str, str | bytes] = {}
+        self._folders: set[str] = set()
+        self._changed: dict[str, str] = {}
+        self._since = 0
 
     def prepare(self) -> None:
-        order = self.order
         copies.copy_tree(self.site.project, self.copy)
-        copies.lay_over(self.copy, order.files)
+        for name in written.files_under(self.copy) if self.order.keep else ():
+            self._before[name] = os.path.join(self.site.project, name)
+        customize = f"{_SITE_CUSTOMIZE}{self.startup!a}\n".encode()
+        copies.lay_over(self.probes, {**self.order.probes, "sitecustomize.py": customize})
+        self.lay(self.order.files)
+
+    def lay(self, files: Mapping[str, bytes | None]) -> None:
+        copies.lay_over(self.copy, files)
         # A folder that the snapshot leaves out, such as a hidden one.
         os.makedirs(self.cwd, exist_ok=True)
-        arguments = self.probes, self.copy, list(order.probes), order.setup
-        customize = f"{_SITE_CUSTOMIZE}{arguments!a}\n".encode()
-        copies.lay_over(self.probes, {**order.probes, "sitecustomize.py": customize})
-        for name in written.files_under(self.copy) if order.keep else ():
-            given = order.files.get(name)
-            self.before[name] = os.path.join(self.site.project, name) if given is None else given
+        for name, content in files.items():
+            self._before.pop(name, None)
+            if content is not None:
+                self._before[name] = content
+        if self.order.keep:
+            self._folders = {folder for folder, _, _ in os.walk(self.site.scratch)}
+
+    def restore(self) -> None:
+        """Undoes what the last run did."""
+        for folder, inner, _ in os.walk(self.site.scratch):
+            if folder not in self._folders:
+                shutil.rmtree(folder, ignore_errors=True)
+                inner.clear()
+        for name, path in self._changed.items():
+            for each in (path, *(path + journal for journal in written.JOURNALS)):
+                with suppress(FileNotFoundError):
+                    os.unlink(each)
+            if isinstance(old := self._before.get(name), bytes):
+                copies.lay_over(self.copy, {name: old})
+            elif old:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                copies.copy_file(old, path)
+
+    def in_copy(self, text: str) -> str:
+        return text.replace(self.order.root + os.sep, self.copy + os.sep)
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         """The command's own `.pth` files name folders outside the sandbox. Ours were redirected."""
@@ -93,7 +152,7 @@ class Shell:
         environment = self.environment(variables)
         words = {"python": sys.executable, "probes": self.probes, "path": environment["PYTHONPATH"]}
         script = _SHELL_FUNCTIONS.format_map({k: shlex.quote(v) for k, v in words.items()})
-        script += self.command
+        script += self.in_copy(self.order.command)
 
         def start(output: int, errors: int) -> int:
             self._shell = subprocess.Popen(
@@ -109,7 +168,10 @@ class Shell:
 
     def watch(self, start: Callable[[int, int], int]) -> Ending:
         """`start` is given the two streams, and returns the process to wait for."""
-        with open(self.streams[OUTPUT], "wb") as output, open(self.streams[ERRORS], "wb") as errors:
+        with (
+            open(self._streams[OUTPUT], "wb") as output,
+            open(self._streams[ERRORS], "wb") as errors,
+        ):
             self._since = os.fstat(output.fileno()).st_ctime_ns
             began = perf_counter()
             pid = start(output.fileno(), errors.fileno())
@@ -128,7 +190,7 @@ class Shell:
         _, status, usage = os.wait4(pid, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
         wall, cpu = perf_counter() - began, usage.ru_utime + usage.ru_stime
-        last_words = _tail(self.streams[ERRORS]) or _tail(self.streams[OUTPUT])
+        last_words = _tail(self._streams[ERRORS]) or _tail(self._streams[OUTPUT])
         return Ending(
             None if stopped else os.waitstatus_to_exitcode(status),
             wall,
@@ -145,12 +207,13 @@ class Shell:
         yield codec.encode(ending)
         if self.order.keep:
             places = {self.copy: self.order.root, self.site.scratch: "~"}
-            yield from map(codec.encode, written.contents(self.streams | self.changed(), places))
+            self._changed = self._find_changed()
+            yield from map(codec.encode, written.contents(self._streams | self._changed, places))
         yield from spool.collect(self.probes)
 
-    def changed(self) -> dict[str, str]:
+    def _find_changed(self) -> dict[str, str]:
         """In the copy, and elsewhere in the scratch folder, which is the home folder too."""
-        found = written.changed(self.copy, self.before, self._since)
+        found = written.changed(self.copy, self._before, self._since)
         for parent, folders, names in os.walk(self.site.scratch):
             ours = (self.copy, self.probes)
             folders[:] = [f for f in folders if f[0] != "." and f"{parent}/{f}" not in ours]

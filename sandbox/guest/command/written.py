@@ -19,7 +19,7 @@ from ..protocol.commands import Written
 _MOST_BYTES = 96 << 20
 _CHUNK = 1 << 20
 _DATABASE, _GZIP, _ZIP = b"SQLite format 3\0", b"\x1f\x8b", b"PK\3\4"
-_JOURNALS = ("-wal", "-shm", "-journal")
+JOURNALS = ("-wal", "-shm", "-journal")
 # What interpreters and libraries keep for themselves.
 _CACHES = ("__pycache__", ".cache", ".pytest_cache", ".hypothesis", ".mypy_cache")
 
@@ -46,7 +46,7 @@ def changed(folder: str, before: Mapping[str, str | bytes], since: int) -> dict[
     # What a journal holds is part of its database.
     for name, path in list(found.items()):
         owner = path.rpartition("-")[0]
-        if name.endswith(_JOURNALS) and is_database(owner):
+        if name.endswith(JOURNALS) and is_database(owner):
             del found[name]
             found[name.rpartition("-")[0]] = owner
     return found

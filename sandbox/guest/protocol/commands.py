@@ -31,6 +31,46 @@ class RunCommand:
 
 @message
 @dataclass(frozen=True)
+class Step:
+    """One Python process of a command, as in `cd FOLDER && NAME=VALUE python ARGUMENTS`."""
+
+    folder: str  # from where the command starts
+    variables: dict[str, str]
+    arguments: list[str]
+
+
+@message
+@dataclass(frozen=True)
+class WorldRuns:
+    files: dict[str, Optional[bytes]]
+    variables: dict[str, str]
+    # For each run, a version and the clocks' pace. The runs end at the first that fails.
+    runs: list[tuple[int, float]]
+
+
+@message
+@dataclass(frozen=True)
+class RunInWorlds:
+    """Answered as RunCommand is, once for each run."""
+
+    command: RunCommand
+    steps: list[Step]  # with none, a shell runs the command
+    libraries: list[str]  # to import once, for all of the steps
+    versions: list[dict[str, Optional[bytes]]]  # all name the same files
+    worlds: list[WorldRuns]
+    seconds: float  # after which no further world starts
+
+
+@message
+@dataclass(frozen=True)
+class Preload:
+    """What a sandbox loads for commands: nothing of the project's."""
+
+    libraries: list[str]
+
+
+@message
+@dataclass(frozen=True)
 class Ending:
     status: Optional[int]  # None where the command was stopped
     wall: float

@@ -1,0 +1,1 @@
+"""What a program reads besides its arguments: data files, databases and variables."""

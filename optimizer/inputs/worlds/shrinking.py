@@ -1,0 +1,62 @@
+"""Simpler worlds: fewer rows and variables, and less of the user's own text."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from string import ascii_lowercase
+
+from optimizer.inputs.worlds.cells import is_text
+from optimizer.inputs.worlds.tables import Rows, Table, World
+
+# A table is cut into at most this many parts, to try without each. More would take too many runs.
+_MOST_PARTS = 16
+
+
+def smaller(world: World) -> Iterator[World]:
+    """The boldest first."""
+    for name in world.variables:
+        yield World(world.rows, {k: v for k, v in world.variables.items() if k != name})
+    tables = sorted(world.rows, key=lambda table: -len(world.rows[table]))
+    for table in tables:
+        yield from (world.having(table, rows) for rows in _without_a_run(table, world.rows[table]))
+    parts = 1
+    while parts <= _MOST_PARTS:
+        for table in tables:
+            rows = world.rows[table]
+            if len(rows) > parts // 2:
+                size = -(-len(rows) // parts)
+                for start in range(0, len(rows), size):
+                    yield world.having(table, rows[:start] + rows[start + size :])
+        parts *= 2
+
+
+def _without_a_run(table: Table, rows: Rows) -> Iterator[Rows]:
+    """Where there are many rows in a few runs of equal ones."""
+    alike = groupby(
+        rows, lambda row: [v for column, v in row.items() if column not in table.unique]
+    )
+    runs = [tuple(run) for _, run in alike]
+    if 1 < len(runs) <= _MOST_PARTS < len(rows):
+        for place in range(len(runs)):
+            yield tuple(row for run in (*runs[:place], *runs[place + 1 :]) for row in run)
+
+
+def texts_by_column(world: World) -> list[list[str]]:
+    found = [
+        list(dict.fromkeys(row[column] for row in rows if is_text(row.get(column)) and row[column]))
+        for table, rows in world.rows.items()
+        for column in table.columns
+    ]
+    return [texts for texts in found if 0 < len(texts) <= len(ascii_lowercase)]
+
+
+def without_texts(world: World, texts: list[str]) -> World:
+    """Each becomes a letter wherever it stands, so that ties, links and their order remain."""
+    letters = dict(zip(sorted(texts), ascii_lowercase, strict=False))
+    rows = {
+        table: tuple(
+            {c: letters.get(v, v) if isinstance(v, str) else v for c, v in row.items()}
+            for row in some
+        )
+        for table, some in world.rows.items()
+    }
+    return World(rows, world.variables)
