@@ -1,0 +1,59 @@
+"""The examiner of live calls."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from optimizer.execution.commands import Command
+from optimizer.execution.pool import Pool
+from optimizer.judge.compare.allowances import Allowances
+from optimizer.judge.findings import Findings, Sides
+from optimizer.judge.live.comparison import Comparer
+from optimizer.judge.live.examination import Examination
+from optimizer.judge.live.mutants import Replay
+from optimizer.judge.live.runs import Report
+from optimizer.judge.live.survey import Survey
+from optimizer.judge.live.variants import Variants
+from optimizer.judge.types import Criteria
+from optimizer.source.types import Project
+
+
+class LiveCalls:
+    def __init__(
+        self, pool: Pool, project: Project, command: str, criteria: Criteria, folder: str | Path
+    ) -> None:
+        """`folder` is where the command runs, from the project's root."""
+        self._pool = pool
+        self._command = Command(project, command, project.root / folder, criteria.setup)
+        self._criteria = criteria
+        self._replay: Replay | None = None  # from the last candidate, for its mutants
+
+    def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
+        if sides.mutant and self._replay:
+            return self._replay.examine(sides)
+        criteria, allowed = self._criteria, Allowances(self._criteria.allow)
+        comparer = Comparer(criteria.float_tolerance, allowed, sides.private)
+        survey = Survey(self._pool, self._command, sides, sides.private | allowed.ignored_state)
+        variants = Variants(sides.literals, sides.touching, Random(criteria.seed))
+        examination = Examination(survey.runs, comparer, variants, progress)
+
+        def compare(reports: list[Report]) -> None:
+            if reports:
+                variants.learn(reports[0], survey.texts(reports[0]))
+                examination.compare_in_place(reports)
+
+        progress(f"watching the calls of `{self._command.text}` on both versions")
+        compare(survey.likeliest())
+        if not examination.objection:
+            progress(f"{len(survey.sites):,} calls reach the change so far")
+            compare(survey.others(bool(examination.wanted)))
+        # What the user assumes of one function's arguments cannot be asked of every call.
+        if not criteria.assume:
+            examination.search(seconds)
+        self._replay = Replay(
+            survey.runs, comparer, survey.sites, variants.test_seconds, examination.trials
+        )
+        found = examination.findings()
+        doubts, notes = (*survey.doubts(), *found.doubts), (*survey.notes(), *found.notes)
+        return replace(found, doubts=doubts, notes=notes)

@@ -1,0 +1,207 @@
+"""Compares two live outcomes, less what the original does not repeat itself."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from optimizer.execution.outcome import Garbled, Outcome, Part, Status, Tree
+from optimizer.judge.compare.allowances import Allowances
+from optimizer.judge.compare.display import display
+from optimizer.judge.compare.ordering import Arrangement
+from optimizer.judge.compare.walk import Difference, Place, Walk, ending
+from sandbox.guest.protocol.codec import encode
+from sandbox.guest.protocol.live import CUT, Observed
+
+_LARGEST_TABLE = 16 << 20
+_LONGEST_WHOLE = 300
+_NO_TABLE = b"[{},[]]"
+# The pieces in which a text may vary while the rest of it is compared, the finest first.
+_PIECES = (re.compile(r"([^\w.]+)").split, str.splitlines)
+RESULTS = ("result", "items")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # With no difference, whether the two are known to be the same.
+    same: bool = False
+    difference: Difference | None = None
+    # The difference lies in the project's private attributes, and nothing public showed it.
+    private: bool = False
+    # The two parts that differ.
+    values: tuple[Any, Any] | None = None
+
+    def described(self, expected: Observed, actual: Observed) -> tuple[str, str]:
+        """What each side did. Of large objects, only the attribute that differs."""
+        assert self.difference
+        outcomes, names = (outcome_of(expected), outcome_of(actual)), self.difference.names
+        first, second = (display(outcome, self.difference.aspect) for outcome in outcomes)
+        is_deep = names and self.difference.aspect in (*RESULTS, "arguments")
+        if self.values and is_deep and len(first) > _LONGEST_WHOLE:
+            where = "the arguments" if self.difference.aspect == "arguments" else "the result"
+            first, second = (
+                f"in {where}, .{'.'.join(names)} has {display(_only(outcome, value), 'result')}"
+                for outcome, value in zip(outcomes, self.values, strict=True)
+            )
+        return first, second
+
+
+def _only(outcome: Outcome, value: Any) -> Outcome:
+    return _outcome(Status.RETURNED, "", encode([{"result": value}, outcome.tree().parts]))
+
+
+def _outcome(status: Status, error: str, table: bytes) -> Outcome:
+    return Outcome(status, {"error": error}, table)
+
+
+def outcome_of(observed: Observed) -> Outcome:
+    try:
+        table = zlib.decompressobj().decompress(observed.table, _LARGEST_TABLE)
+        return _outcome(Status(observed.status), observed.error, table or _NO_TABLE)
+    except (zlib.error, ValueError) as error:
+        raise Garbled from error
+
+
+def is_usable(observed: Observed) -> bool:
+    """Whether what the original did can be expected of a candidate."""
+    in_domain = observed.status in (Status.RETURNED, Status.RAISED, Status.MEANT)
+    return in_domain and not observed.reached
+
+
+@dataclass(frozen=True)
+class Comparer:
+    tolerance: float
+    allowed: Allowances
+    private: frozenset[str]
+    # Private attributes that the original has been seen not to repeat, such as a stored hash.
+    unsteady: set[str] = field(default_factory=set)
+
+    def compare(
+        self, expected: Observed, actual: Observed, again: Sequence[Observed] = ()
+    ) -> Comparison:
+        """`again` is what the original did on other runs."""
+        if not (is_usable(expected) and actual.status) or actual.status == Status.EXCLUDED:
+            return Comparison()
+        if actual.reached or ("errors" in self.allowed and expected.status != Status.RETURNED):
+            return Comparison()
+        if (expected.error, expected.table) == (actual.error, actual.table):
+            return Comparison(same=True)
+        first, second = outcome_of(expected), outcome_of(actual)
+        if any(not is_usable(each) or each.error != expected.error for each in again):
+            return Comparison()
+        if found := ending(first, second):
+            return Comparison(difference=found)
+        trees = [outcome.tree() for outcome in (first, second, *map(outcome_of, again))]
+        if not (expected.changed or actual.changed):
+            for tree in trees:
+                tree.aspects.pop("arguments", None)
+        if "order" in self.allowed or self._varies_in_order(trees, first.status):
+            nested = "order" not in self.allowed
+            trees = [Arrangement(tree, nested).sorted() for tree in trees]
+        return self._trees(trees, first.status)
+
+    def _varies_in_order(self, trees: list[Tree], status: Status) -> bool:
+        first = trees[0]
+        return any(
+            _Walk(0.0, self._ignored).trees(first, other, status)
+            and not _Walk(0.0, self._ignored).trees(
+                Arrangement(first, True).sorted(), Arrangement(other, True).sorted(), status
+            )
+            for other in trees[2:]
+        )
+
+    @property
+    def _ignored(self) -> frozenset[str]:
+        return self.private | self.allowed.ignored_state | self.unsteady
+
+    def _trees(self, trees: list[Tree], status: Status) -> Comparison:
+        expected, actual, *again = trees
+        for private in (False, True):
+            noise: dict[Place, list[Any]] = {}
+            for other in again:
+                walk = _Walk(0.0, self._ignored, private, noise, learning=True)
+                if (found := walk.trees(expected, other, status)) and not found.incomparable:
+                    return Comparison()
+                self.unsteady.update(walk.unsteady)
+            walk = _Walk(self.tolerance, self._ignored, private, noise)
+            found = walk.trees(expected, actual, status)
+            if found and not found.incomparable:
+                is_rounding = found.floats and "rounding" in self.allowed
+                values = walk.values
+                return Comparison() if is_rounding else Comparison(False, found, private, values)
+            if walk.hid_the_result or (found and found.aspect in RESULTS):
+                return Comparison()
+        return Comparison(same=True)
+
+
+class _Walk(Walk):
+    """`noise` has the original's other values at each place. A learning walk fills it."""
+
+    def __init__(
+        self,
+        tolerance: float,
+        ignored: frozenset[str],
+        private: bool = False,
+        noise: dict[Place, list[Any]] | None = None,
+        learning: bool = False,
+    ) -> None:
+        super().__init__(tolerance, ignored)
+        self._with_private = private
+        self._noise = {} if noise is None else noise
+        self._learning = learning
+        self.hid_the_result = False
+        self.unsteady: set[str] = set()
+        self.values: tuple[Any, Any] | None = None
+
+    def _scalars(self, pair: Any) -> Difference | None:
+        return None if self._is_cut(pair) else self._unless_noise(pair, super()._scalars(pair))
+
+    def _parts(self, pair: Any) -> Difference | None:
+        return None if self._is_cut(pair) else self._unless_noise(pair, super()._parts(pair))
+
+    def _content(self, number: int, expected: Part, actual: Part, pair: Any) -> Difference | None:
+        """An attribute may be added, and a private one dropped."""
+        kept = {
+            name: value
+            for name, value in expected.attributes.items()
+            if (name in actual.attributes or not name.startswith(("_", "<_")))
+            and (self._with_private or not name.startswith("<_"))
+        }
+        shared = {name: value for name, value in actual.attributes.items() if name in kept}
+        parts = expected._replace(attributes=kept), actual._replace(attributes=shared)
+        return super()._content(number, *parts, pair)
+
+    def _is_cut(self, pair: Any) -> bool:
+        return any(
+            type(value) is list and tree.parts[value[0]].type == CUT
+            for value, tree in zip((pair.expected, pair.actual), self._trees, strict=True)
+        )
+
+    def _unless_noise(self, pair: Any, found: Difference | None) -> Difference | None:
+        if found and self._learning:
+            self._noise.setdefault(pair.place, []).append(pair.actual)
+            if str(pair.place[1]).startswith("<_"):
+                self.unsteady.add(pair.place[1])
+            return None
+        if found:
+            self.values = pair.expected, pair.actual
+        if not found or pair.place not in self._noise:
+            return found
+        texts = [pair.expected, *self._noise[pair.place]]
+        if all(type(text) is str for text in (*texts, pair.actual)):
+            for split in _PIECES:
+                if (agrees := _agrees(list(map(split, texts)), split(pair.actual))) is not None:
+                    return None if agrees else found
+        self.hid_the_result |= pair.place[1] in RESULTS
+        return None
+
+
+def _agrees(originals: list[list[str]], actual: list[str]) -> bool | None:
+    """Whether it has every piece that all the originals have. None where they share none."""
+    if len(set(map(len, originals))) > 1:
+        return None
+    steady = [place for place, each in enumerate(zip(*originals, strict=True)) if len({*each}) == 1]
+    if not steady:
+        return None
+    return len(actual) == len(originals[0]) and all(actual[p] == originals[0][p] for p in steady)

@@ -1,0 +1,230 @@
+"""Repeats a difference on the exact bytes of both versions, shrinks it, and writes it down."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, repeat, zip_longest
+from time import monotonic
+
+from optimizer.inputs.recipes import HOLE, Node
+from optimizer.inputs.shrinking import complexity, shrinks
+from optimizer.judge.live import texts
+from optimizer.judge.live.comparison import Comparer, Comparison
+from optimizer.judge.live.runs import Run, Runs, Trial
+from optimizer.judge.live.sources import needs_its_site, own_domain, parts_of, replaced, shown
+from optimizer.judge.types import Counterexample, Objection
+from sandbox.guest.protocol.live import GIVEN, Observed, Seen
+
+# The seeds under which a difference has to show. Two runs of the original miss much of its noise.
+_FIRST_CHANCES, _LAST_CHANCES = (0, 1), (2, 3, 4)
+_MOST_SUSPECTS = 12
+_SECONDS = 15.0
+_SHRINKING_SECONDS, _SMALLER_AT_ONCE, _SMALLER_IN_A_FORK = 15.0, 400, 25
+# A candidate that runs out of time is given the room of a call this much slower.
+_SLOWER, _LEAST_SECONDS = 3, 0.15
+_KEYWORD = re.compile(rf"(, )?\w+={HOLE}")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A trial whose last call differed."""
+
+    trial: Trial
+    entry_point: str
+    plain: bool  # both returned, and it is the results that differ
+    late: bool  # the candidate ran out of time
+
+
+@dataclass(frozen=True)
+class _Shown:
+    suspect: Suspect
+    comparison: Comparison
+    expected: tuple[Observed, ...]
+    actual: tuple[Observed, ...]
+
+
+def is_comparable(site: Seen | None, call: Node | None, first: Observed, second: Observed) -> bool:
+    """Where no test made the call, two versions may make other calls at the same site."""
+    if site is None or site.caller or not needs_its_site(call):
+        return True
+    return first.before == second.before or not (first.before and second.before)
+
+
+class Confirmation:
+    def __init__(self, runs: Runs, comparer: Comparer, progress: Callable[[str], None]) -> None:
+        self._runs = runs
+        self._comparer = comparer
+        self._progress = progress
+        self.private: dict[str, str] = {}  # attributes that differ, each with an entry point
+
+    def objection(self, suspects: Sequence[Suspect]) -> Objection | None:
+        chosen = _likeliest(suspects)
+        self._progress(f"repeating {len(chosen)} of the differences without marks")
+        alone = [each for suspect in chosen for each in _without_site(suspect)]
+        at_sites = [each for suspect in chosen for each in _with_fewer_calls(suspect)]
+        as_given = [each for each in chosen if each.trial.calls == (None,)]
+        for tried, earlier in ((alone, False), (at_sites, False), (as_given, True)):
+            if found := self._repeated(tried, _FIRST_CHANCES, earlier):
+                first = min(found, key=lambda each: _rank(each.suspect))
+                self._progress(f"shrinking a difference in {first.suspect.entry_point}")
+                way = [*reversed(self._shrunk(first)), *(each.suspect for each in found)]
+                if final := self._repeated(way, _LAST_CHANCES, earlier, found):
+                    return _objection(final[0])
+        return None
+
+    def _repeated(
+        self,
+        suspects: Sequence[Suspect],
+        chances: Sequence[int],
+        earlier: bool,
+        known: Sequence[_Shown] = (),
+    ) -> list[_Shown]:
+        if not suspects:
+            return []
+        trials = [
+            replace(each.trial, seconds=max(_LEAST_SECONDS, each.trial.seconds * _SLOWER))
+            for each in suspects
+        ]
+        sides = ("original", "candidate")
+        runs = [Run(side, chance, exact=True) for chance in chances for side in sides]  # type: ignore[arg-type]
+        results = self._runs.attempt(runs, trials, _SECONDS, earlier)
+        found = []
+        for place, suspect in enumerate(suspects):
+            each = [result.tried.get(place, []) for result in results]
+            if all(len(observed) == len(suspect.trial.calls) for observed in each):
+                last = [observed[-1] for observed in each]
+                before = [k for k in known if k.suspect is suspect]
+                expected = (*last[::2], *(o for k in before for o in k.expected))
+                found.append(self._shown(suspect, expected, tuple(last[1::2])))
+        return [each for each in found if each]
+
+    def _shown(
+        self, suspect: Suspect, expected: tuple[Observed, ...], actual: tuple[Observed, ...]
+    ) -> _Shown | None:
+        """Each run of the candidate has to differ where all runs of the original agree."""
+        trial = suspect.trial
+        if not all(is_comparable(trial.site, trial.calls[-1], expected[0], a) for a in actual):
+            return None
+        comparisons = [self._comparer.compare(expected[0], each, expected[1:]) for each in actual]
+        if not all(each.difference for each in comparisons):
+            return None
+        first = comparisons[0]
+        if first.private and first.difference:
+            names = [name.strip("<>") for name in first.difference.names if name[:2] == "<_"]
+            self.private.setdefault((names or ["a private attribute"])[0], suspect.entry_point)
+            return None
+        return _Shown(suspect, first, expected, actual)
+
+    def _shrunk(self, start: _Shown) -> list[Suspect]:
+        """Ever smaller ones. They share forks, so each has yet to be repeated alone."""
+        way, deadline = [start.suspect], monotonic() + _SHRINKING_SECONDS
+        while monotonic() < deadline and (smaller := self._smaller(way[-1], start)):
+            way.append(smaller)
+        return way[1:]
+
+    def _smaller(self, suspect: Suspect, start: _Shown) -> Suspect | None:
+        trial = suspect.trial
+        *earlier, last = trial.calls
+        if last is None:
+            return None
+        calls = list(islice(_smaller_calls(last), _SMALLER_AT_ONCE))
+        size = 1 if earlier or needs_its_site(last) else _SMALLER_IN_A_FORK
+        groups = [calls[place : place + size] for place in range(0, len(calls), size)]
+        trials = [replace(trial, calls=(*earlier, *group)) for group in groups]
+        if not trials:
+            return None
+        runs = Run("original", exact=True), Run("candidate", exact=True)
+        expected, actual = self._runs.attempt(runs, trials, _SHRINKING_SECONDS / 4)
+        differing = []
+        for place, group in enumerate(groups):
+            outcomes = (side.tried.get(place, [])[len(earlier) :] for side in (expected, actual))
+            for call, first, second in zip(group, *outcomes, strict=False):
+                found = self._comparer.compare(first, second)
+                if _is_like(found, start.comparison) and first.status == start.expected[0].status:
+                    differing.append(call)
+        if not differing:
+            return None
+        calls_now = (*earlier, min(differing, key=complexity))
+        return replace(suspect, trial=replace(trial, calls=calls_now))
+
+
+def _is_like(found: Comparison, model: Comparison) -> bool:
+    aspects = [each.difference and each.difference.aspect for each in (found, model)]
+    return aspects[0] == aspects[1] and not found.private
+
+
+def _rank(suspect: Suspect) -> tuple[bool, bool, float]:
+    calls = suspect.trial.calls
+    return not suspect.plain, any(map(needs_its_site, calls)), sum(map(complexity, calls))
+
+
+def _likeliest(suspects: Sequence[Suspect]) -> list[Suspect]:
+    """The plainest of each entry point's, in turn."""
+    groups: dict[str, list[Suspect]] = {}
+    for suspect in sorted(suspects, key=lambda each: _rank(_with_last(each, 1))):
+        groups.setdefault(suspect.entry_point, []).append(suspect)
+    in_turn = (each for row in zip_longest(*groups.values()) for each in row if each)
+    chosen = list(islice(in_turn, _MOST_SUSPECTS))
+    # One that does not end takes all its time in every run.
+    late = [each for each in chosen if each.late]
+    return [each for each in chosen if not each.late] or late[:1]
+
+
+def _with_last(suspect: Suspect, count: int) -> Suspect:
+    return replace(suspect, trial=replace(suspect.trial, calls=suspect.trial.calls[-count:]))
+
+
+def _with_fewer_calls(suspect: Suspect) -> Iterator[Suspect]:
+    """The last call alone, and after the earlier ones, whose traces it may need."""
+    count = len(suspect.trial.calls)
+    yield from (_with_last(suspect, n) for n in dict.fromkeys([1, 2, 4, count]) if n <= count)
+
+
+def _without_site(suspect: Suspect) -> Iterator[Suspect]:
+    site = suspect.trial.site
+    for each in _with_fewer_calls(suspect):
+        calls = tuple(call or (site.call if site else None) for call in each.trial.calls)
+        if not any(map(needs_its_site, calls)):
+            for whole in dict.fromkeys([calls, (*(site.prelude if site else ()), *calls)]):
+                yield replace(each, trial=replace(each.trial, site=None, calls=whole))
+
+
+def _smaller_calls(call: Node) -> Iterator[Node]:
+    streams: list[Iterator[Node]] = [(each.parts[0] for each in shrinks(*own_domain(call)))]  # type: ignore[misc]
+    for path, part in parts_of(call):
+        if isinstance(part, str):
+            streams.append(map(replaced, repeat(call), repeat(path), texts.shorter(part)))
+        elif isinstance(part, Node) and part.kind == "form":
+            streams.append(map(replaced, repeat(call), repeat(path), _with_fewer_keywords(part)))
+    known, limit = {repr(call)}, complexity(call)
+    for each in (each for row in zip_longest(*streams) for each in row if each):
+        if repr(each) not in known and complexity(each) < limit:
+            known.add(repr(each))
+            yield each
+
+
+def _with_fewer_keywords(form: Node) -> Iterator[Node]:
+    for found in _KEYWORD.finditer(form.text):
+        before, after = form.text[: found.start()], form.text[found.end() :]
+        place = before.count(HOLE)
+        text = before + (after if found[1] else after.removeprefix(", "))
+        yield Node("form", text, form.parts[:place] + form.parts[place + 1 :])
+
+
+def _objection(found: _Shown) -> Objection:
+    difference, trial = found.comparison.difference, found.suspect.trial
+    assert difference
+    site, lines = trial.site, []
+    calls = [call for call in trial.calls if call]
+    if site:
+        name = site.entry_point.partition("::")[2]
+        where = f"call {site.count} of {name}" + (f", at {site.caller}" if site.caller else "")
+        lines.append(f"# In {site.test or 'the command'}, " + "just before " * bool(calls) + where)
+        if not calls and site.call:
+            lines.append("# It is much like this:")
+            calls = [site.call]
+        if any(map(needs_its_site, calls)):
+            lines.append(f"# `{GIVEN}` holds that call's arguments.")
+    said = found.comparison.described(found.expected[0], found.actual[0])
+    text = "\n".join([*lines, shown(calls)]).strip()
+    return Objection(difference.reason, Counterexample(text, *said))

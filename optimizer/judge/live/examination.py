@@ -1,0 +1,215 @@
+"""One candidate's examination: the command's own calls first, and then variations of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from time import monotonic
+
+from optimizer.execution.outcome import Status
+from optimizer.inputs.recipes import Node, is_finite
+from optimizer.judge.compare.walk import Difference
+from optimizer.judge.findings import Findings, Marks
+from optimizer.judge.live.comparison import RESULTS, Comparer, is_usable
+from optimizer.judge.live.confirmation import Confirmation, Suspect, is_comparable
+from optimizer.judge.live.runs import BOTH, Report, Run, Runs, Trial
+from optimizer.judge.live.variants import Seed, Variants
+from optimizer.judge.types import Objection
+from sandbox.guest.protocol.live import Observed, Seen
+
+# Of the calls that could not be compared where they happened, so many are made again in forks.
+_MOST_FORKED, _MOST_FORKED_TESTS = 60, 12
+_ROUND_SECONDS, _LEAST_ROUND_SECONDS = 5.0, 0.5
+# With nothing wanted, a round with no new mark ends the search, after so many variants or rounds.
+_ENOUGH_VARIANTS, _ENOUGH_ROUNDS = 3000, 3
+# How far one round's count of variants may be from the last one's.
+_SLOWEST = 0.1
+_AGAIN = Run("original", chance=1), Run("original", chance=2)
+_AGAIN_SECONDS = 20.0
+# Each takes several runs, so noise that keeps looking like a difference must not have all the time.
+_MOST_CONFIRMATIONS = 3
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """The last call of a trial, on each side."""
+
+    trial: Trial
+    site: Seen
+    expected: Observed
+    actual: Observed
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(frozenset(self.expected.marks), frozenset(self.actual.marks))
+
+    def suspect(self, difference: Difference) -> Suspect:
+        plain, late = difference.aspect in RESULTS, self.actual.status == Status.TIMED_OUT
+        return Suspect(self.trial, self.site.entry_point, plain, late)
+
+
+class Examination:
+    def __init__(
+        self, runs: Runs, comparer: Comparer, variants: Variants, progress: Callable[[str], None]
+    ) -> None:
+        self._runs = runs
+        self._comparer = comparer
+        self._variants = variants
+        self._progress = progress
+        self._confirmation = Confirmation(runs, comparer, progress)
+        self._confirmations = 0
+        self._passed = self._imported = Marks()
+        self._entry_points: dict[str, None] = {}
+        self._inputs = self._noisy = 0
+        self._unconfirmed = ""
+        self.objection: Objection | None = None
+        self.trials: list[Trial] = []  # all that were varied
+
+    @property
+    def wanted(self) -> Marks:
+        return self._runs.sides.wanted - self._passed - self._imported
+
+    def findings(self) -> Findings:
+        doubts = [
+            f"after a call of {entry_point} the private attribute {name} differs, "
+            "and code outside the change reads it"
+            for name, entry_point in self._confirmation.private.items()
+        ]
+        if self._unconfirmed:
+            doubts.append(f"a call of {self._unconfirmed} differed, and did not do so again")
+        note = f"{self._noisy:,} calls were compared without what the original does not repeat"
+        return Findings(
+            self.objection,
+            self._passed | self._imported if self._inputs else Marks(),
+            tuple(self._entry_points),
+            self._inputs,
+            tuple(doubts),
+            (note,) * bool(self._noisy),
+        )
+
+    def compare_in_place(self, reports: Sequence[Report]) -> None:
+        expected, actual = (report.seen for report in reports)
+        self._imported |= Marks(*(report.imported for report in reports))
+        has_tests = any(test.name for test in reports[0].tests)
+        pairs: list[_Pair] = []
+        left: list[_Pair] = []
+        for site, seen in (actual | expected).items():
+            both = [
+                side[site].observed if site in side else Observed("") for side in (expected, actual)
+            ]
+            pair = _Pair(Trial(seen, (None,), seen.observed.seconds), seen, *both)
+            (pairs if pair.expected.status and pair.actual.status else left).append(pair)
+            is_start = is_usable(seen.observed) or not seen.observed.status
+            # What is called while tests are collected is a long way from the start.
+            if is_start and (seen.test or not has_tests):
+                self._variants.add_site(seen, pair.marks)
+        if differing := self._differing(pairs):
+            tests = sorted({pair.site.test for pair in differing})
+            order = {"only": tests if all(tests) else None}
+            names = sorted({pair.site.name for pair in differing})
+            self._progress("running the original again, to learn what varies in it")
+            again = [
+                r.seen for r in self._runs.watch(_AGAIN, _AGAIN_SECONDS, watched=names, **order)
+            ]
+            self._settle(
+                (pair, [each[pair.site.site].observed for each in again if pair.site.site in each])
+                for pair in differing
+            )
+        if not self.objection and (trials := self._worth_a_fork(left)):
+            self._progress(f"making {len(trials)} calls again in forks")
+            self._round(trials, _ROUND_SECONDS)
+
+    def _worth_a_fork(self, pairs: list[_Pair]) -> list[Trial]:
+        """Those with marks that no compared call passed, and the first of each test's others,
+        where a version may have stopped."""
+        passed, chosen, seen = self._passed, [], set()
+        for pair in pairs:
+            if pair.marks - passed:
+                passed |= pair.marks
+                chosen.append(pair)
+        for pair in pairs:
+            if pair.site.caller and pair.site.test not in seen and pair not in chosen:
+                seen.add(pair.site.test)
+                chosen.append(pair)
+        tests = list(dict.fromkeys(pair.site.test for pair in chosen))[:_MOST_FORKED_TESTS]
+        return [pair.trial for pair in chosen if pair.site.test in tests][:_MOST_FORKED]
+
+    def search(self, seconds: float) -> None:
+        deadline, rounds, tried, speed = monotonic() + seconds, 0, 0, 1.0
+        while self._variants and not self.objection:
+            left = min(_ROUND_SECONDS, (deadline - monotonic()) / 2)
+            if left < _LEAST_ROUND_SECONDS or not (trials := self._variants.trials(left * speed)):
+                return
+            count = sum(len(trial.calls) for trial in trials)
+            self._progress(f"varying live calls: {self._inputs:,} compared, {count:,} under way")
+            done, spent, found_new = self._round(trials, left)
+            self.trials += trials
+            speed *= min(max(left / (spent or left) * done / count, _SLOWEST), 1 / _SLOWEST)
+            rounds, tried = rounds + 1, tried + done
+            is_enough = tried >= _ENOUGH_VARIANTS or rounds >= _ENOUGH_ROUNDS
+            if is_enough and not found_new and not (self.wanted and done):
+                return
+
+    def _round(self, trials: Sequence[Trial], seconds: float) -> tuple[int, float, bool]:
+        """How many calls both sides made, in what time, and whether any passed a new mark."""
+        reports = self._runs.attempt(BOTH, trials, seconds)
+        expected, actual = (report.tried for report in reports)
+        places: dict[int, tuple[int, int]] = {}
+        pairs, found_new = [], False
+        for number in sorted(expected.keys() & actual.keys()):
+            for place, pair in enumerate(_pairs(trials[number], expected[number], actual[number])):
+                pairs.append(pair)
+                places[id(pair)] = number, place
+                call = pair.trial.calls[-1]
+                if call and is_usable(pair.expected):
+                    seed = Seed(pair.site, call, pair.expected.seconds)
+                    found_new |= self._variants.add(seed, pair.marks)
+        if differing := self._differing(pairs):
+            numbers = sorted({places[id(pair)][0] for pair in differing})
+            again = self._runs.attempt(_AGAIN, [trials[number] for number in numbers], seconds)
+
+            def others(number: int, place: int) -> list[Observed]:
+                batches = (run.tried.get(numbers.index(number), []) for run in again)
+                return [each for batch in batches for each in batch[place : place + 1]]
+
+            self._settle((pair, others(*places[id(pair)])) for pair in differing)
+        return len(pairs), max(report.trial_seconds for report in reports), found_new
+
+    def _differing(self, pairs: Iterable[_Pair]) -> list[_Pair]:
+        """The others are counted, where they are the same."""
+        return [pair for pair in pairs if self._differs(pair, ())]
+
+    def _differs(self, pair: _Pair, again: Sequence[Observed]) -> Difference | None:
+        call = pair.trial.calls[-1]
+        if call and "non-finite" in self._comparer.allowed and not is_finite(call):
+            return None
+        found = self._comparer.compare(pair.expected, pair.actual, again)
+        if found.same:
+            self._passed |= pair.marks
+            self._entry_points[pair.site.entry_point] = None
+            self._inputs += 1
+            self._noisy += bool(again)
+        is_alike = is_comparable(pair.site, call, pair.expected, pair.actual)
+        return found.difference if is_alike else None
+
+    def _settle(self, repeated: Iterable[tuple[_Pair, Sequence[Observed]]]) -> None:
+        suspects = [
+            pair.suspect(difference)
+            for pair, again in repeated
+            if (difference := self._differs(pair, again))
+        ]
+        if not suspects:
+            return
+        self._confirmations += 1
+        if self._confirmations > _MOST_CONFIRMATIONS:
+            self._unconfirmed = suspects[0].entry_point
+        else:
+            self.objection = self._confirmation.objection(suspects)
+
+
+def _pairs(trial: Trial, expected: list[Observed], actual: list[Observed]) -> Iterator[_Pair]:
+    assert trial.site
+    earlier: list[Node | None] = []
+    for call, first, second in zip(trial.calls, expected, actual, strict=False):
+        yield _Pair(replace(trial, calls=(*earlier, call)), trial.site, first, second)
+        # What the original refuses halfway may leave anything behind.
+        if first.status == Status.RETURNED:
+            earlier.append(call)

@@ -1,0 +1,198 @@
+"""Forks where a call is about to be made, and makes other calls there."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import gc
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from itertools import islice
+
+# Bound early, since tests replace these.
+from os import _exit, fork, waitpid
+from time import thread_time
+from types import ModuleType
+from typing import Any, NamedTuple, Protocol
+
+from ..command import spool
+from ..load import clock
+from ..observe import marks
+from ..observe.effects import Effects, use_seed
+from ..observe.results import awaited, lazy_items
+from ..protocol import codec
+from ..protocol.live import AS_GIVEN, GIVEN, Batch, Observed
+from .files import Journal, Notes, undone
+from .observation import MOST_ITEMS, Arguments, Observation
+
+# Taking a snapshot is our work, and must not run into the limit that is meant for the call.
+_SNAPSHOT_SECONDS = 10.0
+# A call that cannot be interrupted, or waits for a lock that another thread held at the fork, ends
+# the fork after so many times its limit.
+_WAITING = 10
+_MOST_TIME_OUTS = 3
+# The first call may have to import modules and compile patterns.
+_FIRST_CALL_SECONDS = 2.0
+
+
+class RuledOut(BaseException):
+    """An annotation rules out one of the arguments."""
+
+
+class _Late(BaseException):
+    pass
+
+
+class Call(NamedTuple):
+    function: Callable[..., Any]
+    arguments: Arguments
+    makes_first: bool = False  # it is an `__init__`, whose result is its first argument
+
+
+class Watcher(Protocol):
+    def observation(self, arguments: Arguments) -> Observation: ...
+    def enter_fork(self, checking: bool) -> None: ...
+    def take_reached(self) -> str: ...
+
+
+def import_for(batch: Batch) -> None:
+    """Once, rather than in each fork."""
+    for name in dict.fromkeys(re.findall(r"__import__\('([\w.]+)'", "".join(batch.sources))):
+        with suppress(Exception):
+            import_module(name)
+
+
+def run(batch: Batch, given: Call | None, watcher: Watcher, chance: int) -> list[Observed]:
+    """Where a call ends the fork, its outcome is the last."""
+    with undone() as journal:
+        notes = Notes()
+        if not (pid := fork()):
+            try:
+                use_seed(chance)
+                _Fork(batch, given, watcher, journal).run(notes)
+            finally:
+                _exit(0)
+        status = os.waitstatus_to_exitcode(waitpid(pid, 0)[1])
+        observed = list(map(codec.trust, notes.take()))
+    if status and len(observed) < len(batch.sources):
+        late = -status == signal.SIGALRM
+        observed.append(Observed("timed_out" if late else "crashed", f"status {status}"))
+    return observed
+
+
+def _interrupt(*_: object) -> None:
+    raise _Late
+
+
+def _limit(seconds: float) -> None:
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_REAL, seconds * _WAITING)
+
+
+class _Fork:
+    def __init__(
+        self, batch: Batch, given: Call | None, watcher: Watcher, journal: Journal
+    ) -> None:
+        self._seconds, self._sources = batch.seconds, batch.sources
+        self._given = given
+        self._watcher = watcher
+        self._journal = journal
+        # Otherwise a collection would copy every page, and run the command's finalizers.
+        gc.freeze()
+        sys.settrace(None)
+        signal.signal(signal.SIGPROF, _interrupt)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        journal.start()
+        clock.install()
+        os.makedirs(empty := f"{spool.folder}/empty", exist_ok=True)
+        self._effects = Effects(empty, empty)
+        self._effects.reach.enabled = False
+        sys.stdout, sys.stderr = (
+            open(fd, "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+            for fd in (1, 2)
+        )
+
+    def run(self, notes: Notes) -> None:
+        late = 0
+        for place, source in enumerate(self._sources):
+            try:
+                observed = self._observe(source, self._seconds + _FIRST_CALL_SECONDS * (not place))
+            except RuledOut:
+                observed = Observed("excluded")
+            except _Late:
+                observed, late = Observed("timed_out"), late + 1
+            _limit(_SNAPSHOT_SECONDS)
+            notes.add(codec.encode(observed))
+            if late == _MOST_TIME_OUTS:
+                return
+
+    def _observe(self, source: str, limit: float) -> Observed:
+        self._watcher.enter_fork(checking=source != AS_GIVEN)
+        self._effects.begin()
+        self._journal.take_changes()
+        marks.take()
+        _limit(limit)
+        began = thread_time()
+        try:
+            call = self._built(source) if source != AS_GIVEN else self._given
+        except (Exception, SystemExit) as error:
+            return Observed("unbuilt", type(error).__name__)
+        assert call
+        observation = self._watcher.observation(call.arguments)
+        observation.look_before()
+        try:
+            self._make(call, observation)
+        except (RuledOut, _Late):
+            raise
+        except BaseException as error:
+            observation.raised(error)
+        seconds, passed = thread_time() - began, marks.take()
+        _limit(_SNAPSHOT_SECONDS)
+        effects = self._effects.collect()
+        if files := self._journal.take_changes():
+            effects["files"] = files
+        return observation.finish(passed, seconds, self._watcher.take_reached(), effects)
+
+    def _make(self, call: Call, observation: Observation) -> None:
+        args, kwargs = call.arguments
+        result = awaited(call.function(*args, **kwargs))
+        if (items := lazy_items(result)) is None:
+            observation.returned(args[0] if call.makes_first else result)
+            return
+        observation.is_lazy()
+        for item in islice(items, MOST_ITEMS):
+            observation.yielded(item)
+
+    def _built(self, source: str) -> Call:
+        """The last statement is a call or a property. Its object counts as an argument."""
+        args, kwargs = self._given.arguments if self._given else ((), {})
+        given: dict[Any, Any] = dict(enumerate(args))
+        namespace = {GIVEN: given | kwargs, "__arguments__": _arguments}
+        module = ast.parse(source)
+        last: Any = module.body.pop()
+        exec(compile(module, "<call>", "exec"), namespace)
+
+        def value(node: ast.expr) -> Any:
+            return eval(compile(ast.Expression(node), "<call>", "eval"), namespace)
+
+        if isinstance(node := last.value, ast.Attribute):
+            return Call(lambda owner: getattr(owner, node.attr), ((value(node.value),), {}))
+        head, node.func = node.func, ast.copy_location(ast.Name("__arguments__", ast.Load()), node)
+        owner = value(head.value)
+        args, kwargs = value(node)
+        if isinstance(owner, (type, ModuleType)):
+            return Call(getattr(owner, head.attr), (args, kwargs))
+        return Call(functools.partial(_call_method, head.attr), ((owner, *args), kwargs))
+
+
+def _arguments(*args: Any, **kwargs: Any) -> Arguments:
+    return args, kwargs
+
+
+def _call_method(name: str, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return getattr(owner, name)(*args, **kwargs)

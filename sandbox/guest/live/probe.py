@@ -1,0 +1,166 @@
+"""The probe that stands between a command and the project's entry points."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import os
+import random
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+from ..command import spool
+from ..observe import marks
+from ..protocol.live import NO_SITE, Imported, RanTest, Tried, WatchCalls
+from . import batches, hints, runners, steps
+from .entries import Entries, Entry, is_public_module
+from .observation import Arguments, Observation
+from .origins import public_name
+from .recording import Place, Recorder
+
+_CONNECTS = {"socket.connect": 1, "socket.getaddrinfo": slice(2), "socket.gethostbyname": slice(1)}
+
+
+def start(order: WatchCalls) -> None:
+    watcher = Watcher(order)
+    watcher.entries.install()
+    runners.install(order, watcher.turn_to)
+    sys.addaudithook(watcher.audit)
+    spool.at_end(watcher.end_test)
+    vars(builtins)["__batches__"] = functools.partial(watcher.fork_at, NO_SITE, None)
+    random.seed(order.chance)
+
+
+class Watcher:
+    def __init__(self, order: WatchCalls) -> None:
+        self.inside = self.paused = False
+        self.entries = Entries(spool.project, order.test_files, order.inner, self)
+        self._order = order
+        self._private = frozenset(order.private)
+        self._recorder = Recorder(order, self)
+        self._waiting: dict[str, list[int]] = {}
+        for number, batch in enumerate(order.batches):
+            self._waiting.setdefault(batch.site, []).append(number)
+        self._test = self._outer_site = self._reached = self._reached_in_test = ""
+        self._counts: Counter[str] = Counter()
+        self._counts_outside_tests = self._counts
+        self._inner_counts: Counter[str] = Counter()
+        self._public: dict[Any, bool] = {}
+        self._test_began = perf_counter()
+        self._forking = 0.0
+        self._in_fork = self._checking = False
+        self._pid = os.getpid()
+
+    def turn_to(self, test: str) -> None:
+        if self._test:
+            self.end_test()
+        self._test, self._test_began = test, perf_counter()
+        self._counts = Counter() if test else self._counts_outside_tests
+        self.inside = self.paused = False
+        random.seed(self._order.chance)
+
+    def end_test(self) -> None:
+        if self._order.record and self._pid == os.getpid():
+            seconds = perf_counter() - self._test_began
+            spool.report(RanTest(self._test, seconds, self._reached_in_test))
+            if self.entries.at_import:
+                spool.report(Imported(sorted(self.entries.at_import)))
+                self.entries.at_import.clear()
+        self._reached_in_test = ""
+
+    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _CONNECTS:
+            address = arguments[_CONNECTS[event]]  # type: ignore[call-overload]
+            words = address[:2] if isinstance(address, tuple) else [address]
+            self._reached = self._reached_in_test = ":".join(map(str, words))
+
+    def take_reached(self) -> str:
+        reached, self._reached = self._reached, ""
+        return reached
+
+    def observation(self, arguments: Arguments) -> Observation:
+        return Observation(self.entries, self._private, arguments)
+
+    def enter_fork(self, checking: bool) -> None:
+        self._in_fork = self.paused = True
+        self._checking, self.inside, self._reached = checking, not checking, ""
+
+    def call(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._in_fork:
+            if self._checking and not hints.allow(entry.function, args, kwargs):
+                raise batches.RuledOut
+            return self.within(entry.function, *args, **kwargs)
+        if not (entry.inner or self._has_public_name(entry, args)):
+            return entry.function(*args, **kwargs)
+        if outermost := not self.inside:
+            count = self._counts[entry.name] = self._counts[entry.name] + 1
+            site = self._outer_site = f"{self._test or _process()} {entry.name} {count}"
+            self._inner_counts.clear()
+        else:
+            count = self._inner_counts[entry.name] = self._inner_counts[entry.name] + 1
+            site = f"{self._outer_site} {entry.name} {count}"
+        if site in self._waiting:
+            self.fork_at(site, batches.Call(entry.function, (args, kwargs), entry.is_constructor))
+        if self._order.record:
+            place = Place(site, self._test, count, outermost)
+            if recording := self._recorder.begin(entry, (args, kwargs), place):
+                return recording.result()
+        return self.within(entry.function, *args, **kwargs)
+
+    def within(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """What the project then calls of its own is no entry, even where its work is put off."""
+        if self.inside:
+            return function(*args, **kwargs)
+        return steps.proxy(self.step(function, *args, **kwargs), self.step)
+
+    def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        inside, self.inside = self.inside, True
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self.inside = inside
+
+    @contextmanager
+    def pause(self) -> Iterator[None]:
+        """For our own work, which may run the project's code."""
+        state, passed = (self.inside, self.paused), set(marks.passed)
+        self.inside = self.paused = True
+        try:
+            yield
+        finally:
+            self.inside, self.paused = state
+            marks.passed.intersection_update(passed)
+
+    def fork_at(self, site: str, given: batches.Call | None) -> None:
+        order = self._order
+        for number in self._waiting.pop(site, ()):
+            if self._forking > order.seconds:
+                break
+            with self.pause():
+                batches.import_for(order.batches[number])
+                began = perf_counter()
+                observed = batches.run(order.batches[number], given, self, order.chance)
+                seconds = perf_counter() - began
+                spool.report(Tried(number, observed, seconds))
+            self._forking += seconds
+        if not order.record and (not self._waiting or self._forking > order.seconds):
+            os._exit(1)
+
+    def _has_public_name(self, entry: Entry, args: tuple[Any, ...]) -> bool:
+        if entry.kind == "function" and is_public_module(entry.owner.__name__):
+            return True
+        key = entry.label, type(args[0]) if args and entry.kind in ("method", "property") else None
+        if key not in self._public:
+            own = self.entries.modules
+            named = [entry.function if entry.kind == "function" else entry.owner]
+            named += [base for base in getattr(key[1], "__mro__", ()) if base.__module__ in own]
+            self._public[key] = any(map(public_name, named))
+        return self._public[key]
+
+
+def _process() -> str:
+    return " ".join(sys.argv).replace(spool.project + os.sep, "")

@@ -1,0 +1,179 @@
+"""Observes the command's own calls where they happen, and reports those that reach the change."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from time import perf_counter
+from types import FrameType, GeneratorType
+from typing import Any, NamedTuple, Protocol
+
+from ..command import spool
+from ..observe import marks
+from ..observe.results import lazy_items
+from ..protocol.live import Observed, Seen, WatchCalls
+from . import steps
+from .entries import Entries, Entry
+from .observation import Arguments, Observation
+from .origins import Origins
+
+# Of one test's calls of one name, the first 2**bits are looked at, and then half as many each time
+# that their number doubles. So both versions look at the same ones.
+_OUTER_BITS, _INNER_BITS = 8, 2
+# Looking may take this share of the process's time, after a first allowance.
+_LOOKING_SHARE, _LOOKING_SECONDS = 0.6, 3.0
+_GUEST = __name__.partition(".")[0]
+
+
+class Place(NamedTuple):
+    site: str
+    test: str
+    number: int
+    outermost: bool
+
+
+class Watcher(Protocol):
+    entries: Entries
+
+    def observation(self, arguments: Arguments) -> Observation: ...
+    def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: ...
+    def pause(self) -> AbstractContextManager[None]: ...
+    def take_reached(self) -> str: ...
+
+
+class Recorder:
+    def __init__(self, order: WatchCalls, watcher: Watcher) -> None:
+        self.watcher = watcher
+        self.origins = Origins(watcher.entries.test_path, spool.report)
+        self.looking = 0.0
+        self._touching = frozenset(order.touching)
+        self._classes = frozenset(order.classes)
+        self._watched = set(order.watched)
+        self._reaching = set(order.watched)  # the names of calls that have reached the change
+        self._passed: set[int] = set()
+        self._began = perf_counter()
+
+    def begin(self, entry: Entry, arguments: Arguments, place: Place) -> Recording | None:
+        bits = _OUTER_BITS if place.outermost else _INNER_BITS
+        allowed = _LOOKING_SECONDS + _LOOKING_SHARE * (perf_counter() - self._began)
+        sampled = place.number % (1 << max(0, place.number.bit_length() - bits)) == 0
+        sampled = sampled and self.looking < allowed
+        if not (sampled or place.outermost):
+            return None
+        recording = Recording(self, entry, arguments, place, sampled)
+        if sampled:
+            recording.prepare(entry.name in self._reaching or self._is_near(entry, arguments))
+        return recording
+
+    def is_wanted(
+        self, entry: Entry, arguments: Arguments, passed: set[int], sampled: bool
+    ) -> bool:
+        """One that is not sampled is still wanted for a mark that no other call has passed."""
+        if not sampled and passed <= self._passed:
+            return False
+        if self._touching.isdisjoint(passed) and not self._is_near(entry, arguments):
+            return False
+        self._reaching.add(entry.name)
+        self._passed |= passed
+        return True
+
+    def _is_near(self, entry: Entry, arguments: Arguments) -> bool:
+        if entry.inner or entry.name in self._watched:
+            return True
+        values = (*arguments[0], *arguments[1].values()) if self._classes else ()
+        kinds = (value if isinstance(value, type) else type(value) for value in values)
+        return any(base.__qualname__ in self._classes for kind in kinds for base in kind.__mro__)
+
+
+class Recording:
+    def __init__(
+        self, recorder: Recorder, entry: Entry, arguments: Arguments, place: Place, sampled: bool
+    ) -> None:
+        self._recorder, self._watcher = recorder, recorder.watcher
+        self._entry, self._arguments = entry, arguments
+        self._place, self._sampled = place, sampled
+        self._observation = self._watcher.observation(arguments)
+        self._caller = ""
+        self._call, self._size = None, 0
+        self._prelude = recorder.origins.prelude
+        self._passed: set[int] = set()
+        self._seconds = 0.0
+        self._yields = False
+
+    def prepare(self, is_likely_wanted: bool) -> None:
+        self._look(self._look_before, is_likely_wanted)
+
+    def result(self) -> Any:
+        args, kwargs = self._arguments
+        try:
+            result = self._step(self._entry.function, *args, **kwargs)
+        except BaseException as error:
+            self.ended(None, error)
+            raise
+        if steps.is_stepped(result):
+            if type(result) is GeneratorType:
+                self._yields = True
+                self._observation.is_lazy()
+            return steps.proxy(result, self._step, self)
+        if self._size and self._place.outermost:
+            self._recorder.origins.note(self._entry, args, self._call, self._size, result)
+        self.ended(args[0] if self._entry.is_constructor else result, None)
+        return result
+
+    def yielded(self, item: Any) -> None:
+        if self._yields and type(item) is str:
+            self._observation.yielded(item)
+        elif self._yields:
+            self._look(self._observation.yielded, item)
+
+    def ended(self, result: Any, error: BaseException | None) -> None:
+        if self._recorder.is_wanted(self._entry, self._arguments, self._passed, self._sampled):
+            self._look(self._report, result, error)
+
+    def _step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        earlier, began = marks.take(), perf_counter()
+        try:
+            return self._watcher.step(function, *args, **kwargs)
+        finally:
+            self._seconds += perf_counter() - began
+            self._passed |= marks.passed
+            if not self._place.outermost:
+                marks.passed.update(earlier)
+
+    def _look(self, look: Callable[..., None], *arguments: Any) -> None:
+        """Whatever a value does when it is looked at, the command must go on."""
+        began = perf_counter()
+        with self._watcher.pause(), suppress(Exception):
+            look(*arguments)
+        self._recorder.looking += perf_counter() - began
+
+    def _look_before(self, is_likely_wanted: bool) -> None:
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_globals.get("__name__", "").partition(".")[0] == _GUEST:
+            frame = frame.f_back
+        if frame and (path := self._watcher.entries.test_path(frame.f_code.co_filename)):
+            self._caller = f"{path}:{frame.f_lineno}"
+        self._watcher.take_reached()
+        if is_likely_wanted:
+            self._observation.look_before()
+        self._call = self._recorder.origins.call(self._entry, *self._arguments)
+        self._size = self._recorder.origins.size if self._call else 0
+
+    def _report(self, result: Any, error: BaseException | None) -> None:
+        observation, entry, place = self._observation, self._entry, self._place
+        if not self._sampled:
+            self._call = self._recorder.origins.call(entry, *self._arguments)
+        if error is not None:
+            observation.raised(error)
+        elif not self._yields:
+            observation.returned(result)
+        # Looking at these would use them up, so they are left to a fork.
+        if isinstance(error, (GeneratorExit, KeyboardInterrupt)) or lazy_items(result) is not None:
+            observed = Observed("", marks=sorted(self._passed), seconds=self._seconds)
+        else:
+            reached = self._watcher.take_reached()
+            observed = observation.finish(self._passed, self._seconds, reached, None)
+        names = place.site, place.test, entry.name, entry.label
+        calls = self._call, self._prelude
+        spool.report(Seen(*names, place.number, self._caller, *calls, observed))
