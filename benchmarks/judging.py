@@ -1,4 +1,4 @@
-"""Puts pairs before the judge: one sandbox for all, and one baseline for each original."""
+"""Puts pairs before the judge: one pool for all, and one baseline for each original."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,18 @@ from itertools import groupby
 from pathlib import Path
 
 from benchmarks.pairs import Pair
+from optimizer.execution.pool import Pool
 from optimizer.judge.judge import Judge
+from optimizer.judge.scope import Scope
 from optimizer.judge.types import Criteria
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
-from optimizer.source.types import BrokenRule, Patch
-from sandbox import Options, open_sandbox
+from optimizer.source.types import BrokenRule, Change, Patch, Target
+from sandbox import Options
+
+
+def judge_of(pool: Pool, target: Target, criteria: Criteria) -> Judge:
+    return Judge(Scope(pool, target.project, Change(), criteria, pool.root, target))
 
 
 def by_original(pairs: Sequence[Pair]) -> list[list[Pair]]:
@@ -36,11 +42,11 @@ def judges(
 ) -> Iterator[tuple[Pair, Judge, Patch | BrokenRule]]:
     with (
         project([group[0] for group in groups]) as files,
-        open_sandbox(files[0].parent, Options()) as sandbox,
+        Pool(files[0].parent, Options()) as pool,
     ):
         for file, group in zip(files, groups, strict=True):
             target = find_target(f"{file}::{group[0].target}")
             criteria = Criteria(seed, group[0].examples, group[0].assume)
-            with Judge(target, sandbox, criteria) as judge:
+            with judge_of(pool, target, criteria) as judge:
                 for pair in group:
                     yield pair, judge, make_patch(target, pair.candidate)

@@ -33,7 +33,7 @@ from optimizer.inputs.generate import strategies
 from optimizer.inputs.generate.table import Table
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.infer import literals
-from optimizer.judge.baseline.corpus import with_matches
+from optimizer.judge.baseline.survey import with_matches
 
 _PURE = """asyncio bisect collections copy csv dataclasses datetime decimal functools hashlib heapq
     io itertools json math operator posixpath re shlex string typing urllib.parse"""

@@ -25,17 +25,19 @@ from random import Random
 from typing import Any, NamedTuple
 
 from benchmarks.distributions import environment, unpacked
+from benchmarks.judging import judge_of
 from benchmarks.mutations import mutants
 from benchmarks.pairs import Pair
 from optimizer.errors import OptimizeError
-from optimizer.execution.commands import execute
+from optimizer.execution.commands import Command
+from optimizer.execution.pool import Pool
 from optimizer.judge.judge import Judge
 from optimizer.judge.types import Criteria
 from optimizer.source.analysis.syntax import find_definition
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target, targets_in
-from optimizer.source.types import BrokenRule, Project, Target
-from sandbox import Options, Sandbox, open_sandbox
+from optimizer.source.types import BrokenRule, Change, Project, Target
+from sandbox import Options
 from sandbox.guest.protocol.commands import OUTPUT, Written
 
 
@@ -129,12 +131,10 @@ def _pool(folder: Path, name: str, options: Options, seed: int) -> list[tuple[Pa
     pool = []
     with chdir(root):
         if not saved.exists():
-            with open_sandbox(root, options) as sandbox:
-                command = f"pytest -q -p callers {package.tests}"
-                plugin = {root / "callers.py": _CALLERS}
-                ran = execute(
-                    Project(root, (".", "src")), sandbox, command, files=plugin, keep=True
-                )
+            with Pool(root, options, 1) as boxes:
+                tests = f"pytest -q -p callers {package.tests}"
+                command = Command(Project(root, (".", "src")), tests, root)
+                ran = command.execute(boxes, Change({"callers.py": _CALLERS}), keep=True)
             printed = next(each.data for each in ran.found(Written) if each.path == OUTPUT)
             saved.write_text(json.dumps(json.loads(printed.splitlines()[-1])))
         callers = json.loads(saved.read_text())
@@ -172,11 +172,11 @@ def _reworded(target: Target) -> str:
 
 
 def _row(root: Path, label: str, command: str, options: Options, faults: int, seed: int) -> Row:
-    with chdir(root), open_sandbox(root, options) as sandbox:
-        return {"command": command, **_measure(find_target(label), command, sandbox, faults, seed)}
+    with chdir(root), Pool(root, options) as pool:
+        return {"command": command, **_measure(find_target(label), command, pool, faults, seed)}
 
 
-def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: int) -> Row:
+def _measure(target: Target, command: str, pool: Pool, faults: int, seed: int) -> Row:
     pair = Pair("projects", target.qualname, target.qualname, target.text, target.text)
     candidates = {"reworded": _reworded(target)}
     candidates |= {each.name: each.candidate for each in mutants(pair, faults, seed)}
@@ -184,7 +184,7 @@ def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: 
     for mode, tests in zip(_MODES, (command, ""), strict=True):
         began = time.monotonic()
         try:
-            with Judge(target, sandbox, Criteria(seed, tests=tests)) as judge:
+            with judge_of(pool, target, Criteria(seed, tests=tests)) as judge:
                 judged = list(_judged(judge, target, candidates))
                 notes, short = judge.baseline.evidence.notes, judge.baseline.shortfall
         except OptimizeError as error:
@@ -194,7 +194,7 @@ def _measure(target: Target, command: str, sandbox: Sandbox, faults: int, seed: 
         for fault in judged[1:]:
             if fault["verdict"] == "same":
                 sources = target.source, candidates[fault["name"]].encode()
-                before, after = (_passing(target, sandbox, command, each) for each in sources)
+                before, after = (_passing(target, pool, command, each) for each in sources)
                 fault["caught_by_tests"] = after < before
         seconds = round(time.monotonic() - began, 1)
         row[mode] = {
@@ -214,7 +214,7 @@ def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterato
         if isinstance(patch, BrokenRule):
             yield {"name": name, "verdict": "invalid", "reason": patch.reason}
         else:
-            found = judge.assess(patch, timing=False)
+            found = judge.assess(patch.change, timing=False)
             yield {
                 "name": name,
                 "verdict": found.verdict,
@@ -223,9 +223,11 @@ def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterato
             }
 
 
-def _passing(target: Target, sandbox: Sandbox, command: str, source: bytes) -> int:
+def _passing(target: Target, pool: Pool, command: str, source: bytes) -> int:
     """By pytest's own summary, so that the judge's tally is not its own check."""
-    ran = execute(target.project, sandbox, command, files={target.path: source}, seconds=120)
+    ran = Command(target.project, command, pool.root).execute(
+        pool, Change({target.file: source}), seconds=120
+    )
     return max(map(int, re.findall(r"(\d+) passed", ran.ending.last_words)), default=0)
 
 

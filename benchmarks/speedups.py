@@ -75,7 +75,7 @@ def _assess(chosen: list[Pair]) -> Iterator[tuple[Pair, Assessment]]:
         if isinstance(patch, BrokenRule):
             yield pair, Assessment(Verdict.INVALID, patch.reason)
         else:
-            yield pair, judge.assess(patch)
+            yield pair, judge.assess(patch.change)
 
 
 @contextmanager

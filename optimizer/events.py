@@ -36,6 +36,11 @@ def overall(codes: Iterable[int]) -> int:
     return min(codes, key=(130, 2, 3, 1, 0).index, default=0)
 
 
+def _exit_code(verdicts: Iterable[Verdict]) -> int:
+    codes = {Verdict.FASTER: 0, Verdict.SAME: 0, Verdict.UNVERIFIED: 3}
+    return overall(codes.get(verdict, 1) for verdict in verdicts)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Candidate(Assessment):
     """A rewrite and its verdict."""
@@ -84,12 +89,8 @@ class Verification(Result):
 
     @property
     def exit_code(self) -> int:
-        verdicts = {candidate.verdict for candidate in self.candidates}
-        if self.interrupted:
-            return INTERRUPTED.exit_code
-        if Verdict.UNVERIFIED in verdicts:
-            return 3
-        return 0 if verdicts <= {Verdict.FASTER, Verdict.SAME} else 1
+        verdicts = [candidate.verdict for candidate in self.candidates]
+        return INTERRUPTED.exit_code if self.interrupted else _exit_code(verdicts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,22 +112,22 @@ class Optimization(Result):
         return {"improved": 0, "unchanged": 1, "unverified": 3}[self.outcome]
 
 
-@dataclass(frozen=True)
-class Review:
-    """What `verify --since` answers for a whole branch."""
+@dataclass(frozen=True, kw_only=True)
+class Review(Assessment):
+    """What `verify --since` answers: one verdict for a whole branch."""
 
     since: str
     merge_base: str
-    results: tuple[Verification, ...]
-    skipped: tuple[Skipped, ...]
+    sandbox: str
+    criteria: Criteria
+    project_settings: dict[str, float | tuple[str, ...]]
+    notes: tuple[str, ...]
     interrupted: bool
-    broken: tuple[str, ...] = ()  # the skipped files that the branch left unreadable as Python
+    seconds: float
 
     @property
     def exit_code(self) -> int:
-        if self.interrupted:
-            return INTERRUPTED.exit_code
-        return 2 if self.broken else overall(result.exit_code for result in self.results)
+        return INTERRUPTED.exit_code if self.interrupted else _exit_code([self.verdict])
 
 
 @dataclass(frozen=True, kw_only=True)

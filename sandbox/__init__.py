@@ -5,8 +5,6 @@ from sandbox.errors import BadInterpreter, Cancelled, LoadFailed, SandboxError
 from sandbox.probing import Probe, probe
 from sandbox.types import End, JobResult, Options
 
-Run = JobResult
-
 __all__ = [
     "BadInterpreter",
     "Cancelled",
@@ -15,7 +13,6 @@ __all__ = [
     "LoadFailed",
     "Options",
     "Probe",
-    "Run",
     "Sandbox",
     "SandboxError",
     "Version",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from sandbox import scheduling
 from sandbox.errors import LoadFailed, Lost, SandboxError
@@ -186,10 +186,6 @@ class Version:
         self._forkable = loaded.forkable
         # What the guest's `jobs.load` answered, for `codec.decode`.
         self.answer = loaded.answer
-
-    @property
-    def info(self) -> Any:
-        return codec.decode(self.answer, Any)
 
     def run(
         self, job: object, *, stall: float, memory: int = 1 << 30, output: int = 256 << 20

@@ -14,20 +14,20 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from benchmarks.judging import project
+from benchmarks.judging import judge_of, project
 from benchmarks.loop import scores, tasks
 from benchmarks.loop.arms import ABLATIONS, ARMS, Answer
 from benchmarks.loop.examination import examined
 from benchmarks.loop.scores import Row
 from benchmarks.loop.sharing import Lockstep, SharedJudge
 from benchmarks.pairs import Pair
-from optimizer.judge.judge import Judge
+from optimizer.execution.pool import Pool
 from optimizer.judge.types import Criteria
 from optimizer.model.choose import open_model
 from optimizer.refine.types import Usage
 from optimizer.source.target import find_target
 from optimizer.source.types import Target
-from sandbox import Options, open_sandbox
+from sandbox import Options
 
 _AT_ONCE = 6  # functions
 _EMBEDDED_BATCH = 24
@@ -87,12 +87,12 @@ def _run(work: Sequence[tuple[Pair, list[str]]], model: Lockstep, seed: int, log
 
     with ExitStack() as stack:
         files = stack.enter_context(project([pair for pair, _ in work]))
-        sandbox = stack.enter_context(open_sandbox(files[0].parent, Options()))
+        pool = stack.enter_context(Pool(files[0].parent, Options()))
         jobs = []
         for file, (pair, arms) in zip(files, work, strict=True):
             target = find_target(f"{file}::{pair.target}")
             criteria = Criteria(seed, pair.examples, pair.assume)
-            judge = SharedJudge(stack.enter_context(Judge(target, sandbox, criteria)))
+            judge = SharedJudge(stack.enter_context(judge_of(pool, target, criteria)))
             jobs += [partial(job, pair, arm, target, judge) for arm in arms]
         model.run(jobs)
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from benchmarks.judging import judges
 from benchmarks.loop.scores import Row
 from benchmarks.pairs import Pair
-from optimizer.execution.commands import execute
+from optimizer.execution.commands import Command
+from optimizer.execution.pool import Pool
 from optimizer.judge.judge import Judge
 from optimizer.source.change.patch import make_patch
-from optimizer.source.types import Patch, Target
-from sandbox import Options, open_sandbox
+from optimizer.source.types import Change, Patch, Target
+from sandbox import Options
 
 _OTHER_SEED = 77
 _TEST_SECONDS = 20
@@ -28,11 +29,11 @@ def examined(rows: Sequence[Row], pairs: Sequence[Pair]) -> Iterator[Row]:
 def _score(code: str, target: Target, pair: Pair, judge: Judge) -> Row:
     patch = make_patch(target, code, lenient=True)
     assert isinstance(patch, Patch)
-    found = judge.assess(patch)
-    script = {target.path: f"{patch.text}\n{pair.test}".encode()}
-    with open_sandbox(target.project.root, Options()) as sandbox:
-        command = f"python {target.path.name}"
-        ran = execute(target.project, sandbox, command, files=script, seconds=_TEST_SECONDS)
+    found = judge.assess(patch.change)
+    script = Change({target.file: f"{patch.text}\n{pair.test}".encode()})
+    with Pool(target.project.root, Options(), 1) as pool:
+        command = Command(target.project, f"python {target.file}", pool.root)
+        ran = command.execute(pool, script, seconds=_TEST_SECONDS)
     return {
         "verdict": found.verdict,
         "speedup": found.speedup and found.speedup.estimate,

@@ -9,7 +9,7 @@ from typing import Any
 from optimizer.judge.judge import Judge
 from optimizer.judge.types import Assessment, Profile
 from optimizer.model.types import Model, Reply, Request
-from optimizer.source.types import Patch
+from optimizer.source.types import Change
 
 
 class Lockstep:
@@ -85,18 +85,18 @@ class SharedJudge:
         self.baseline = replace(judge.baseline, shortfall="")
         self._known: dict[tuple[object, object], Any] = {}
 
-    def assess(self, patch: Patch) -> Assessment:
-        return self._once(self._judge.assess, patch)
+    def assess(self, change: Change) -> Assessment:
+        return self._once(self._judge.assess, change)
 
-    def confirm(self, patch: Patch) -> Assessment:
-        return self._once(self._judge.confirm, patch)
+    def confirm(self, change: Change) -> Assessment:
+        return self._once(self._judge.confirm, change)
 
-    def profile(self, patch: Patch | None = None) -> Profile | None:
-        return self._once(self._judge.profile, patch)
+    def profile(self, change: Change | None = None) -> Profile | None:
+        return self._once(self._judge.profile, change)
 
-    def _once(self, ask: Callable[[Any], Any], patch: Patch | None) -> Any:
-        key = ask, patch and patch.fingerprint
+    def _once(self, ask: Callable[[Any], Any], change: Change | None) -> Any:
+        key = ask, change
         with self._turn:
             if key not in self._known:
-                self._known[key] = ask(patch)
+                self._known[key] = ask(change)
             return self._known[key]

@@ -12,6 +12,7 @@ from optimizer.api.review import verify_since
 from optimizer.api.scanning import ScanOptions, scan
 from optimizer.api.settings import Settings
 from optimizer.api.verification import verify
+from optimizer.api.workspace import Workspace
 from optimizer.errors import BadInput, OptimizeError, Unavailable
 from optimizer.events import Event, Fixed, Optimization, Review, Verification
 from optimizer.scan.types import Finding, Scan
@@ -32,6 +33,7 @@ __all__ = [
     "Settings",
     "Unavailable",
     "Verification",
+    "Workspace",
     "apply",
     "doctor",
     "fix",

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from optimizer.api.run import sandbox_options
 from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.api.workspace import sandbox_options
 from optimizer.errors import OptimizeError, Unavailable
 from optimizer.model.types import Message, OutOfTime, PromptTooLong, Request
 from sandbox import probe

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from optimizer.api.run import Run, refuse_to_apply_a_buffer, start_run
 from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.api.workspace import Workspace
 from optimizer.errors import BadInput, Unavailable
 from optimizer.events import Candidate, Ended, Listener, Optimization, Proposal
 from optimizer.judge.types import Assessment
@@ -19,8 +20,13 @@ from optimizer.source.types import Target
 class Optimizer:
     """Optimizes one target after another with the same model, which loads only once."""
 
-    def __init__(self, settings: Settings = DEFAULTS, on_event: Listener | None = None) -> None:
-        self._settings, self._on_event = settings, on_event
+    def __init__(
+        self,
+        settings: Settings = DEFAULTS,
+        on_event: Listener | None = None,
+        workspace: Workspace | None = None,
+    ) -> None:
+        self._settings, self._on_event, self._workspace = settings, on_event, workspace
         self._model: Model | None = None
         self._run: Run | None = None
         # For each file, the runs whose patches `optimize_on_top` has left unapplied.
@@ -73,22 +79,24 @@ class Optimizer:
         from optimizer.model.choose import open_model
 
         self._model = self._model or open_model(settings.model, settings.api_base, self._progress)
-        with start_run("optimize", target, settings, self._on_event, earlier) as run:
+        with start_run(
+            "optimize", target, settings, self._on_event, self._workspace, earlier
+        ) as run:
             self._run = run
-            with run.open_judge() as judge:
-                from optimizer.refine.loop import refine
+            judge = run.open_judge()
+            from optimizer.refine.loop import refine
 
-                seed = run.started.criteria.seed
-                loop = refine(
-                    target,
-                    self._model,
-                    judge,
-                    _budget(settings),
-                    seed=seed,
-                    earlier=earlier,
-                    mask=run.record.mask,
-                )
-                finished = _follow(loop, run)
+            seed = run.started.criteria.seed
+            loop = refine(
+                target,
+                self._model,
+                judge,
+                _budget(settings),
+                seed=seed,
+                earlier=earlier,
+                mask=run.record.mask,
+            )
+            finished = _follow(loop, run)
             result = _result(run, finished, self._model.name, apply, notes)
             run.emit(Ended(result))
             return result

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.settings import DEFAULTS, Settings, workload_of
+from optimizer.api.workspace import sandbox_errors, sandbox_options
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool

@@ -1,22 +1,22 @@
-"""The judge on a whole branch: each changed function against itself at the merge base."""
+"""The judge on a whole branch: all that has changed since the merge base gets one verdict."""
 
-from contextlib import ExitStack
-from dataclasses import replace
-from functools import cache
-from pathlib import Path
+import time
+from contextlib import suppress
+from dataclasses import fields, replace
+from pathlib import Path, PurePosixPath
 
-from optimizer.api.run import Run, sandbox_errors, sandbox_options
 from optimizer.api.scoping import narrowed, with_interpreter_of
-from optimizer.api.settings import DEFAULTS, Settings, check_early
-from optimizer.errors import BadInput, OptimizeError
-from optimizer.events import Candidate, Checked, Ended, Listener, Review, Verification
-from optimizer.judge.types import Assessment, Verdict
-from optimizer.record.encoding import relative
-from optimizer.refine.types import Baselined, StageChanged
-from optimizer.scan.types import Skipped
+from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve
+from optimizer.api.workspace import Workspace, workspace_for
+from optimizer.errors import BadInput
+from optimizer.events import Ended, Judging, Listener, Review
+from optimizer.judge.scope import Scope
+from optimizer.judge.types import Assessment, Criteria, Verdict
+from optimizer.refine.types import StageChanged
+from optimizer.source.project.ownership import is_own_source, is_test
 from optimizer.source.project.roots import project_of
-from optimizer.source.types import Target
-from sandbox import Sandbox, open_sandbox
+from optimizer.source.target import NewerSyntax, decode, parse_file, shown_path
+from optimizer.source.types import Change, Project, Target
 
 
 def verify_since(
@@ -25,71 +25,95 @@ def verify_since(
     *,
     timing: bool = True,
     on_event: Listener | None = None,
+    workspace: Workspace | None = None,
 ) -> Review:
-    """Each version runs in its own version of the whole tree. No rule on patches applies."""
-    from optimizer.source.change.since import changes_since
+    """Uncommitted edits and untracked files count. No rule on patches applies."""
+    began, emit = time.monotonic(), on_event or (lambda event: None)
+    folder = workspace.folder if workspace else Path.cwd()
+    project, commit, base = _merge_base(ref, folder)
+    check_early(settings, project.root)
+    resolved = resolve(settings, project.root, folder)
+    change = Change({path: Change().read(project, path) for path in base.files})
+    _check_syntax(project, base, change)
+    if project.root != project_of(folder).root:
+        settings = with_interpreter_of(settings, project.root, project_of(folder).root)
 
-    if settings.tests or settings.workload:
-        raise BadInput(
-            "--since cannot be used with --tests or --workload.", "Give --example calls."
+    def criteria_of(target: Target) -> Criteria:
+        own = resolve(narrowed(settings, target), project.root, folder, target).criteria
+        return replace(resolved.criteria, examples=own.examples, assume=own.assume, allow=own.allow)
+
+    with workspace_for(project.root, settings, workspace) as space:
+        scope = Scope(
+            space.pool,
+            project,
+            base,
+            resolved.criteria,
+            space.folder,
+            None,
+            lambda step: emit(Judging(step)),
+            criteria_of,
         )
-    check_early(settings, project_of(Path.cwd()).root)
-    emit = on_event or (lambda event: None)
-    results: list[Verification] = []
-    interrupted = False
-    with changes_since(ref, Path.cwd()) as changes, sandbox_errors(), ExitStack() as stack:
-
-        @cache
-        def sandbox_for(root: Path, home: Path) -> Sandbox:
-            options = sandbox_options(with_interpreter_of(settings, home))
-            return stack.enter_context(open_sandbox(root, options))
-
+        emit(StageChanged("judge"))
+        interrupted = False
         try:
-            for before, after in changes.changed:
-                old, new = (
-                    sandbox_for(t.project.root, after.project.root) for t in (before, after)
-                )
-                # The run is shown, and takes its settings, as a run on the working tree's file.
-                shown = replace(before, path=after.path, project=after.project)
-                run = Run("verify", shown, narrowed(settings, after), new, emit)
-                run.emit(run.started)
-                results.append(_verify(run, before, after, (old, new), timing))
+            found = space.judge(scope).assess(change, timing=timing)
         except KeyboardInterrupt:
-            interrupted = True
-    skipped = tuple(Skipped(each.label, each.reason) for each in changes.skipped)
-    broken = tuple(each.label for each in changes.skipped if each.broken)
-    review = Review(ref, changes.merge_base, tuple(results), skipped, interrupted, broken)
+            found, interrupted = Assessment(Verdict.UNVERIFIED, "it was interrupted"), True
+        measured = {field.name: getattr(found, field.name) for field in fields(found)}
+        measured["unjudged"] = tuple(
+            replace(u, path=shown_path(project.root / u.path)) for u in found.unjudged
+        )
+        review = Review(
+            **measured,
+            since=ref,
+            merge_base=commit,
+            sandbox="" if interrupted else space.pool.first.name,
+            criteria=resolved.criteria,
+            project_settings=resolved.from_project,
+            notes=(*(() if interrupted else space.pool.first.notes), *resolved.notes),
+            interrupted=interrupted,
+            seconds=time.monotonic() - began,
+        )
     emit(Ended(review))
     return review
 
 
-def _verify(
-    run: Run, before: Target, after: Target, sandboxes: tuple[Sandbox, Sandbox], timing: bool
-) -> Verification:
-    from optimizer.api.two_trees import TwoTrees
-    from optimizer.source.change.patch import whole_file_patch
+def _merge_base(ref: str, folder: Path) -> tuple[Project, str, Change]:
+    """The project that holds all of the change, which may be the whole repository."""
+    from optimizer.source.change.hunks.documents import listed_as
+    from optimizer.source.change.since import base_of
+    from optimizer.source.project import git
 
-    patch = whole_file_patch(before, after.source)
-    try:
-        run.emit(StageChanged("baseline"))
-        # A project's commands would run on one tree with a single file of the other.
-        criteria = replace(run.started.criteria, tests="", workload="", find_tests=False)
-        with TwoTrees(before, after, sandboxes, criteria) as judge:
-            run.emit(Baselined(judge.baseline))
-            run.emit(StageChanged("judge", 1))
-            assessment = judge.assess(patch, timing=timing)
-            if assessment.verdict is Verdict.FASTER:
-                assessment = judge.detail(patch, assessment)
-    except OptimizeError as error:
-        # One function that cannot be run must not cost the others their verdicts.
-        assessment = Assessment(Verdict.UNVERIFIED, f"at the merge base, {error.message}")
-    # There is nothing to apply or to accept: the rewrite is already in the working tree.
-    measured = run.candidate_fields(assessment, relative(after.path))
-    candidate = replace(Candidate(**measured), accept_command=None)
-    run.emit(Checked(1, candidate, patch.code))
-    winner = (patch, candidate) if candidate.verdict in (Verdict.FASTER, Verdict.SAME) else None
-    common = run.result_fields(winner, apply=False, interrupted=False)
-    common.update(line=after.first_line, edits=())
-    result = Verification(candidates=(candidate,), **common)
-    run.emit(Ended(result))
-    return result
+    top = project_of(git.top_folder(folder))
+    commit, base = base_of(ref, top.root)
+    files = {p: old for p, old in base.files.items() if old is not None or is_own_source(top, p)}
+    judged = [p for p, old in files.items() if not listed_as(p, old, Change().read(top, p))]
+    modules = [
+        project_of(top.root / path) for path in judged if path.endswith(".py") and not is_test(path)
+    ]
+    roots = {each.root for each in modules} or {project_of(folder).root}
+    root = roots.pop()
+    if roots or not all((top.root / path).is_relative_to(root) for path in judged):
+        root = top.root
+    folders = (
+        each.root / name for each in (project_of(root), *modules) for name in each.import_roots
+    )
+    inside = [PurePosixPath(f.relative_to(root)) for f in folders if f.is_relative_to(root)]
+    paths = ((top.root / path, old) for path, old in files.items())
+    base = Change(
+        {p.relative_to(root).as_posix(): old for p, old in paths if p.is_relative_to(root)}
+    )
+    return Project(root, tuple(dict.fromkeys(map(str, inside)))), commit, base
+
+
+def _check_syntax(project: Project, base: Change, change: Change) -> None:
+    """Raises BadInput for a module that the branch leaves unable to parse."""
+    for path, source in change.files.items():
+        if source and path.endswith(".py") and not is_test(path):
+            shown = shown_path(project.root / path)
+            try:
+                parse_file(decode(base.files[path] or b"", shown), shown)
+            except BadInput:
+                continue
+            with suppress(NewerSyntax):
+                parse_file(decode(source, shown), shown)

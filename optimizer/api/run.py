@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from optimizer.api.application import apply_own
 from optimizer.api.settings import Settings, resolve
+from optimizer.api.workspace import Workspace, sandbox_errors, workspace_for
 from optimizer.errors import BadInput, OptimizeError, Unavailable
 from optimizer.events import (
     INTERRUPTED,
@@ -22,12 +23,12 @@ from optimizer.events import (
     Listener,
     Started,
 )
+from optimizer.judge.scope import Scope
 from optimizer.judge.types import Assessment, Criteria
 from optimizer.record.encoding import relative
 from optimizer.refine.types import Attempt, Failure, StageChanged
 from optimizer.source.change.diff import text_edits
-from optimizer.source.types import Patch, Target
-from sandbox import BadInterpreter, Options, Sandbox, SandboxError, open_sandbox
+from optimizer.source.types import Change, Patch, Target
 
 if TYPE_CHECKING:
     from optimizer.judge.judge import Judge
@@ -39,24 +40,23 @@ class Run:
         job: Literal["optimize", "verify"],
         target: Target,
         settings: Settings,
-        sandbox: Sandbox,
+        workspace: Workspace,
         on_event: Listener | None,
-        copied_at: int | None = None,
     ) -> None:
         self._began = time.monotonic()
         # The sandbox starts in the background during these imports. Its name waits for it.
-        from optimizer.judge.judge import Judge
+        import optimizer.judge.judge  # noqa: F401
         from optimizer.record.writer import Record
         from optimizer.report.files.reports import reports
 
-        self._make_judge = Judge
-        self._target, self._settings, self._sandbox = target, settings, sandbox
+        self._target, self._settings, self._workspace = target, settings, workspace
         self._on_event = on_event
         self._applied = False
         # A model reports its progress from other threads.
         self._lock = threading.RLock()
-        resolved, engine = resolve(settings, target), sandbox.name
-        self.record = Record(settings.report_dir, job, target, reports, copied_at)
+        sandbox = workspace.pool.first
+        resolved, engine = resolve(settings, workspace.root, workspace.folder, target), sandbox.name
+        self.record = Record(settings.report_dir, job, target, reports, workspace.copied_at)
         self.started = Started(
             job=job,
             version=version("grounded-optimizer"),
@@ -86,12 +86,20 @@ class Run:
 
     def open_judge(self) -> "Judge":
         self.emit(StageChanged("baseline"))
-        return self._make_judge(
-            self._target,
-            self._sandbox,
+        target, space = self._target, self._workspace
+        base = Change({target.file: target.source})
+        scope = Scope(
+            space.pool,
+            target.project,
+            base,
             self.started.criteria,
+            space.folder,
+            target,
             lambda step: self.emit(Judging(step)),
         )
+        judge = space.judge(scope)
+        self.record.mask.recorded |= judge.baseline.is_recorded
+        return judge
 
     def candidate_fields(self, assessment: Assessment, path: Path) -> dict[str, Any]:
         command = self._accept_command(path, assessment.near_miss) if assessment.near_miss else None
@@ -153,6 +161,7 @@ class Run:
             ("--min-speedup", criteria.min_speedup, Criteria.min_speedup),
             ("--tests", criteria.tests, Criteria.tests if criteria.find_tests else None),
             ("--workload", criteria.workload, Criteria.workload),
+            ("--setup", criteria.setup, Criteria.setup),
             ("--sandbox", settings.sandbox, Settings.sandbox),
             ("--python", settings.python, None),
             ("--image", settings.image, None),
@@ -162,6 +171,7 @@ class Run:
             *(("--allow", kind) for kind in dict.fromkeys((*criteria.allow, *kinds))),
             *(("--example", example) for example in criteria.examples),
             *(("--assume", assumption) for assumption in criteria.assume),
+            *(("--env", each) for each in settings.env),
             *((flag, value) for flag, value, default in chosen if value != default),
         ]
         words = [str(word) for option in options for word in option]
@@ -174,11 +184,11 @@ def start_run(
     target: Target,
     settings: Settings,
     on_event: Listener | None,
+    workspace: Workspace | None,
     earlier: tuple[Attempt, ...] = (),
 ) -> Iterator[Run]:
-    copied_at = time.time_ns()
-    with sandbox_errors(), open_sandbox(target.project.root, sandbox_options(settings)) as sandbox:
-        run = Run(job, target, settings, sandbox, on_event, copied_at)
+    with workspace_for(target.project.root, settings, workspace) as space:
+        run = Run(job, target, settings, space, on_event)
         run.record.save_earlier(earlier)
         try:
             with sandbox_errors():
@@ -197,22 +207,9 @@ def failure_of(error: OptimizeError | KeyboardInterrupt) -> Failure:
     return Failure(error.message, error.hint, error.exit_code)
 
 
-def sandbox_options(settings: Settings) -> Options:
-    return Options(engine=settings.sandbox, python=settings.python, image=settings.image)
-
-
 def refuse_to_apply_a_buffer(apply: bool, buffer: bytes | None) -> None:
     if apply and buffer is not None:
         raise BadInput(
             "--apply cannot be used with --stdin: the file on disk is not what would be judged.",
             "Make the result's `edits` in the buffer, or save the file first.",
         )
-
-
-@contextmanager
-def sandbox_errors() -> Iterator[None]:
-    try:
-        yield
-    except SandboxError as error:
-        kind = BadInput if isinstance(error, BadInterpreter) else Unavailable
-        raise kind(error.message, error.hint) from error

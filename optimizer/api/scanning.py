@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from optimizer.api.run import sandbox_errors, sandbox_options
 from optimizer.api.scoping import narrowed, with_interpreter_of
 from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve, scan_table, workload_of
+from optimizer.api.workspace import sandbox_errors, sandbox_options
 from optimizer.errors import BadInput, Unavailable
 from optimizer.events import Ended, Listener, Selected
 from optimizer.judge.types import Criteria
@@ -215,7 +215,9 @@ class Scanner:
         return ClusterWorkers(self._options.scheduler, root, sandbox)
 
     def _criteria(self, target: Target) -> Criteria:
-        resolved = resolve(narrowed(self._settings, target), target)
+        resolved = resolve(
+            narrowed(self._settings, target), target.project.root, Path.cwd(), target
+        )
         self._notes |= dict.fromkeys(resolved.notes)
         for key in ("example", "assume"):
             if isinstance(values := resolved.from_project.get(key), tuple):

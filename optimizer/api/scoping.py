@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def narrowed(settings: Settings, target: Target) -> Settings:
     return replace(settings, example=calls_of(target, settings.example), assume=assume)
 
 
-def with_interpreter_of(settings: Settings, root: Path) -> Settings:
-    """A tree that was exported from git has no virtual environment of its own."""
-    return replace(settings, python=find_interpreter(root, settings.python).executable)
+def with_interpreter_of(settings: Settings, *roots: Path) -> Settings:
+    """For a tree that may have no virtual environment of its own: that of the first that has."""
+    found = [find_interpreter(root, settings.python).executable for root in roots]
+    return replace(settings, python=min(found, key=lambda each: each == Path(sys.executable)))

@@ -19,7 +19,7 @@ RUNS = Path(".optimize", "runs")
 
 # A project's file is somebody else's text: nothing here says where code goes or what confines it.
 _SCAN_KEYS = ("exclude", "fail-on")
-PROJECT_KEYS = ("min-speedup", "example", "assume", "allow", "tests", "workload")
+PROJECT_KEYS = ("min-speedup", "example", "assume", "allow", "tests", "workload", "setup")
 _LISTS_HINT = "Give a list of strings, or a table of such lists by function name."
 
 
@@ -30,6 +30,7 @@ class Settings:
     sandbox: Literal["auto", "docker", "local", "none"] = "auto"
     python: Path | None = None
     image: str | None = None
+    env: tuple[str, ...] = ()  # each is NAME=VALUE, or the NAME of one of the caller's own
 
     example: tuple[str, ...] = ()
     assume: tuple[str, ...] = ()
@@ -39,6 +40,8 @@ class Settings:
     min_speedup: float | None = None
     float_tolerance: float | None = None
     seed: int | None = None
+    setup: str | None = None
+    search_time: float | None = None
 
     model: str | None = None
     api_base: str | None = None
@@ -60,9 +63,9 @@ class Resolved:
     notes: tuple[str, ...]
 
 
-def resolve(settings: Settings, target: Target) -> Resolved:
-    """Fill in what the caller left open from the target's project."""
-    path = target.project.root / "pyproject.toml"
+def resolve(settings: Settings, root: Path, folder: Path, target: Target | None = None) -> Resolved:
+    """Fill in what the caller left open from the project. Commands will start in `folder`."""
+    path = root / "pyproject.toml"
     table = _read_table(path)
     taken: dict[str, Any] = {
         key: value
@@ -79,9 +82,11 @@ def resolve(settings: Settings, target: Target) -> Resolved:
         allow=taken.get("allow", settings.allow),
         float_tolerance=Criteria.float_tolerance if tolerance is None else tolerance,
         min_speedup=taken.get("min-speedup", settings.min_speedup or Criteria.min_speedup),
-        tests=_command(settings.tests, taken.get("tests", ()), path),
-        workload=_command(settings.workload, taken.get("workload", ()), path),
+        tests=_command(settings.tests, taken.get("tests", ()), path, folder),
+        workload=_command(settings.workload, taken.get("workload", ()), path, folder),
         find_tests=settings.tests != "",
+        setup="\n".join(taken.get("setup", ())) or settings.setup or "",
+        search_time=settings.search_time,
     )
     return Resolved(criteria, taken, _unknown_keys(table))
 
@@ -117,21 +122,26 @@ def _unknown_keys(table: dict[str, object]) -> tuple[str, ...]:
     )
 
 
-def workload_of(settings: Settings, root: Path) -> str:
+def workload_of(settings: Settings, root: Path, folder: Path | None = None) -> str:
     """The command to profile where there is no target. Empty if there is none."""
     path = root / "pyproject.toml"
     written = _read_table(path).get("workload")
-    return _command(settings.workload, (written,) if isinstance(written, str) else (), path)
+    return _command(
+        settings.workload,
+        (written,) if isinstance(written, str) else (),
+        path,
+        folder or Path.cwd(),
+    )
 
 
-def _command(chosen: str | None, written: tuple[str, ...], path: Path) -> str:
-    """A project's command is written for its root, and commands run in the working directory."""
+def _command(chosen: str | None, written: tuple[str, ...], path: Path, folder: Path) -> str:
+    """A project's command is written for its root."""
     if chosen is not None or not written:
         return (chosen or "").strip()
     if len(written) > 1:
         raise BadInput(f"{path} gives a list of commands: {list(written)}.", "Give one string.")
-    if path.parent in Path.cwd().parents:
-        return f"cd {shlex.quote(os.path.relpath(path.parent))} && {written[0]}"
+    if path.parent in folder.parents:
+        return f"cd {shlex.quote(os.path.relpath(path.parent, folder))} && {written[0]}"
     return written[0]
 
 
@@ -169,7 +179,9 @@ def _read_table(path: Path) -> dict[str, object]:
     return table
 
 
-def _value_for(target: Target, key: str, value: object, path: Path) -> float | tuple[str, ...]:
+def _value_for(
+    target: Target | None, key: str, value: object, path: Path
+) -> float | tuple[str, ...]:
     if key == "min-speedup":
         if not isinstance(value, int | float) or value is True or not 1 <= value < math.inf:
             raise BadInput(
@@ -179,6 +191,6 @@ def _value_for(target: Target, key: str, value: object, path: Path) -> float | t
         return float(value)
     by_function = isinstance(value, dict)
     if isinstance(value, dict):
-        value = value.get(target.qualname, [])
+        value = value.get(target.qualname if target else "", [])
     items = _strings(key, value, path, _LISTS_HINT)
-    return calls_of(target, items) if key == "example" and not by_function else items
+    return calls_of(target, items) if target and key == "example" and not by_function else items

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from optimizer.api.run import Run, refuse_to_apply_a_buffer, start_run
 from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.api.workspace import Workspace
 from optimizer.errors import BadInput
 from optimizer.events import Candidate, Checked, Ended, Listener, Verification
 from optimizer.judge.types import Assessment, Speedup, Verdict
@@ -28,6 +29,7 @@ def verify(
     apply: bool = False,
     buffer: bytes | None = None,
     on_event: Listener | None = None,
+    workspace: Workspace | None = None,
 ) -> Verification:
     """Judge each candidate file against the target. `buffer` stands in for the target's file.
 
@@ -36,25 +38,26 @@ def verify(
     refuse_to_apply_a_buffer(apply, buffer)
     found = find_target(target, buffer)
     paths = _existing(candidates)
-    with start_run("verify", found, settings, on_event) as run, run.open_judge() as judge:
+    with start_run("verify", found, settings, on_event, workspace) as run:
+        judge = run.open_judge()
         run.emit(Baselined(judge.baseline))
-        field = _Field(found, run, judge)
+        judged = _Candidates(found, run, judge)
         interrupted = False
         try:
             for path in paths:
-                field.check(path, timing)
-            field.detail_the_leader()
+                judged.check(path, timing)
+            judged.detail_the_leader()
         except KeyboardInterrupt:
             interrupted = True
         result = Verification(
-            candidates=tuple(field.candidates),
-            **run.result_fields(field.winner(), apply=apply, interrupted=interrupted),
+            candidates=tuple(judged.candidates),
+            **run.result_fields(judged.winner(), apply=apply, interrupted=interrupted),
         )
         run.emit(Ended(result))
         return result
 
 
-class _Field:
+class _Candidates:
     """The candidates so far. Only the leader's patch is kept, so that memory stays flat."""
 
     def __init__(self, target: Target, run: Run, judge: "Judge") -> None:
@@ -69,7 +72,7 @@ class _Field:
         if isinstance(patch, BrokenRule):
             assessment = Assessment(Verdict.INVALID, patch.reason)
         else:
-            assessment = self._judge.assess(patch, timing=timing)
+            assessment = self._judge.assess(patch.change, timing=timing)
         candidate = Candidate(**self._run.candidate_fields(assessment, path))
         self.candidates.append(_without_samples(candidate))
         if isinstance(patch, Patch) and self._leads(assessment):
@@ -79,7 +82,7 @@ class _Field:
     def detail_the_leader(self) -> None:
         if self._leader and self._leader[2].speedup:
             index, patch, assessment = self._leader
-            detailed = self._judge.detail(patch, assessment)
+            detailed = self._judge.detail(patch.change, assessment)
             path = self.candidates[index].path
             self.candidates[index] = Candidate(**self._run.candidate_fields(detailed, path))
 

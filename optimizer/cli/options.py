@@ -125,10 +125,24 @@ criteria_options = _together(
         metavar="REL",
         help="Relative; 0 is exact. Default: 1e-9.",
     ),
+    setting("--setup", metavar="CODE", help="Python to run before the project is imported."),
+    setting(
+        "--search-time",
+        type=seconds,
+        metavar="TIME",
+        help="The most that the search for a difference may take.",
+    ),
     setting("--seed", type=int, metavar="N", help="The same seed gives the same inputs."),
 )
 
 sandbox_options = _together(
+    setting(
+        "--env",
+        type=Lines(),
+        multiple=True,
+        metavar="NAME[=VALUE]",
+        help="A variable for the sandbox. Repeats.",
+    ),
     setting(
         "--sandbox",
         type=click.Choice(["auto", "docker", "local", "none"]),

@@ -23,10 +23,11 @@ from optimizer.events import (
 )
 from optimizer.privacy.mask import APPLIED, Mask
 from optimizer.record.encoding import document, event_line
-from optimizer.refine.types import Failure
+from optimizer.refine.types import Baselined, Failure
 from optimizer.report.scan.formats import RENDERERS
-from optimizer.report.terminal.batches import fixed_lines, review_lines
+from optimizer.report.terminal.batches import fixed_lines
 from optimizer.report.terminal.progress import open_progress
+from optimizer.report.terminal.review import review_lines
 from optimizer.report.terminal.summary import print_failure, print_result
 from optimizer.report.text import open_console
 from optimizer.scan.types import Examined, Scan
@@ -87,6 +88,7 @@ class Output:
         """As it may be printed or written to a file."""
         if isinstance(value, Started):
             self._mask.recorded = bool(value.criteria.tests or value.criteria.workload)
+        self._mask.recorded |= isinstance(value, Baselined) and value.baseline.is_recorded
         for file in _files_behind(value):
             self._mask.read_near(file)
         return self._mask.shown(value, APPLIED if self._as_json or self._events else ())
@@ -105,15 +107,10 @@ class Output:
     def _conclude_many(self, result: Scan | Review) -> None:
         self._in_scan = False
         match result:
-            case Review() if self._as_json:
-                for each in result.skipped:
-                    self.print_json(
-                        {"target": each.target, "skipped": each.reason, "candidates": []}
-                    )
-            case Review():
-                self.console.print(*review_lines(result), sep="\n")
             case _ if self._as_json:
                 self.print_json(result)
+            case Review():
+                self.console.print(*review_lines(result), sep="\n")
             case Fixed():
                 self.console.print(*fixed_lines(result), sep="\n")
             case _:

@@ -30,7 +30,7 @@ invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
     metavar="FILE",
     help="Defines the rewrite under the same name. Repeats.",
 )
-@click.option("--since", metavar="REF", help="Judge each function changed since the merge base.")
+@click.option("--since", metavar="REF", help="Judge all that has changed since the merge base.")
 @click.option("--no-timing", is_flag=True, help="Ask only whether the behaviour is the same.")
 @click.option("--apply", "write", is_flag=True, help="Write the best accepted candidate.")
 @options.criteria_options

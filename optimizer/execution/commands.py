@@ -6,14 +6,14 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.pool import Pool
 from optimizer.source.types import Change, Project
 from sandbox import End, JobResult, LoadFailed, Sandbox, Version
 from sandbox.guest.protocol import codec
-from sandbox.guest.protocol.commands import Ending, RunCommand, Untyped
+from sandbox.guest.protocol.commands import Ending, RunCommand
 
 T = TypeVar("T")
 
@@ -147,35 +147,3 @@ def _execute(sandbox: Sandbox, order: RunCommand) -> Execution:
     if run.end is not End.DONE:
         return Execution(order.command, Ending(None, run.wall, run.cpu, run.detail))
     return Execution(order.command, codec.decode(run.items[0], Ending), run.items[1:])
-
-
-# What follows serves the callers that still hold one sandbox.
-
-
-@dataclass(frozen=True)
-class UntypedExecution(Execution):
-    def found(self, kind: Any, form: Any = None) -> list[Any]:
-        from pydantic import TypeAdapter
-
-        if form is None:
-            return super().found(kind)
-        found = [each.finding for each in super().found(Untyped) if each.kind == kind]
-        return list(map(TypeAdapter(form).validate_python, found))
-
-
-def execute(
-    project: Project,
-    sandbox: Sandbox,
-    command: str,
-    *,
-    files: Mapping[Path, bytes] | None = None,
-    probes: Mapping[str, object] | None = None,
-    seconds: float = LONGEST_COMMAND,
-    keep: bool = False,
-) -> UntypedExecution:
-    named = {
-        path.relative_to(project.root).as_posix(): data for path, data in (files or {}).items()
-    }
-    probes = {"command.spool" if k == "record" else k: v for k, v in (probes or {}).items()}
-    order = Command(project, command, Path.cwd()).order(Change(named), probes, {}, keep, seconds)
-    return UntypedExecution(**vars(_execute(sandbox, order)))

@@ -1,151 +1,108 @@
-"""One version of the target in the sandbox, and the jobs that the judge asks of it."""
+"""One function in one version, and the jobs that are asked of it."""
 
-import base64
-import json
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar, overload
 
 from optimizer.execution.outcome import Garbled, Outcome, Status
-from optimizer.inputs.infer.usage import uses_sent_values
+from optimizer.execution.versions import Version
+from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node
-from optimizer.source.analysis.syntax import find_definition, parse
-from optimizer.source.types import Patch, Target
-from sandbox import End, Run, Sandbox
+from optimizer.inputs.rendering import for_guest
+from sandbox import End, JobResult
+from sandbox.guest.protocol import calls, codec
+from sandbox.guest.protocol.calls import Entry, Facts, Finished
+from sandbox.guest.protocol.calls import Limits as Limits
 
-_GIB = 1 << 30
-# Wall time beyond the processor limit, for a busy machine and for our own work on a large value.
-_SPARE_SECONDS = 3.0
+T = TypeVar("T")
+
+# The slowest call that is still judged, with room for marks and a busy machine.
+LONGEST_CALL = 15.0
 
 
 class Input(NamedTuple):
     call: Node
     source: str  # as the guest builds it
 
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float  # of processor time, for each call
-    drain: int = 200  # items taken from a lazy result
-    trace: int = 5000  # lines traced in each call
-    memory: int = _GIB
-    fine: bool = False  # whether instructions are traced too, to guide a search within lines
-    padding: int = 0  # floats to allocate first, which moves later ones to other addresses
-    total: float = math.inf  # for all calls of one job together
-
-    def roomier(self) -> "Limits":
-        """For the one retry. The tracer is off, since it costs time and stack."""
-        return replace(self, seconds=self.seconds * 4 + 1, memory=self.memory * 4, trace=0)
+    @classmethod
+    def of(cls, domain: Domain, call: Node) -> "Input":
+        return cls(call, for_guest(domain, call))
 
 
 class Observation(NamedTuple):
     """Where a job was cut short, the last outcome says why, and the later inputs have none."""
 
     outcomes: list[Outcome]
-    grown: dict[str, int]  # how many items each variable of the patch's gained
-    overran: bool = False  # it stopped between two calls, for `Limits.total`
-    patterns: Sequence[str] = ()  # the regular expressions that the calls compiled
+    end: Finished
 
 
+@dataclass(frozen=True)
 class Runner:
-    def __init__(
-        self,
-        sandbox: Sandbox,
-        target: Target,
-        patch: Patch | None = None,
-        *,
-        hash_seed: int = 0,
-        watch_import: bool = False,
-    ) -> None:
-        """Raises LoadFailed."""
-        spec = {
-            "root_paths": target.project.import_roots,
-            "module": target.module,
-            "path": target.path.relative_to(target.project.root).as_posix(),
-            "source": base64.b64encode((patch or target).source).decode(),
-            "qualname": target.qualname,
-            "kind": target.kind,
-            "added_names": sorted(patch.added_names) if patch else [],
-            "added_code": patch.added_code if patch else "",
-            "sends": uses_sent_values(find_definition(parse(target.text), target.qualname)),
-            "watch_import": watch_import,
-        }
-        self._version = sandbox.load(spec, hash_seed=hash_seed)
-        self.refused_at_import = [str(attempt) for attempt in self._version.info.get("refused", ())]
-        # The names whose module-level variables are compared after every call.
-        self.watch: Sequence[str] = ()
+    version: Version
+    entry: Entry | None = None
+    # The names whose module-level variables are compared after every call.
+    watch: tuple[str, ...] = ()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._version.close()
-
-    def run(self, job: str, limits: Limits, **details: Any) -> Run:
-        order = {
-            "job": job,
-            "seconds": limits.seconds,
-            "drain": limits.drain,
-            "trace": limits.trace,
-        }
-        stall = limits.seconds * 3 + _SPARE_SECONDS
-        return self._version.run(order | details, stall=stall, memory=limits.memory)
-
-    def ask(self, job: str, limits: Limits, **details: Any) -> list[Any]:
-        """The answers of a job that speaks plain JSON. There are fewer where it was cut short."""
-        try:
-            return [json.loads(item) for item in self.run(job, limits, **details).items]
-        except (ValueError, RecursionError) as error:
-            raise Garbled from error
+    @overload
+    def ask(self, order: object, answer: type[T], limits: Limits = ...) -> list[T]: ...
+    @overload
+    def ask(self, order: object, answer: object, limits: Limits = ...) -> list[Any]: ...
+    def ask(self, order: object, answer: Any, limits: Limits = Limits(LONGEST_CALL)) -> list[Any]:  # noqa: B008
+        """There are fewer answers where the job was cut short."""
+        return [codec.decode(item, answer) for item in self._run(order, limits).items]
 
     def observe(
-        self, inputs: Sequence[Input], limits: Limits, assume: Sequence[str] = ()
+        self,
+        inputs: Sequence[Input],
+        limits: Limits,
+        assume: Sequence[str] = (),
+        *,
+        scatter: bool = False,
     ) -> Observation:
+        if not inputs:
+            return Observation([], Finished())
         sources = [each.source for each in inputs]
-        run = self.run(
-            "observe",
-            limits,
-            inputs=sources,
-            assume=assume,
-            watch=self.watch,
-            total=limits.total,
-            fine=limits.fine,
-            padding=limits.padding,
-        )
-        return _observation(run, len(inputs))
+        order = calls.Observe(sources, limits, [*self.watch], [*assume], scatter)
+        return _observation(self._run(order, limits), len(inputs))
 
-    def observe_histories(
-        self, pairs: Sequence[tuple[Input, Input]], limits: Limits
-    ) -> Observation:
+    def observe_sequences(
+        self, pairs: Sequence[tuple[Input, Input]], limits: Limits, added: Sequence[str]
+    ) -> list[Outcome]:
         sources = [(first.source, second.source) for first, second in pairs]
-        run = self.run("history", limits, inputs=sources, watch=self.watch)
-        return _observation(run, len(pairs) * HISTORY_STEPS)
+        order = calls.ObserveSequences(sources, limits, [*self.watch], [*added])
+        count = len(pairs) * calls.SEQUENCE_STEPS
+        return _observation(self._run(order, limits), count).outcomes if pairs else []
 
-
-HISTORY_STEPS = 5
-
-
-def _observation(run: Run, count: int) -> Observation:
-    outcomes = [Outcome.parse(item) for item in run.items]
-    if outcomes and outcomes[-1].status is Status.OVERRAN:
-        return Observation(outcomes[:-1][:count], {}, overran=len(outcomes) <= count)
-    if outcomes and outcomes[-1].status is Status.FINISHED:
-        facts = outcomes.pop().facts
-        grown = facts.get("grown", {})
-        if len(outcomes) != count or not isinstance(grown, dict):
+    def time(self, order: calls.Time) -> tuple[Outcome, float]:
+        """With the fork's whole processor time, by a clock that it cannot reach."""
+        run = self._run(order, order.limits)
+        if len(run.items) > 1:
             raise Garbled
-        return Observation(outcomes, grown, patterns=facts.get("patterns", ()))
+        return Outcome.parse(run.items[0]) if run.items else _cut_short(run), run.cpu
+
+    def _run(self, order: object, limits: Limits) -> JobResult:
+        return self.version.run(calls.Job(self.entry, order), limits)
+
+
+def _observation(run: JobResult, count: int) -> Observation:
+    # An outcome has two lines, and the job's last word has one.
+    has_ended = bool(run.items) and b"\n" not in run.items[-1]
+    outcomes = [Outcome.parse(item) for item in run.items[: len(run.items) - has_ended]]
     if len(outcomes) > count:
         raise Garbled
-    # Dying after the last call, say in a finaliser, is that call's doing.
-    return Observation([*outcomes[: count - 1], cut_short(run)], {})
+    if not has_ended:
+        # Dying after the last call, say in a finaliser, is that call's doing.
+        return Observation([*outcomes[: count - 1], _cut_short(run)], Finished())
+    end = codec.decode(run.items[-1], Finished)
+    if len(outcomes) < (1 if end.overran else count):
+        raise Garbled
+    return Observation(outcomes, end if len(outcomes) < count or not end.overran else Finished())
 
 
-def cut_short(run: Run) -> Outcome:
+def _cut_short(run: JobResult) -> Outcome:
     if run.end is End.TIMED_OUT:
-        return Outcome(Status.TIMED_OUT, {})
+        return Outcome(Facts(Status.TIMED_OUT))
     if run.end is End.OUT_OF_MEMORY:
-        return Outcome(Status.EXHAUSTED, {"error": "MemoryError"})
+        return Outcome(Facts(Status.EXHAUSTED, "MemoryError"))
     detail = run.detail.strip().rpartition("\n")[2] or "the process ended"
-    return Outcome(Status.CRASHED, {"error": detail})
+    return Outcome(Facts(Status.CRASHED, detail, too_much=detail * (run.end is End.FLOODED)))

@@ -7,6 +7,7 @@ from typing import Protocol
 from optimizer.inputs.infer.literals import Literals
 from optimizer.judge.types import Objection
 from optimizer.source.types import Change, Target
+from sandbox.guest.protocol.calls import Addition
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Sides:
     literals: Literals = field(default_factory=Literals)  # of the changed code, on both sides
     # The candidate is a mutant. Any difference will do, so none is confirmed or shrunk.
     mutant: bool = False
+    marked_files: frozenset[str] = frozenset()
+    additions: tuple[Addition, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,31 @@ class Findings:
     inputs: int = 0
     doubts: tuple[str, ...] = ()  # each makes the verdict `unverified`
     notes: tuple[str, ...] = ()
+    # Entry points that could not be judged, each with why. It matters only if a hunk is left.
+    obstacles: tuple[tuple[str, str], ...] = ()
+    passed_outside: Marks = field(default_factory=Marks)  # on inputs that --assume excludes
+    near_miss: tuple[str, ...] = ()  # the kinds for --allow that would answer the objection
+    broken_rule: str = ""
+    largest_input: int = 0
+    bit_identical: bool = True
+    objected: str = ""  # the entry point of the objection, where it is not the last
+
+    def __or__(self, later: "Findings") -> "Findings":
+        return Findings(
+            self.objection or later.objection,
+            self.passed | later.passed,
+            tuple(dict.fromkeys(self.entry_points + later.entry_points)),
+            self.inputs + later.inputs,
+            self.doubts + later.doubts,
+            tuple(dict.fromkeys(self.notes + later.notes)),
+            self.obstacles + later.obstacles,
+            self.passed_outside | later.passed_outside,
+            self.near_miss if self.objection else later.near_miss,
+            self.broken_rule or later.broken_rule,
+            max(self.largest_input, later.largest_input),
+            self.bit_identical and later.bit_identical,
+            self.objected or "".join(later.entry_points[-1:]) * bool(later.objection),
+        )
 
 
 class Examiner(Protocol):

@@ -14,17 +14,33 @@ from optimizer.source.target import find_target
 from optimizer.source.types import Change, Project, Target
 
 
-def sides_of(project: Project, original: Change, candidate: Change, analysis: Analysis) -> Sides:
+def sides_of(
+    project: Project,
+    original: Change,
+    candidate: Change,
+    analysis: Analysis,
+    target: Target | None = None,
+    files: frozenset[str] = frozenset(),
+) -> Sides:
+    """A `target` is the first entry point, whatever its name. Further `files` get marks too."""
+    files |= analysis.files
+    named = [target] if target else []
+    others = (
+        each for each in analysis.entry_points if all(each != (t.file, t.qualname) for t in named)
+    )
+    olds, news = (frozenset(m for _, s in side for m in s.marks) for side in analysis.statements)
     return Sides(
         original,
         candidate,
-        marked(project, original, analysis.files),
-        marked(project, candidate, analysis.files),
-        touching=Marks(*analysis.touching),
+        marked(project, original, files),
+        marked(project, candidate, files),
+        touching=Marks(olds, news),
         wanted=wanted_by(analysis.hunks),
-        entry_points=tuple(targets_of(project, original, analysis.entry_points)),
+        entry_points=(*named, *targets_of(project, original, others)),
         private=analysis.private,
         literals=literals.from_code(analysis.code),
+        marked_files=files,
+        additions=analysis.additions,
     )
 
 

@@ -44,10 +44,10 @@ class Counterexample:
 
 
 class Objection(NamedTuple):
-    """What one of the project's own commands has against a patch."""
+    """A confirmed difference."""
 
     reason: str
-    counterexample: Counterexample  # its call is a comment that holds the command
+    counterexample: Counterexample  # for a command, its call is a comment that holds the command
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Speedup:
     estimate: float
     low: float
     high: float
-    workload: Literal["typical", "hardest", "recorded"]
+    workload: Literal["typical", "hardest", "recorded", "command"]
     size: int
     description: str  # such as "items: 2,048 distinct ints"
     original_seconds: float
@@ -135,6 +135,22 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class EntryVerdict:
+    target: str  # "file.py::name", or a command
+    verdict: Verdict
+    reason: str = ""  # why it is `unverified`
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    """A hunk of the change that no comparison has reached."""
+
+    path: str  # from the project's root
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class Assessment:
     verdict: Verdict
     reason: str
@@ -146,6 +162,9 @@ class Assessment:
     timings: tuple[Speedup, ...] = ()
     import_seconds: float = 0.0  # what the patch's own definitions cost at import
     first_call_seconds: float = 0.0  # what its first call costs beyond the original's
+    entry_points: tuple[EntryVerdict, ...] = ()
+    unjudged: tuple[Unjudged, ...] = ()
+    added: tuple[str, ...] = ()  # new public names and parameters, which are no difference
     # Only Judge.confirm and Judge.detail fill these three.
     scaling: tuple[Scaling, ...] = ()
     memory: Memory | None = None
@@ -165,7 +184,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineReport:
     evidence: Evidence
     python: str  # the version that was tested, such as "3.11.7"
     # Why no candidate could be judged, and what would help. Empty where all is well.
@@ -173,3 +192,4 @@ class Baseline:
     excerpt: tuple[str, ...] = ()  # a sample of the corpus, as Python
     # What more inputs could mend, such as lines that never ran. Empty where none are wanted.
     shortfall: str = ""
+    is_recorded: bool = False  # whether inputs come from what a command really passed

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from optimizer.events import Event, Started
-from optimizer.judge.types import Assessment, Baseline, Profile
+from optimizer.judge.types import Assessment, BaselineReport, Profile
 from optimizer.refine.types import Baselined, Confirmed, Critiqued, Profiled
 
 
@@ -13,7 +13,7 @@ class Details:
 
     version: str = ""
     code: str = ""  # the original function
-    baseline: Baseline | None = None
+    baseline: BaselineReport | None = None
     profiles: dict[int, Profile] = field(default_factory=dict)
     critiques: dict[int, str] = field(default_factory=dict)
     confirmations: dict[int, Assessment] = field(default_factory=dict)

@@ -47,7 +47,7 @@ class Referee:
             assessment = replace(history[repeat_of].assessment, reason=reason)
         else:
             yield StageChanged("judge", step.round)
-            assessment = self._judge.assess(patch)
+            assessment = self._judge.assess(patch.change)
         attempt = Attempt(
             step.round,
             step.move,
@@ -75,7 +75,7 @@ class Referee:
                 attempt = replace(attempt, assessment=Assessment(Verdict.INVALID, patch.reason))
             else:
                 yield StageChanged("judge", attempt.round)
-                attempt = replace(attempt, assessment=self._judge.assess(patch))
+                attempt = replace(attempt, assessment=self._judge.assess(patch.change))
         yield Judged(self._history.add(attempt, patch if isinstance(patch, Patch) else None))
 
     def profile_best(self) -> Iterator[LoopEvent]:
@@ -86,7 +86,7 @@ class Referee:
         self._profiled = round
         yield StageChanged("profile", round)
         patch = None if round == ORIGINAL else self._history.patches[round]
-        if profile := self._judge.profile(patch):
+        if profile := self._judge.profile(patch.change if patch else None):
             self._history.profiles[round] = profile
             yield Profiled(round, profile)
 
@@ -95,7 +95,7 @@ class Referee:
         for attempt in self._history.finalists():
             yield StageChanged("confirm", attempt.round)
             patch = self._history.patches[attempt.round]
-            assessment = self._judge.confirm(patch)
+            assessment = self._judge.confirm(patch.change)
             if assessment.verdict is not Verdict.FASTER:
                 self._history.overturn(attempt.round, assessment)
             yield Confirmed(attempt.round, assessment)

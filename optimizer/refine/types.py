@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, Protocol
 
-from optimizer.judge.types import Assessment, Baseline, Profile
+from optimizer.judge.types import Assessment, BaselineReport, Profile
 from optimizer.model.types import Message, Reply
-from optimizer.source.types import Patch
+from optimizer.source.types import Change, Patch
 
 DEFAULT_ROUNDS = 5
 
@@ -20,15 +20,15 @@ class Judge(Protocol):
     """All that the loop needs of a judge."""
 
     @property
-    def baseline(self) -> Baseline: ...
+    def baseline(self) -> BaselineReport: ...
 
     def add_inputs(self, generator: str) -> None: ...
 
-    def assess(self, patch: Patch) -> Assessment: ...
+    def assess(self, change: Change) -> Assessment: ...
 
-    def profile(self, patch: Patch | None = None) -> Profile | None: ...
+    def profile(self, change: Change | None = None) -> Profile | None: ...
 
-    def confirm(self, patch: Patch) -> Assessment: ...
+    def confirm(self, change: Change) -> Assessment: ...
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class StopRule(StrEnum):
     PLATEAU = "plateau"
     AT_FLOOR = "at_floor"
     NOTHING_MORE = "nothing_more"
-    UNJUDGEABLE = "unjudgeable"  # see Baseline.obstacle
+    UNJUDGEABLE = "unjudgeable"  # see BaselineReport.obstacle
     MODEL_LOST = "model_lost"
     INTERRUPTED = "interrupted"
 
@@ -122,7 +122,7 @@ class StageChanged:
 
 @dataclass(frozen=True)
 class Baselined:
-    baseline: Baseline
+    baseline: BaselineReport
 
 
 @dataclass(frozen=True)

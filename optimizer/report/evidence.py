@@ -16,11 +16,15 @@ COSTS = frozenset({"slower", "memory rise", "import", "first call"})
 
 def gain(speedup: Speedup) -> str:
     interval = f"95% interval {ratio(speedup.low)} to {ratio(speedup.high)}"
-    return f"{ratio(speedup.estimate)} on the {speedup.workload} workload ({interval})"
+    on = (
+        speedup.description if speedup.workload == "command" else f"the {speedup.workload} workload"
+    )
+    return f"{ratio(speedup.estimate)} on {on} ({interval})"
 
 
 def findings(assessment: Assessment) -> Iterator[tuple[str, str]]:
-    for timing in sorted(assessment.timings, key=lambda timing: timing != assessment.speedup):
+    calls = (timing for timing in assessment.timings if timing.workload != "command")
+    for timing in sorted(calls, key=lambda timing: timing != assessment.speedup):
         yield ("slower" if timing.high < 1 else "speedup"), gain(timing)
         yield "", _per_call(timing)
     if assessment.command:
@@ -92,6 +96,6 @@ def _tested(evidence: Evidence) -> Iterator[tuple[str, str]]:
     if evidence.allowed:
         yield "allowed", ", ".join(evidence.allowed)
     if not evidence.bit_identical:
-        yield "floats", "within the tolerance, but not bit-identical"
+        yield "floats", "the same but for rounding, and not bit-identical"
     for note in evidence.notes:
         yield "note", note

@@ -5,24 +5,23 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from optimizer.execution.pool import Pool
-from optimizer.execution.runner import Limits, Runner
-from optimizer.judge.baseline.corpus import Corpus
-from optimizer.judge.baseline.original import Original
-from optimizer.judge.compare.allowances import Allowances
-from optimizer.judge.compare.sameness import Call, Sameness
-from optimizer.judge.compare.walk import Difference
-from optimizer.judge.search.thinness import baseline_obstacle
+from optimizer.execution.runner import Runner
+from optimizer.execution.versions import Versions
+from optimizer.judge.baseline.preparation import declare, imports_of, with_baseline
+from optimizer.judge.baseline.thinness import obstacle
+from optimizer.judge.scope import Scope
 from optimizer.judge.types import Criteria
 from optimizer.scan.blame import Blame, blame
 from optimizer.scan.findings import growth_finding, regression_finding
 from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
 from optimizer.scan.tasks import Task
 from optimizer.scan.types import Examined, Finding
-from optimizer.source.types import Target
+from optimizer.source.change.hunks.statements import nodes_in
+from optimizer.source.types import Change, Target
 from optimizer.timing import scaling
 from optimizer.timing.race import Race
 from optimizer.timing.workloads import Workload, Workloads
-from sandbox import LoadFailed, open_sandbox
+from sandbox import LoadFailed
 
 # A smaller loss is the price of many an honest fix, and would flood a pull request.
 _LEAST_SLOWDOWN = 1.25
@@ -59,21 +58,30 @@ def examine(task: Task, pool: Pool) -> Examined:
 class _Bench:
     def __init__(self, target: Target, criteria: Criteria, pool: Pool, stack: ExitStack) -> None:
         self._target, self._pool, self._stack = target, pool, stack
-        self._original = Original(target, stack.enter_context(pool.sandbox()), criteria, stack)
-        self._corpus = corpus = Corpus(self._original, criteria.seed, light=True)
-        if self._original.obstacle or not corpus.normal:
-            raise _Unmeasurable(baseline_obstacle(corpus))
+        # One sandbox for all its jobs, since the others are measuring other functions.
+        stack.enter_context(pool.sandbox())
+        base = Change({target.file: target.source})
+        scope = Scope(pool, target.project, base, criteria, target.project.root, target)
+        declared = declare(scope, stack.enter_context(imports_of(scope)), target)
+        [self._original] = with_baseline(scope, declared, light=True).originals
+        self._runner, baseline = declared.runners.exact, self._original.baseline
+        if baseline.doubt or not baseline.stock.normal:
+            raise _Unmeasurable(obstacle(baseline))
 
     def load(self, before: Target) -> Runner | None:
         """None where the old version no longer imports, which leaves all of this one new."""
-        sandbox = self._stack.enter_context(open_sandbox(before.project.root, self._pool.options))
+        pool = self._stack.enter_context(Pool(before.project.root, self._pool.options, 1))
+        versions = self._stack.enter_context(Versions(pool))
+        old = replace(
+            self._runner, version=versions.of(before.project, Change(), before.file, before.module)
+        )
         try:
-            return self._stack.enter_context(Runner(sandbox, before))
+            return old if old.version.loaded else None
         except LoadFailed:
             return None
 
     def findings(self, task: Task, before: Runner | None) -> Iterator[Finding]:
-        workloads = Workloads(self._corpus)
+        workloads = self._original.workloads
         growing = [each for each in workloads.all if len(each.rungs) > 1]
         if not (workloads.all if before else growing):
             if not task.suspected:
@@ -86,23 +94,22 @@ class _Bench:
         for growth in self._growths(workloads, growing):
             cause = self._blame(growth.workload)
             needed = cause.inherent or (
-                not cause.searches and is_only_a_product(workloads, growth, self._original.runner)
+                not cause.searches and is_only_a_product(workloads, growth, self._runner)
             )
             if not needed and not (before and is_steep_too(workloads, growth, before)):
-                inputs = workloads.describe(growth.workload.plan, growth.workload.size)
+                inputs = workloads.describe(growth.workload, growth.workload.size)
                 yield growth_finding(self._target, growth, inputs, cause)
                 return
         self._require_reached(task.lines)
 
     def _growths(self, workloads: Workloads, growing: list[Workload]) -> Iterator[Growth]:
-        runner = self._original.runner
+        runner = self._runner
         return filter(None, (steep_growth(workloads, each, runner) for each in growing))
 
     def _regression(self, workloads: Workloads, before: Runner) -> Finding | None:
         original = self._original
-        sameness = _Indifference(original, 0.0, Allowances.parse(()))
-        threshold = max(_LEAST_SLOWDOWN, original.criteria.min_speedup)
-        race = Race(workloads, original.runner, original.twin, before, sameness, threshold)
+        threshold = max(_LEAST_SLOWDOWN, original.survey.criteria.min_speedup)
+        race = Race(workloads, self._runner, original.runners.twin, before, threshold)
         doubt = ""
         for workload in workloads.all:
             timing = race.run(workload, workload.size, workload.rungs[-1].seconds)
@@ -120,20 +127,14 @@ class _Bench:
     def _blame(self, workload: Workload) -> Blame:
         # The tracer is slow, and the last rung but one shows the same lines.
         smaller = replace(workload, rungs=workload.rungs[:-1] or workload.rungs)
-        original, workloads = self._original, Workloads(self._corpus, fixed=[smaller])
-        found = scaling.profile(workloads, original.runner, original.code, [scaling.curve(smaller)])
+        workloads, curves = self._original.workloads, [scaling.curve(smaller)]
+        found = scaling.profile(workloads, smaller, self._runner, self._target.text, curves)
         return blame(self._target, found.hot_lines if found else ())
 
     def _require_reached(self, lines: Sequence[int]) -> None:
-        if lines and {line for _, line in self._corpus.arcs}.isdisjoint(lines):
-            code = self._original.code.line(lines[0])
-            raise _Unmeasurable(f"no input reached `{code}`; give a call that does with --example")
-
-
-class _Indifference(Sameness):
-    """A branch may well change what a function does. Only its time is in question here."""
-
-    def differences(
-        self, calls: Sequence[Call], limits: Limits
-    ) -> Iterator[tuple[int, Difference]]:
-        return iter(())
+        code, passed = self._original.survey.code, self._original.baseline.stock.passed
+        ran = [s.node for _, s in code.statements(code.files) if s.mark in passed]
+        places = {getattr(part, "lineno", 0) for node in ran for part in nodes_in(node)}
+        if lines and places.isdisjoint(lines):
+            line = code.line(self._target.file, lines[0])
+            raise _Unmeasurable(f"no input reached `{line}`; give a call that does with --example")

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from optimizer.execution.runner import Limits, Runner
-from optimizer.judge.baseline.large import LARGE_DRAIN
+from optimizer.judge.baseline.large import DRAIN
 from optimizer.judge.types import Curve, Rung
 from optimizer.timing import scaling
 from optimizer.timing.workloads import Workload, Workloads
@@ -124,7 +124,7 @@ def _output_accounts_for(growth: Growth, workloads: Workloads, runner: Runner) -
     # Writing an output down costs far more than making it.
     small, large = (sizes[0] // 2, sizes[0]) if sizes[0] >= 16 else sizes[:2]
     inputs = [workloads.input(growth.workload.plan, size) for size in (small, large)]
-    outcomes = runner.observe(inputs, Limits(5.0, drain=50 * LARGE_DRAIN, trace=0)).outcomes
+    outcomes = runner.observe(inputs, Limits(5.0, drain=50 * DRAIN)).outcomes
     if len(outcomes) < 2 or not outcomes[1].in_domain or _LONG_INTEGER.search(outcomes[1].body):
         return True
     exponent = math.log(len(outcomes[1].body) / len(outcomes[0].body), large / small)

@@ -74,11 +74,8 @@ class Patch:
     source: bytes
     text: str
     code: str  # the additions and the new function alone, as a prompt shows them
-    added_names: frozenset[str]  # module-level names that the original does not have
-    added_code: str  # the module-level statements that the patch adds, less its imports
     fingerprint: str  # equal for rewrites that differ only in layout, comments or local names
     unused: tuple[str, ...] = ()  # imports and private helpers that the patch leaves unused
-    bound_by_rules: bool = True  # False for a whole file that somebody has already written
 
     @property
     def change(self) -> Change:

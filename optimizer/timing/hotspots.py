@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import WORKING_TREE, Command, Execution, execute
+from optimizer.execution.commands import WORKING_TREE, Command, Execution
 from optimizer.execution.pool import Pool
 from optimizer.source.analysis.syntax import first_line, last_line, outline
 from optimizer.source.project.ownership import is_own_source, is_test
 from optimizer.source.target import decode, parse_file, shown_path
 from optimizer.source.types import Change, Project
-from sandbox import Sandbox
 from sandbox.guest.protocol.commands import SampleStacks, StackSample
 
 TOP_LEVEL = "<module>"
@@ -127,8 +126,3 @@ def sample(pool: Pool, command: Command, change: Change = WORKING_TREE) -> Sampl
     """Raises BadInput where the command fails."""
     execution = command.execute(pool, change, probes={"command.profiler": SampleStacks()})
     return Samples.of(command.project, change, execution)
-
-
-def hotspots(project: Project, sandbox: Sandbox, command: str) -> list[Hotspot]:
-    execution = execute(project, sandbox, command, probes={"command.profiler": SampleStacks()})
-    return Samples.of(project, WORKING_TREE, execution).hotspots()

@@ -5,17 +5,16 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from optimizer.execution.outcome import Garbled, Outcome
-from optimizer.execution.runner import Input, Limits, Runner, cut_short
-from optimizer.judge.compare.sameness import Call, Sameness
-from optimizer.judge.search.counterexample import Finding
+from optimizer.execution.runner import Input, Limits, Runner
 from optimizer.judge.types import Speedup
 from optimizer.timing.interval import LOOKS, Interval, interval
 from optimizer.timing.workloads import Workload, Workloads
+from sandbox.guest.protocol.calls import Time
 
-# What a patch may spend at import for nothing, such as on compiling a pattern. The rest is
+# What a change may spend at import for nothing, such as on compiling a pattern. The rest is
 # charged to every call, so that work moved to import time is no gain.
 _FREE_IMPORT_SECONDS = 0.001
 # A gain this far above the threshold is beyond any noise that the control could show.
@@ -24,6 +23,10 @@ _BEYOND_NOISE = 1.5
 _PLAIN_GAIN = 2
 # An interval this tight is good enough to report.
 _PRECISE = 1.3
+# So is any interval above this.
+_HUGE_GAIN = 20
+# A smallest rung that takes longer is no way to warm up.
+_WARMING_SECONDS = 0.001
 # A fork's first call pays for page faults, which would shrink a ratio. From here up they are lost
 # in the call. Both versions are timed alike unless the candidate is so many times quicker.
 _ONE_CALL_SECONDS = 0.025
@@ -47,14 +50,6 @@ class Sample(NamedTuple):
     outcome: Outcome
 
 
-class Mistimed(Exception):
-    """A timed call did not do what the original's did."""
-
-    def __init__(self, each: Input, finding: Finding) -> None:
-        self.input = each
-        self.finding = finding
-
-
 @dataclass(frozen=True)
 class Timing:
     speedup: Speedup
@@ -68,168 +63,140 @@ class Timing:
         return self.speedup.low > threshold and not self.noise and not self.tampered
 
 
+@dataclass(frozen=True)
 class Race:
-    """The original against one candidate."""
+    """The original against one candidate. The caller keeps the machine quiet."""
 
-    def __init__(
-        self,
-        workloads: Workloads,
-        original: Runner,
-        twin: Runner,
-        candidate: Runner,
-        sameness: Sameness,
-        threshold: float,
-    ) -> None:
-        self._workloads = workloads
-        self._original = original
-        self._twin = twin
-        self._candidate = candidate
-        self._sameness = sameness
-        self._threshold = threshold
-        self._audited = False
+    workloads: Workloads
+    original: Runner
+    twin: Runner
+    candidate: Runner
+    threshold: float
+    # Is shown what both did on a timed input, and may raise.
+    compare: Callable[[Input, Outcome, Outcome, Limits], None] = lambda *_: None
 
     def run(self, workload: Workload, size: int, seconds: float) -> Timing | None:
         """`seconds` is about what the original takes. None where it no longer returns normally."""
-        self._input = self._workloads.input(workload.plan, size)
-        self._warm = self._workloads.input(workload.plan, workload.rungs[0].size)
-        if workload.rungs[0].seconds > 0.001:
-            self._warm = self._input._replace(source="")
-        self._limits = Limits(1 + 20 * seconds, drain=self._workloads.drain, trace=0)
-        self._repeat_below = math.inf if seconds < _ONE_CALL_SECONDS else seconds / _REPEATED_GAIN
+        workloads, first = self.workloads, workload.rungs[0]
+        each = workloads.input(workload.plan, size)
+        warm = workloads.input(workload.plan, first.size).source * (
+            first.seconds <= _WARMING_SECONDS
+        )
+        repeat_below = math.inf if seconds < _ONE_CALL_SECONDS else seconds / _REPEATED_GAIN
+        limits = Limits(_room(seconds), drain=workload.drain or workloads.drain)
+        order = Time(each.source, warm, limits, workloads.lazy, False, repeat_below)
         try:
-            before, after, found = self._sequence(self._candidate, self._is_clear)
-            noise = self._control(found) if self._needs_control(found) else ""
+            before, after, found = self._sequence(self.candidate, order, self._is_clear, each)
+            noise = self._control(order, found) if self._needs_control(found) else ""
+            times = _times(before), _times(after)
+            old, new = map(statistics.median, times)
+            tampered = found.low > self.threshold and not self._seen_from_outside(order, old - new)
         except _Unusable:
             return None
-        times = _times(before), _times(after)
         speedup = Speedup(
-            *found,
-            workload.kind,
-            size,
-            self._workloads.describe(workload.plan, size),
-            statistics.median(times[0]),
-            statistics.median(times[1]),
-            *times,
+            *found, workload.kind, size, workloads.describe(workload, size), old, new, *times
         )
-
-        saved = speedup.original_seconds - speedup.candidate_seconds
         first_call = min(s.first_call for s in after) - min(s.first_call for s in before)
-        tampered = found.low > self._threshold and not self._seen_from_outside(saved)
         return Timing(speedup, min(s.reset for s in after), max(first_call, 0.0), noise, tampered)
 
     def gain_on_smaller(self, workload: Workload) -> Speedup | None:
         """The gain on the largest earlier rung where the candidate is plainly quicker, if any."""
-        rungs = workload.rungs[:-1]
-        inputs = [self._workloads.input(workload.plan, rung.size) for rung in rungs]
-        limit = 1 + 20 * workload.rungs[-1].seconds
-        costs = [self._workloads.costs(r, inputs, limit) for r in (self._original, self._candidate)]
+        rungs, limit = workload.rungs[:-1], _room(workload.rungs[-1].seconds)
+        inputs = [self.workloads.input(workload.plan, rung.size) for rung in rungs]
+        costs = [self.workloads.costs(r, inputs, limit) for r in (self.original, self.candidate)]
         quicker = [
             rung
             for rung, old, new in zip(rungs, *costs, strict=False)
             if old and isinstance(new, float) and old > _PLAIN_GAIN * new
         ]
         timing = self.run(workload, quicker[-1].size, quicker[-1].seconds) if quicker else None
-        return timing.speedup if timing and timing.is_gain(self._threshold) else None
+        return timing.speedup if timing and timing.is_gain(self.threshold) else None
 
-    def _seen_from_outside(self, saved: float) -> bool:
+    def _seen_from_outside(self, order: Time, saved: float) -> bool:
         """Whether whole forks, of one call each, bear out the saving that they report."""
-        if self._audited or saved < _AUDITED_SECONDS or not self._warm.source:
+        if saved < _AUDITED_SECONDS or not order.warm:
             return True
         least = [math.inf] * 4
-        runs = list(product((self._original, self._candidate), (self._input, self._warm)))
+        orders = (replace(order, input=each, repeat_below=0) for each in (order.input, order.warm))
+        runs = list(product((self.original, self.candidate), orders))
         for _ in range(_AUDITS):
-            taken = [self._sample(runner, each, once=True) for runner, each in runs]
+            taken = [self._sample(*run) for run in runs]
             # A call that waits costs the fork no processor time.
             if taken[0].outside < taken[0].seconds:
                 return True
             least = [min(old, new.outside) for old, new in zip(least, taken, strict=True)]
             if (least[0] - least[1]) - (least[2] - least[3]) > saved / 4:
-                self._audited = True
                 return True
         return False
 
     def _sequence(
-        self, other: Runner, is_clear: Callable[[Interval], bool]
+        self,
+        other: Runner,
+        order: Time,
+        is_clear: Callable[[Interval], bool],
+        checked: Input | None = None,
     ) -> tuple[list[Sample], list[Sample], Interval]:
         before: list[Sample] = []
         after: list[Sample] = []
         for look in LOOKS:
             while len(before) < look:
-                first = not before and other is self._candidate
+                now = replace(order, check=bool(checked) and not before)
                 # Who goes first alternates, so that a drift in the machine favours neither.
-                order = (self._original, other)[:: -1 if len(before) % 2 else 1]
-                samples = {
-                    runner: self._sample(runner, self._input, check=first) for runner in order
-                }
-                before.append(samples[self._original])
-                after.append(samples[other])
-                if first or not after[-1].outcome.in_domain:
-                    self._compare(before[-1].outcome, after[-1].outcome)
+                for runner, samples in ((self.original, before), (other, after))[
+                    :: -1 if len(before) % 2 else 1
+                ]:
+                    samples.append(self._sample(runner, now))
+                if checked and (now.check or not after[-1].outcome.in_domain):
+                    self.compare(checked, before[-1].outcome, after[-1].outcome, order.limits)
             if _gains_only_on_repeats(before, after):
                 before, after = (
                     [s._replace(seconds=s.cold) for s in side] for side in (before, after)
                 )
             found = interval(_times(before), _times(after))
-            spent = sum(sample.seconds for sample in before + after)
-            if is_clear(found) or spent > _PATIENCE_SECONDS:
+            if (
+                is_clear(found)
+                or sum(sample.seconds for sample in before + after) > _PATIENCE_SECONDS
+            ):
                 break
         return before, after, found
 
     def _is_clear(self, found: Interval) -> bool:
-        if found.low > self._threshold:
-            return found.high / found.low < _PRECISE or found.low > 20
-        return found.high < self._threshold
+        if found.low > self.threshold:
+            return found.high / found.low < _PRECISE or found.low > _HUGE_GAIN
+        return found.high < self.threshold
 
     def _needs_control(self, found: Interval) -> bool:
-        if found.low > self._threshold:
-            return found.low < self._threshold * _BEYOND_NOISE
-        return found.estimate > self._threshold
+        if found.low > self.threshold:
+            return found.low < self.threshold * _BEYOND_NOISE
+        return found.estimate > self.threshold
 
-    def _control(self, gain: Interval) -> str:
+    def _control(self, order: Time, gain: Interval) -> str:
         """The original against a second import of itself must be closer than the gain."""
-        bound = max(gain.low, self._threshold)
+        bound = max(gain.low, self.threshold)
 
         def is_draw(found: Interval) -> bool:
             return 1 / bound < found.low and found.high < bound
 
-        *_, found = self._sequence(self._twin, is_draw)
+        *_, found = self._sequence(self.twin, order, is_draw)
         if is_draw(found):
             return ""
         read = f"{found.low:.2f}x to {found.high:.2f}x"
         return f"the machine is too noisy: the original against itself read {read}"
 
-    def _sample(
-        self, runner: Runner, each: Input, *, check: bool = False, once: bool = False
-    ) -> Sample:
-        details = {
-            "input": each.source,
-            "warm": self._warm.source,
-            "lazy": self._workloads.lazy,
-        }
-        run = runner.run(
-            "time",
-            self._limits,
-            check=check,
-            repeat_below=0 if once else self._repeat_below,
-            **details,
-        )
-        if len(run.items) > 1:
-            raise Garbled
-        outcome = Outcome.parse(run.items[0]) if run.items else cut_short(run)
+    def _sample(self, runner: Runner, order: Time) -> Sample:
+        outcome, outside = runner.time(order)
         if not outcome.in_domain:
-            if runner is not self._candidate:
+            if runner is not self.candidate:
                 raise _Unusable
-            return Sample(self._limits.seconds, run.cpu, 0.0, 0.0, self._limits.seconds, outcome)
-        costs = [outcome.facts.get(name) for name in ("reset", "first_call", "cold")]
-        if not 0 < outcome.seconds < math.inf or not all(isinstance(x, float) for x in costs):
+            return Sample(order.limits.seconds, outside, 0.0, 0.0, order.limits.seconds, outcome)
+        if not 0 < outcome.seconds < math.inf or (times := outcome.facts.times) is None:
             raise Garbled
-        return Sample(outcome.seconds, run.cpu, *cast(tuple[float, float, float], costs), outcome)
+        return Sample(outcome.seconds, outside, times.reset, times.first_call, times.cold, outcome)
 
-    def _compare(self, expected: Outcome, actual: Outcome) -> None:
-        call = Call(self._input, expected, actual)
-        for _, difference in self._sameness.differences([call], self._limits):
-            difference = replace(difference, reason=f"when it is timed, {difference.reason}")
-            raise Mistimed(self._input, Finding(difference, call, self._limits, ""))
+
+def _room(seconds: float) -> float:
+    """A candidate that needs more is no faster in any case."""
+    return 1 + 20 * seconds
 
 
 class _Unusable(Exception):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from optimizer.execution.runner import Limits, Runner
-from optimizer.judge.search.coverage import Code
-from optimizer.judge.types import Curve, HotLine, Memory, Profile, Rung, Scaling, Speedup
+from optimizer.judge.types import Curve, HotLine, Memory, Profile, Rung, Scaling
 from optimizer.timing.workloads import Workload, Workloads
+from sandbox.guest.protocol.calls import LineTimes, MemoryUse, TraceLines, TraceMemory
 
 # Growth is fitted to the last rungs, where fixed costs matter least.
 _FITTED_RUNGS = 4
@@ -18,7 +18,6 @@ _NAMED = {0: "constant", 1: "linear", 2: "quadratic", 3: "cubic"}
 _STEEPEST = 4.5
 # Rungs are timed roughly, so only a clear loss counts.
 _CLEAR_LOSS = 1.25
-_PROFILED_LINES = 1_000_000
 _HOT_LINES = 8
 
 
@@ -74,41 +73,29 @@ def scaling(
 
 
 def memory(
-    workloads: Workloads, headline: Speedup, original: Runner, candidate: Runner
+    workloads: Workloads, workload: Workload, size: int, runners: Sequence[Runner]
 ) -> Memory | None:
-    workload = next(each for each in workloads.all if each.kind == headline.workload)
-    source = workloads.input(workload.plan, headline.size).source
-    limits = Limits(2 + 40 * headline.original_seconds, drain=workloads.drain)
-    answers = [
-        each.ask("memory", limits, input=source, lazy=workloads.lazy)
-        for each in (original, candidate)
-    ]
-    match answers:
-        case [[[int(peak), int(kept)]], [[int(new_peak), int(new_kept)]]]:
-            return Memory(peak, new_peak, kept, new_kept)
+    """`runners` are the original and the candidate."""
+    limits = Limits(_room(workload), drain=workloads.drain)
+    order = TraceMemory(workloads.input(workload.plan, size).source, limits, workloads.lazy)
+    match [each.ask(order, MemoryUse, limits) for each in runners]:
+        case [[old], [new]]:
+            return Memory(old.peak, new.peak, old.retained, new.retained)
     return None
 
 
 def profile(
-    workloads: Workloads, runner: Runner, code: Code, curves: Sequence[Curve]
+    workloads: Workloads, workload: Workload, runner: Runner, text: str, curves: Sequence[Curve]
 ) -> Profile | None:
-    workload = workloads.all[-1]
-    source = workloads.input(workload.plan, workload.size).source
-    limits = Limits(_room(workload), drain=workloads.drain, trace=_PROFILED_LINES)
-    match runner.ask("profile", limits, input=source, lazy=workloads.lazy):
-        case [{"lines": list(lines), "floor": float(floor)}] if curves[-1].rungs:
-            total = sum(seconds for _, _, seconds in lines) or 1.0
-            hot = [
-                HotLine(line, code.line(line), hits, seconds / total)
-                for line, hits, seconds in lines
-            ]
-            hot.sort(key=lambda line: -line.share)
-            description = workloads.describe(workload.plan, workload.size)
-            return Profile(
-                tuple(hot[:_HOT_LINES]),
-                tuple(curves),
-                description,
-                curves[-1].rungs[-1].seconds,
-                floor,
-            )
+    """`text` is that of the runner's file, and the last curve is this workload's."""
+    limits, lines = Limits(_room(workload), drain=workloads.drain), ["", *text.split("\n")]
+    order = TraceLines(workloads.input(workload.plan, workload.size).source, limits, workloads.lazy)
+    for found in runner.ask(order, LineTimes, limits)[: bool(curves[-1].rungs)]:
+        total = sum(seconds for _, _, seconds in found.lines) or 1.0
+        hottest = sorted(found.lines, key=lambda line: -line[2])[:_HOT_LINES]
+        hot = tuple(
+            HotLine(n, "".join(lines[n : n + 1]).strip(), hits, s / total) for n, hits, s in hottest
+        )
+        description = workloads.describe(workload, workload.size)
+        return Profile(hot, tuple(curves), description, curves[-1].rungs[-1].seconds, found.floor)
     return None

@@ -2,50 +2,45 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .command import shell
 from .describe import capture, signature
-from .load.subject import Subject, load_subject
+from .load.subject import Subject
+from .load.version import Version, load_version
 from .observe import calls, sequences, timing
+from .protocol import calls as orders
+from .protocol import codec
+from .protocol.shapes import Capture, Describe
 from .record import revival
 
-Emit = Callable[[bytes], None]
+# Each gives its answers one by one: messages, or outcomes that are encoded already.
+_JOBS: dict[type, Callable[[Subject, Any], Iterable[object]]] = {
+    Describe: lambda subject, order: [signature.describe(subject, order)],
+    Capture: lambda subject, order: (capture.capture(subject, text) for text in order.calls),
+    orders.Revive: revival.revive,
+    orders.Replay: revival.replay,
+    orders.Observe: calls.observe,
+    orders.ObserveSequences: sequences.observe,
+    orders.Cost: timing.cost,
+    orders.Time: timing.sample,
+    orders.TraceLines: timing.profile,
+    orders.TraceMemory: timing.memory,
+}
 
 
-def load(
-    spec: dict[str, Any], project: str, scratch: str
-) -> tuple[Subject | shell.Site, dict[str, Any]]:
-    if spec.get("commands"):
-        return shell.Site(project, scratch), {}
-    subject = load_subject(spec, project, scratch)
-    return subject, {"refused": subject.refused_at_import}
+def load(order: object, project: str, scratch: str) -> tuple[Version | shell.Site, object]:
+    if isinstance(order, orders.Load):
+        return load_version(order, project, scratch)
+    return shell.Site(project, scratch), None
 
 
-def run(loaded: Subject | shell.Site, job: Any, emit: Emit) -> None:
+def run(loaded: Version | shell.Site, job: Any, emit: Callable[[bytes], None]) -> None:
     if isinstance(loaded, shell.Site):
         shell.run(loaded, job, emit)
+    elif isinstance(job.order, orders.FindMissing):
+        emit(codec.encode(loaded.missing(job.order.names)))
     else:
-        _JOBS[job["job"]](loaded, job, emit)
-
-
-def _evaluate(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    emit(json.dumps(repr(eval(job["code"], vars(subject.module)))).encode())
-
-
-_JOBS: dict[str, Callable[[Subject, dict[str, Any], Emit], None]] = {
-    "evaluate": _evaluate,
-    "describe": signature.run,
-    "capture": capture.run,
-    "revive": revival.revive,
-    "replay": revival.replay,
-    "observe": calls.run,
-    "admit": calls.admit,
-    "history": sequences.run,
-    "cost": timing.cost,
-    "time": timing.sample,
-    "profile": timing.profile,
-    "memory": timing.memory,
-}
+        for answer in _JOBS[type(job.order)](Subject(loaded, job.entry), job.order):
+            emit(answer if isinstance(answer, bytes) else codec.encode(answer))

@@ -1,19 +1,12 @@
 """Where inputs come from when the user names no command: the project's tests, and a generator."""
 
-from contextlib import ExitStack
-
 import pytest
 
-from optimizer.judge.judge import Judge
-from optimizer.judge.types import Criteria, Verdict
+from optimizer.judge.types import Verdict
 from optimizer.model.choose import open_model
 from optimizer.refine.loop import refine
 from optimizer.refine.types import Budget
 from optimizer.source.change.patch import make_patch
-from optimizer.source.project.suites import likely_tests
-from optimizer.source.target import find_target
-from sandbox import Options, open_sandbox
-from tests.sandbox.driving import write
 
 LIBRARY = """\
 import zlib
@@ -32,68 +25,42 @@ def unlock(code: int) -> str:
 """
 TESTS = """\
 from urllib.parse import urlsplit
-import lib
+import subject
 
 def test_hosts():
     for count in range(30):
         links = [urlsplit(f"//h{n % 3}/{n}") for n in range(count, 0, -1)]
-        assert len(lib.hosts(links)) == min(count, 3)
+        assert len(subject.hosts(links)) == min(count, 3)
 """
 RIGHT = "def hosts(links):\n    return list(dict.fromkeys(link.hostname for link in links))\n"
 SORTED = "def hosts(links):\n    return sorted({link.hostname for link in links})\n"
 
 
 @pytest.fixture
-def judged(tmp_path):
-    with ExitStack() as stack:
+def judged(bench):
+    def judge(name, files=None, library=LIBRARY, **criteria):
+        subject = bench(library, name, {"setup.cfg": "", **(files or {})}, **criteria)
+        return subject.target, subject.judge
 
-        def judge(name, files=None, **criteria):
-            root = write(
-                tmp_path / "project", {"lib.py": LIBRARY, "setup.cfg": "", **(files or {})}
-            )
-            target = find_target(f"{root / 'lib.py'}::{name}")
-            sandbox = stack.enter_context(open_sandbox(root, Options()))
-            return target, stack.enter_context(Judge(target, sandbox, Criteria(**criteria)))
-
-        yield judge
+    return judge
 
 
 def test_the_projects_tests_give_inputs_to_a_function_without_annotations(judged):
-    target, judge = judged("hosts", {"tests/test_lib.py": TESTS})
-    right = judge.assess(make_patch(target, RIGHT), timing=False)
+    target, judge = judged("hosts", {"tests/test_subject.py": TESTS})
+    right = judge.assess(make_patch(target, RIGHT).change, timing=False)
     assert right.verdict is Verdict.SAME
-    assert any("tests/test_lib.py` made 30 call(s)" in note for note in right.evidence.notes)
-    assert judge.assess(make_patch(target, SORTED), timing=False).verdict is Verdict.DIFFERENT
+    assert any("tests/test_subject.py` made 30 call(s)" in note for note in right.evidence.notes)
+    assert (
+        judge.assess(make_patch(target, SORTED).change, timing=False).verdict is Verdict.DIFFERENT
+    )
 
 
 @pytest.mark.parametrize(
-    ("tests", "criteria"), [(TESTS, {"find_tests": False}), ("import lib, absent\n# hosts", {})]
+    ("tests", "criteria"), [(TESTS, {"find_tests": False}), ("import subject, absent\n# hosts", {})]
 )
 def test_tests_that_are_turned_off_or_do_not_run_are_no_error(judged, tests, criteria):
-    _, judge = judged("hosts", {"tests/test_lib.py": tests}, **criteria)
+    _, judge = judged("hosts", {"tests/test_subject.py": tests}, **criteria)
     assert "distinct inputs return normally" in judge.baseline.obstacle
-
-
-def test_files_that_name_the_function_are_chosen_over_the_others(tmp_path):
-    files = {"test_a.py": "import lib", "test_b.py": TESTS, "test_c.py": "import hosts"}
-    root = write(tmp_path / "project", {"lib.py": LIBRARY, "setup.cfg": "", **files})
-    chosen = {
-        name: {path.name for path in likely_tests(find_target(f"{root / 'lib.py'}::{name}"))}
-        for name in ("hosts", "unlock")
-    }
-    assert chosen == {"hosts": {"test_b.py"}, "unlock": {"test_a.py", "test_b.py"}}
-
-
-def test_files_that_name_only_its_module_come_after_those_that_name_the_function(tmp_path):
-    files = {
-        "test_a.py": "import app.other",
-        "test_b.py": "import app.lib",
-        "test_c.py": "from app import hosts",
-    }
-    root = write(tmp_path / "project", {"app/__init__.py": "", "app/lib.py": LIBRARY, **files})
-    (root / "setup.cfg").touch()
-    chosen = likely_tests(find_target(f"{root / 'app/lib.py'}::hosts"))
-    assert [path.name for path in chosen] == ["test_c.py", "test_b.py"]
 
 
 def test_a_generator_adds_inputs_within_the_annotations_and_removes_none(judged):
@@ -107,7 +74,7 @@ def test_a_generator_adds_inputs_within_the_annotations_and_removes_none(judged)
         "the inputs include 1 from a generator that the model wrote"
         in judge.baseline.evidence.notes
     )
-    found = judge.assess(make_patch(target, "def unlock(code):\n    return str(code)\n"))
+    found = judge.assess(make_patch(target, "def unlock(code):\n    return str(code)\n").change)
     assert found.counterexample.call == f"unlock({7**13})"
 
 
@@ -137,18 +104,18 @@ def exercise(size, random):
 
 def test_a_test_with_ints_does_not_hide_that_floats_work_too(judged):
     files = {
-        "lib.py": "def total(xs):\n    return sum(xs)\n",
-        "test_lib.py": "import lib\ndef test_total():\n    assert lib.total([1, 2]) == 3\n",
+        "test_subject.py": "import subject\ndef test_it():\n    assert subject.total([1, 2])\n",
     }
-    target, judge = judged("total", files)
-    found = judge.assess(make_patch(target, "def total(xs):\n    return int(sum(xs))\n"))
+    target, judge = judged("total", files, "def total(xs):\n    return sum(xs)\n")
+    found = judge.assess(make_patch(target, "def total(xs):\n    return int(sum(xs))\n").change)
     assert found.verdict is Verdict.DIFFERENT
 
 
 def test_a_test_that_hangs_costs_neither_the_calls_before_it_nor_the_verdict(judged, monkeypatch):
-    monkeypatch.setattr("optimizer.judge.commands.recorded_suite._FOUND_SECONDS", 5.0)
+    monkeypatch.setattr("optimizer.judge.commands.suite._FOUND_SECONDS", 5.0)
+    monkeypatch.setattr("optimizer.judge.baseline.preparation._FOUND_SECONDS", 5.0)
     hangs = "\ndef test_hangs():\n    import time\n    time.sleep(600)\n"
-    target, judge = judged("hosts", {"tests/test_lib.py": TESTS + hangs})
-    right = judge.assess(make_patch(target, RIGHT), timing=False)
+    target, judge = judged("hosts", {"tests/test_subject.py": TESTS + hangs})
+    right = judge.assess(make_patch(target, RIGHT).change, timing=False)
     assert right.verdict is Verdict.SAME
     assert "only the first 1 test(s) had time; --tests runs all" in right.evidence.notes

@@ -36,7 +36,7 @@ def test_a_deeply_nested_input_has_values_when_it_is_grown(shape):
 
 
 def test_rungs_stay_apart_below_a_size_that_the_original_refuses(bench):
-    sizes = [rung.size for rung in bench(BOUNDED).judge.workloads.all[0].rungs]
+    sizes = [rung.size for rung in bench(BOUNDED).judge.profile().curves[0].rungs]
     assert 127 < sizes[-1] <= 254
     assert all(larger > 1.25 * smaller for smaller, larger in pairwise(sizes))
 

@@ -1,13 +1,16 @@
 """The loop with a real judge in a real sandbox, and a scripted model behind real litellm."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
 
 import pytest
 
+from optimizer.execution.pool import Pool
 from optimizer.judge.judge import Judge
-from optimizer.judge.types import Assessment, Baseline, Criteria, Profile, Verdict
+from optimizer.judge.scope import Scope
+from optimizer.judge.types import Assessment, BaselineReport, Criteria, Verdict
 from optimizer.model.choose import open_model
 from optimizer.refine.loop import refine
 from optimizer.refine.types import (
@@ -23,8 +26,8 @@ from optimizer.refine.types import (
     StageChanged,
     StopRule,
 )
-from optimizer.source.types import Patch, Target
-from sandbox import Options, open_sandbox
+from optimizer.source.types import Change, Target
+from sandbox import Options
 from tests.refine.histories import RIGHT, SLOW, WRONG, new_history
 from tests.scripted_server import Answer, Fault, Scripted, ScriptedServer, Stall
 
@@ -43,28 +46,9 @@ class RememberingJudge:
 
     def __init__(self, target: Target, judge: Judge) -> None:
         self.target = target
-        self.baseline: Baseline = judge.baseline
-        self._judge = judge
-        self._assessments: dict[tuple[str, str], Assessment] = {}
-        self._profiles: dict[str, Profile | None] = {}
-
-    def assess(self, patch: Patch) -> Assessment:
-        return self._once(self._judge.assess, patch)
-
-    def confirm(self, patch: Patch) -> Assessment:
-        return self._once(self._judge.confirm, patch)
-
-    def profile(self, patch: Patch | None = None) -> Profile | None:
-        key = patch.code if patch else ""
-        if key not in self._profiles:
-            self._profiles[key] = self._judge.profile(patch)
-        return self._profiles[key]
-
-    def _once(self, ask: Callable[[Patch], Assessment], patch: Patch) -> Assessment:
-        key = ask.__name__, patch.code
-        if key not in self._assessments:
-            self._assessments[key] = ask(patch)
-        return self._assessments[key]
+        self.baseline: BaselineReport = judge.baseline
+        self.assess, self.confirm = cache(judge.assess), cache(judge.confirm)
+        self.profile = cache(judge.profile)
 
 
 @dataclass
@@ -91,8 +75,8 @@ class Bench:
 def judge(tmp_path_factory: pytest.TempPathFactory) -> Iterator[RememberingJudge]:
     target = new_history(tmp_path_factory.mktemp("project")).target
     with (
-        open_sandbox(target.project.root, Options()) as sandbox,
-        Judge(target, sandbox, Criteria(), lambda _: None) as real,
+        Pool(target.project.root, Options()) as pool,
+        Judge(Scope(pool, target.project, Change(), Criteria(), pool.root, target)) as real,
     ):
         yield RememberingJudge(target, real)
 
@@ -161,9 +145,13 @@ def test_the_runner_up_wins_when_the_best_fails_its_confirmation(
     # No code reliably passes one judgement and fails the next, so that one answer is changed.
     confirm = bench.judge.confirm
 
-    def refuse_the_set(patch: Patch) -> Assessment:
-        verdict = Verdict.DIFFERENT if "set(" in patch.code else Verdict.FASTER
-        return replace(confirm(patch), verdict=verdict)
+    def refuse_the_set(change: Change) -> Assessment:
+        verdict = (
+            Verdict.DIFFERENT
+            if any(b"set(" in each for each in change.files.values())
+            else Verdict.FASTER
+        )
+        return replace(confirm(change), verdict=verdict)
 
     monkeypatch.setattr(bench.judge, "confirm", refuse_the_set)
     events, finished = bench.run([reply(HALF_WAY), "Use a set.", reply(RIGHT)], Budget(rounds=2))

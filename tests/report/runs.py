@@ -6,7 +6,7 @@ from pathlib import Path
 from optimizer.events import Candidate, Ended, Optimization, Proposal, Started
 from optimizer.judge.types import (
     Assessment,
-    Baseline,
+    BaselineReport,
     Counterexample,
     Criteria,
     Curve,
@@ -72,7 +72,7 @@ def write_run(
     }
     evidence = Evidence(1200, 0.9, 5000, words, notes=(words,))
     record.write(Started(job="optimize", version="1", code=source, model=words, **common))
-    record.write(Baselined(Baseline(evidence, "3.11.7", excerpt=calls)))
+    record.write(Baselined(BaselineReport(evidence, "3.11.7", excerpt=calls)))
     for number, curve in ((0, SLOW), (rejected + 1, QUICK)):
         lines = (HotLine(7, f"line of round {number} {words}", 2048, 0.97),)
         record.write(Profiled(number, Profile(lines, (curve,), words, 0.02, 1e-5)))

@@ -36,7 +36,7 @@ def measure(root: Path, engine: str) -> dict[str, float]:
             with timed("an empty job"):
                 run(version, "0")
         with timed("a job of 20 MB"):
-            version.run({"job": "evaluate", "code": "0", "pad": "x" * 20_000_000}, stall=60)
+            version.run({"code": "0", "pad": "x" * 20_000_000}, stall=60)
         with timed("a job that emits 5,000 items"):
             run(version, "[*map(job_local('emit'), [bytes(200)] * 5000)] and 0")
         with timed("close"):

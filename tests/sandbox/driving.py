@@ -1,7 +1,6 @@
 """Running a module's source in a sandbox, and finding what a sandbox left on the machine."""
 
 import ast
-import base64
 import functools
 import json
 import textwrap
@@ -17,9 +16,20 @@ import pytest
 from sandbox import End, JobResult, Sandbox, Version
 from sandbox.engines.container import LABEL
 from sandbox.engines.process import landlock_abi
+from sandbox.guest.protocol.calls import Load
+from sandbox.staging.stage import GUEST_PACKAGE
 
 # Generous, so that a busy machine never trips it. Tests of the limit set their own.
 PATIENCE = 60.0
+
+# Run as the version's setup, it makes the guest answer each job with the value of its code.
+_EVALUATING = f"""
+import json
+from {GUEST_PACKAGE} import jobs
+jobs.run = lambda version, job, emit: emit(
+    json.dumps(repr(eval(job["code"], vars(version.module)))).encode()
+)
+"""
 
 PRELUDE = '''
 import os, signal, sys, threading, time
@@ -63,10 +73,14 @@ def require(engine: str) -> str:
     return engine
 
 
-def spec_for(source: str = "") -> dict[str, Any]:
-    text = PRELUDE + textwrap.dedent(source)
-    encoded = base64.b64encode(text.encode()).decode()
-    return {"root_paths": ["."], "module": "m", "path": "m.py", "source": encoded, "qualname": "f"}
+def spec_for(source: str = "") -> Load:
+    return Load(
+        "m",
+        "m.py",
+        ["."],
+        {"m.py": (PRELUDE + textwrap.dedent(source)).encode()},
+        setup=_EVALUATING,
+    )
 
 
 def load(sandbox: Sandbox, source: str = "", **options: Any) -> Version:
@@ -74,7 +88,7 @@ def load(sandbox: Sandbox, source: str = "", **options: Any) -> Version:
 
 
 def run(version: Version, code: str, **limits: Any) -> JobResult:
-    return version.run({"job": "evaluate", "code": code}, **{"stall": PATIENCE, **limits})
+    return version.run({"code": code}, **{"stall": PATIENCE, **limits})
 
 
 def value(version: Version, code: str, **limits: Any) -> Any:

@@ -78,7 +78,7 @@ def test_a_version_has_the_hash_seed_asked_for(box: Sandbox, seed: int) -> None:
 def test_a_large_job_and_many_items_arrive_whole(box: Sandbox) -> None:
     code = "[emit(b'%d' % n * 100) for n in range(5000)] and len(job_local('job')['pad'])"
     with load(box) as version:
-        result = version.run({"job": "evaluate", "code": code, "pad": "x" * 20_000_000}, stall=60)
+        result = version.run({"code": code, "pad": "x" * 20_000_000}, stall=60)
     assert result.items == [*(b"%d" % n * 100 for n in range(5000)), b'"20000000"']
 
 
@@ -199,4 +199,4 @@ def test_a_module_is_compiled_for_the_first_version_only(box: Sandbox) -> None:
 def test_a_job_starts_on_a_shallow_stack(box: Sandbox) -> None:
     with load(box, "import traceback") as version:
         names = value(version, "[frame.name for frame in traceback.extract_stack()]")
-    assert names[:3] == ["<module>", "run_job", "run"]
+    assert names[:2] == ["<module>", "run_job"]

@@ -30,12 +30,13 @@ from tests.sandbox.driving import (
 HOST = f"""
 import pathlib, sys, time
 from sandbox import *
+from sandbox.guest.protocol.calls import Load
 
 box = open_sandbox(pathlib.Path(sys.argv[1]), Options(sys.argv[2]))
 if sys.argv[3] != "starting":
     version = box.load({spec_for()!r})
 if sys.argv[3] == "running":
-    version.run({{"job": "evaluate", "code": "os.fork(), os.setsid(), time.sleep(600)"}}, stall=600)
+    version.run({{"code": "os.fork(), os.setsid(), time.sleep(600)"}}, stall=600)
 print(flush=True)
 time.sleep(600)
 """

@@ -1,221 +1,170 @@
-"""The corpus: inputs generated once for a target, and replayed for each candidate."""
+"""The baseline of one entry point: inputs generated once, with what the original does on each."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from random import Random
 
-from optimizer.execution.outcome import Status
-from optimizer.execution.runner import Input, Limits
+from optimizer.execution.outcome import Outcome, Status
+from optimizer.execution.runner import LONGEST_CALL, Input, Limits
 from optimizer.inputs.generate import strategies
-from optimizer.inputs.generate.variation import Variation
-from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.shrinking import complexity
-from optimizer.judge.baseline.large import LARGE_DRAIN, LargeInputs
-from optimizer.judge.baseline.original import Batch, Explored, Original
-from optimizer.judge.baseline.survey import LONGEST_CALL
-from optimizer.judge.search.coverage import Arc
+from optimizer.judge.baseline import large
+from optimizer.judge.baseline.exploring import Batch, Explored, Explorer
+from optimizer.judge.baseline.frontier import Frontier
+from optimizer.judge.baseline.runners import Runners
+from optimizer.judge.baseline.stock import Stock, search
+from optimizer.judge.baseline.survey import Survey
 
-_FROM_HYPOTHESIS = 250
-_FRESH = 650
-_LIGHT = 120
-_ROUND = 400
-_MOST_ROUNDS = 7
+FEWEST_NORMAL = 20
+# The first inputs, from Hypothesis and from small stocks of values. Timing alone needs fewer.
+_FROM_HYPOTHESIS, _FRESH, _LIGHT = 250, 650, 120
+_ROUND, _MOST_ROUNDS = 400, 7
 # The search goes on until so many inputs have returned normally, and a round finds nothing new.
 _WANTED = 1100
-# Where inputs and outcomes are short, and so quick to replay, it goes on up to this much text.
-_WANTED_BYTES = 500_000
+# A round of which less than this share is new has run out of inputs.
+_DRY = 0.05
 # The time to run and observe the original on all small inputs.
 _SMALL_SECONDS = 4.0
+# Where too few return, the last round has this many times the time for each.
+_LAST_CHANCE = 10
 # Past a byte's range, past the default recursion limit, and past a page-sized buffer.
-_LARGE_SIZES = (40, 300, 1100, 5000)
-_LARGE_CALL = 0.4
-# Most wrong candidates fail on the smallest few inputs, and most others on a third of the rest.
-_FIRST_BATCH = 60
+_LARGE_SIZES, _LARGE_CALL = (40, 300, 1100, 5000), 0.4
+# Most wrong candidates fail on the smallest few inputs. The rest are shared out among the cores.
+_FIRST_BATCH, _BATCHES = 60, 4
 _LONGEST_VARIED = 30_000
-FEWEST_NORMAL = 20
-_EXCERPT_PER_BATCH = 80
-_EXCERPT_CHARACTERS = 10_000
+# What a test file gets to replay.
+_EXCERPT_PER_BATCH, _EXCERPT_CHARACTERS = 50, 10_000
+# The calls to grow: so many examples, and the furthest-running of a spread of the others.
+_SEED_EXAMPLES, _SEEDS, _SEEDS_TRIED = 3, 6, 30
 
 
-class Corpus:
-    def __init__(self, original: Original, seed: int, *, light: bool = False) -> None:
-        """A `light` corpus is enough to grow workloads from, and too little to check on."""
-        self._light = light
-        self.original = original
-        self.seed = seed
-        self.arcs: set[Arc] = set()
-        # Inputs that returned normally, and those that were the first to take some branch.
-        self.normal: list[Input] = []
-        self.pioneers: list[Input] = []
-        self.by_sort: dict[str, list[Input]] = {}
-        self._sources: set[str] = set()
-        self._domain, self._examples, found = original.survey
-        self.literals = with_matches(found)
-        self._random = Random(seed)
-        self._heavy: Explored = []
-        explored = sorted(self._small(), key=lambda pair: len(pair[0].source))
-        self.normal.sort(key=lambda each: len(each.source))
-        original.sample = self.normal[-400:]
-        rest = [] if light else explored[_FIRST_BATCH:]
-        parts = explored[:_FIRST_BATCH], rest[::3], [p for n, p in enumerate(rest) if n % 3]
-        self.batches = [original.settle(part) for part in parts if part]
-        if self._heavy:
-            inputs, expected = zip(*self._heavy, strict=True)
-            self.batches.append(Batch(inputs, expected, Limits(LONGEST_CALL)))
-        self.seeds = self._seeds()
-        self.large = LargeInputs(original, self.seeds, self.normal, seed)
-        unrun = bool(original.code.unrun(self.arcs))
-        sizes = sorted({*_LARGE_SIZES, *(size + 1 for size in found.sizes[-3:] if unrun)})
-        for batch in self.large.batches([] if light else sizes, self.literals, _LARGE_CALL):
-            self.batches.append(batch)
-            self.arcs.update(arc for outcome in batch.expected for arc in outcome.arcs)
+@dataclass(frozen=True)
+class Baseline:
+    """It holds no live process, and checking a candidate leaves it as it is."""
+
+    survey: Survey
+    stock: Stock
+    frontier: Frontier
+    small: tuple[Batch, ...] = ()
+    large: tuple[Batch, ...] = ()
+    seeds: tuple[Node, ...] = ()  # small calls to grow, the most telling first
+    doubt: str = ""  # why the original cannot be judged, where that has shown
+    refusals: tuple[Outcome, ...] = ()  # one of each way in which an input did not return
 
     @property
-    def count(self) -> int:
-        return sum(len(batch.inputs) for batch in self.batches)
+    def batches(self) -> tuple[Batch, ...]:
+        return self.small + self.large
 
-    @property
-    def returning(self) -> int:
-        """How many distinct inputs return normally."""
-        pairs = (p for b in self.batches for p in zip(b.inputs, b.expected, strict=True))
-        return len({each.source for each, outcome in pairs if outcome.status is Status.RETURNED})
+    @cached_property
+    def explored(self) -> Explored:
+        return [pair for b in self.batches for pair in zip(b.inputs, b.expected, strict=True)]
 
     @property
     def largest(self) -> int:
         return max((batch.largest for batch in self.batches), default=0)
 
-    def include(self, batches: Sequence[Batch]) -> list[Batch]:
-        """Add another corpus's batches, and give all."""
-        self.batches += batches
-        self.arcs.update(arc for b in batches for outcome in b.expected for arc in outcome.arcs)
-        return self.batches
-
     def excerpt(self) -> tuple[str, ...]:
         """Calls for a test to replay: those that took a new branch, and some of each batch."""
-        chosen = [*self.pioneers]
+        chosen = [*self.stock.pioneers]
         for batch in self.batches:
             short = [each for each in batch.inputs if len(each.source) <= _EXCERPT_CHARACTERS]
-            wanted = 2 if batch.limits.drain == LARGE_DRAIN else _EXCERPT_PER_BATCH
-            chosen += short[:: len(short) // wanted + 1]
-        return tuple(dict.fromkeys(map(self.original.show, chosen)))
-
-    def unseen(self, calls: Iterable[Node]) -> list[Input]:
-        inputs = {each.source: each for each in map(self.original.input, calls)}
-        return [each for source, each in inputs.items() if source not in self._sources]
-
-    def _small(self) -> Explored:
-        original, random = self.original, self._random
-        self._learn_patterns()
-        variation = Variation(self._domain, self.literals, random)
-        fresh = [variation.fresh() for _ in range(_LIGHT if self._light else _FRESH)]
-        original.calibrate([*self._examples[:2], *(each.call for each in self._simplest(fresh))])
-        if original.obstacle:
-            return []
-        # A slow function gets fewer inputs, rather than minutes of them.
-        affordable = max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / original.usual_cost))
-        kept = self._keep_examples()
-        if self._light:
-            kept += self._keep(fresh[:affordable])
-            if len(self.normal) >= FEWEST_NORMAL:
-                return kept
-        drawn = strategies.generate(self._domain, min(_FROM_HYPOTHESIS, affordable), self.seed)
-        calls = fresh + drawn
-        random.shuffle(calls)
-        kept += self._keep(calls[:affordable])
-        for _ in range(_MOST_ROUNDS):
-            known, before = len(self.arcs), len(kept)
-            calls = list(islice(self.variations(variation, self.pioneers, random), _ROUND))
-            kept += self._keep(calls[: max(0, affordable - len(kept))])
-            volume = sum(len(each.source) + len(outcome.body) for each, outcome in kept)
-            enough = len(self.normal) >= _WANTED and (volume > _WANTED_BYTES or self._light)
-            enough |= len(kept) - before < _ROUND / 20
-            if enough and len(self.arcs) == known and len(self.normal) >= FEWEST_NORMAL:
-                break
-        if len(self.normal) < FEWEST_NORMAL:
-            calls = sorted(
-                islice(self.variations(variation, self.pioneers, random), _ROUND), key=complexity
-            )
-            original.limits = replace(original.limits, seconds=original.limits.seconds * 10)
-            kept += self._keep(calls, original.limits)
-        return kept
-
-    def _learn_patterns(self) -> None:
-        """A pattern that is put together at run time shows only once the original has run."""
-        if {"re", "match", "search", "compile"}.isdisjoint(self.original.code.names):
-            return
-        variation = Variation(self._domain, self.literals, Random(self.seed))
-        inputs = self.unseen([*self._examples[:5], *(variation.fresh() for _ in range(60))])
-        patterns = self.original.runner.observe(inputs, self.original.limits).patterns
-        self.literals = with_matches(self.literals | Literals(patterns=tuple(patterns)))
-
-    def _keep_examples(self) -> Explored:
-        """An example that is slow or long is replayed as it is, and not varied."""
-        explored = self._keep(self._examples, Limits(LONGEST_CALL))
-        self._heavy = [
-            (each, outcome)
-            for each, outcome in explored
-            if outcome.seconds > self.original.limits.seconds or len(each.source) > _LONGEST_VARIED
-        ]
-        heavy = {each.source for each, _ in self._heavy}
-        self.normal = [each for each in self.normal if each.source not in heavy]
-        self.pioneers = [each for each in self.pioneers if each.source not in heavy]
-        for inputs in self.by_sort.values():
-            inputs[:] = [each for each in inputs if each.source not in heavy]
-        self._examples = [each.call for each, _ in explored if each.source not in heavy]
-        return [pair for pair in explored if pair[0].source not in heavy]
-
-    def _simplest(self, calls: list[Node]) -> list[Input]:
-        ordered = self.unseen(sorted(calls, key=complexity))
-        return ordered[: len(ordered) // 3 + 1 : len(ordered) // 15 + 1][:5]
-
-    def variations(
-        self, variation: Variation, pioneers: Sequence[Input], random: Random
-    ) -> Iterator[Node]:
-        """An endless stream, mostly of changes to inputs that work or reached something new."""
-        while True:
-            # Each sort of result is varied equally often, however rarely it comes about.
-            alike = random.choice([*self.by_sort.values()] or [[]])
-            stock = random.choice([pioneers, pioneers[-3:], self.normal, alike, alike, ()])
-            if self._examples and random.random() < 0.15:
-                yield variation.varied(random.choice(self._examples))
-            else:
-                yield variation.varied(random.choice(stock).call) if stock else variation.fresh()
-
-    def _keep(self, calls: Iterable[Node], limits: Limits | None = None) -> Explored:
-        inputs = self.unseen(calls)
-        self._sources.update(each.source for each in inputs)
-        explored = self.original.explore(inputs, limits, fine=not self._light)
-        for each, outcome in explored:
-            if outcome.status is Status.RETURNED:
-                self.normal.append(each)
-                self.by_sort.setdefault(outcome.facts.get("sort", ""), []).append(each)
-            if not self.arcs.issuperset(outcome.arcs):
-                self.arcs.update(outcome.arcs)
-                self.pioneers.append(each)
-        return explored
-
-    def _seeds(self) -> list[Node]:
-        """Small calls to grow, the most telling first: examples, then those that ran the most."""
-        normal = {each.source for each in self.normal}
-        examples = [call for call in self._examples if self.original.input(call).source in normal]
-        middling = self.normal[len(self.normal) // 4 : len(self.normal) * 3 // 4 + 1]
-        inputs = middling[:: len(middling) // 30 + 1]
-        limits = replace(self.original.limits, seconds=self.original.limits.seconds * 4)
-        outcomes = self.original.runner.observe(inputs, limits).outcomes if inputs else []
-        ranked = sorted(
-            zip(inputs, outcomes, strict=False), key=lambda pair: -pair[1].facts.get("reach", 0)
-        )
-        return [
-            *sorted(examples, key=complexity, reverse=True)[:3],
-            *(each.call for each, _ in ranked[:6]),
-        ]
+            chosen += short[:: len(short) // (_EXCERPT_PER_BATCH if batch in self.small else 2) + 1]
+        return tuple(dict.fromkeys(map(self.survey.show, chosen)))
 
 
-def with_matches(found: Literals) -> Literals:
-    """Add texts that the code's regular expressions match."""
-    texts = tuple(
-        text for pattern in found.patterns[:8] for text in strategies.matching(pattern) if text
+def take_baseline(
+    original: Runners, survey: Survey, unvaried: Sequence[Node] = (), *, light: bool = False
+) -> Baseline:
+    """The `unvaried` calls are only replayed. A `light` baseline is enough to grow workloads from,
+    and too little to check on."""
+    if survey.too_much:
+        doubt = f"its simplest calls cannot be compared: {survey.too_much}; "
+        doubt += "optimize a function that does a part of the work"
+        return Baseline(survey, Stock(), Frontier(), doubt=doubt)
+    explorer = Explorer(original, survey)
+    kept: Explored = []
+    stock, heavy = _examples(explorer, kept)
+    stock = _small_inputs(explorer, stock, kept, light)
+    stock = replace(stock, normal=tuple(sorted(stock.normal, key=lambda each: len(each.source))))
+    heavy += explorer.explore(stock.unseen(survey, unvaried), Limits(LONGEST_CALL, large.DRAIN))
+    seeds = _seeds(kept, stock, survey)
+    kept.sort(key=lambda pair: len(pair[0].source))
+    rest = [] if light else kept[_FIRST_BATCH:]
+    parts = filter(None, [kept[:_FIRST_BATCH], *(rest[n::_BATCHES] for n in range(_BATCHES))])
+    sizes = () if light else _LARGE_SIZES
+    growing = large.batches(original.exact, survey, seeds, stock.normal, sizes, _LARGE_CALL)
+    # Each job is an iterator, so that the pool's threads do its work.
+    jobs = [growing, *(map(explorer.settle, [part]) for part in parts)]
+    grown, *settled = original.versions.pool.map(list, jobs)
+    grown += [Batch.of(heavy, Limits(LONGEST_CALL, large.DRAIN))] if heavy else []
+    return Baseline(
+        explorer.survey,
+        stock.guided(heavy, 1),
+        explorer.frontier,
+        tuple(batch for [batch] in settled),
+        tuple(grown),
+        tuple(seeds),
+        min(explorer.doubts, key=len, default=""),
+        tuple({outcome.status: outcome for outcome in reversed(explorer.refusals)}.values()),
     )
-    return Literals(texts=texts[:: len(texts) // 80 + 1]) | found
+
+
+def _examples(explorer: Explorer, kept: Explored) -> tuple[Stock, Explored]:
+    """An example that is slow or long is replayed as it is, and not varied."""
+    survey = explorer.survey
+    inputs = Stock().unseen(survey, survey.examples)
+    heavy: Explored = []
+    for each, outcome in explorer.explore(inputs, Limits(LONGEST_CALL)):
+        is_heavy = outcome.seconds > survey.limits.seconds or len(each.source) > _LONGEST_VARIED
+        (heavy if is_heavy else kept).append((each, outcome))
+    return Stock(tuple(each.call for each, _ in kept)).having(kept, inputs), heavy
+
+
+def _small_inputs(explorer: Explorer, stock: Stock, kept: Explored, light: bool) -> Stock:
+    survey = explorer.survey
+    random = Random(survey.criteria.seed)
+    variation = survey.variation(random)
+    # A slow function gets fewer inputs, rather than minutes of them.
+    affordable = len(kept) + max(2 * FEWEST_NORMAL, int(_SMALL_SECONDS / survey.usual_cost))
+
+    def run(stock: Stock, inputs: list[Input], limits: Limits | None = None) -> Stock:
+        inputs = inputs if limits else inputs[: max(0, affordable - len(kept))]
+        kept.extend(explored := explorer.explore(inputs, limits))
+        return stock.having(explored, inputs)
+
+    fresh = stock.unseen(survey, (variation.fresh() for _ in range(_LIGHT if light else _FRESH)))
+    if light and not 0 < len((stock := run(stock, fresh)).normal) < FEWEST_NORMAL:
+        return stock
+    # Hypothesis draws while the sandboxes work.
+    with ThreadPoolExecutor(1) as thread:
+        count = min(_FROM_HYPOTHESIS, affordable // 3)
+        drawn = thread.submit(strategies.generate, survey.domain, count, survey.criteria.seed)
+        stock = stock if light else run(stock, fresh[: affordable - count])
+    stock = run(stock, stock.unseen(survey, drawn.result()))
+    pursued = {mark for _, each in survey.code.statements(survey.code.files) for mark in each.marks}
+    tried = len(stock.tried)
+    rounds = search(stock, survey, random, pursued, _ROUND, run)
+    for stock, has_gained in islice(rounds, _MOST_ROUNDS):
+        is_dry, tried = len(stock.tried) - tried < _ROUND * _DRY, len(stock.tried)
+        if not has_gained and len(stock.normal) >= (FEWEST_NORMAL if is_dry or light else _WANTED):
+            break
+    if len(stock.normal) < FEWEST_NORMAL:
+        calls = sorted(islice(stock.proposals(variation, random, ()), _ROUND), key=complexity)
+        limits = replace(survey.limits, seconds=survey.limits.seconds * _LAST_CHANCE)
+        explorer.survey = replace(survey, limits=limits)
+        stock = run(stock, stock.unseen(survey, calls), limits)
+    return stock
+
+
+def _seeds(kept: Explored, stock: Stock, survey: Survey) -> list[Node]:
+    """Examples first, and then those of middling length that ran the most."""
+    reach = {each.source: o.facts.reach for each, o in kept if o.status is Status.RETURNED}
+    examples = [call for call in stock.examples if survey.input(call).source in reach]
+    middling = stock.normal[len(stock.normal) // 4 : len(stock.normal) * 3 // 4 + 1]
+    ranked = sorted(middling[:: len(middling) // _SEEDS_TRIED + 1], key=lambda i: -reach[i.source])
+    examples.sort(key=complexity, reverse=True)
+    return [*examples[:_SEED_EXAMPLES], *(each.call for each in ranked[:_SEEDS])]

@@ -1,6 +1,8 @@
 """Learns which inputs are too much for the original, so that few of them are tried."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from optimizer.inputs.recipes import Node, scalars
 
@@ -25,40 +27,28 @@ def measures(call: Node) -> Measures:
     return tuple(found)
 
 
+@dataclass(frozen=True)
 class Frontier:
-    def __init__(self) -> None:
-        self._tried: list[tuple[Node, bool]] = []
-        self._measured: list[tuple[Measures, bool]] = []
-        self._caps: dict[int, float] = {}
+    caps: Mapping[int, float] = field(default_factory=dict)  # by place among the measures
+    tried: tuple[tuple[Node, bool], ...] = ()  # each with whether it was too much
 
     def admits(self, call: Node) -> bool:
-        return not self._caps or self._below_caps(measures(call))
+        found = measures(call) if self.caps else ()
+        return all(found[place] < cap for place, cap in self.caps.items())
 
-    def _below_caps(self, found: Measures) -> bool:
-        return all(found[place] < cap for place, cap in self._caps.items())
-
-    def note(self, call: Node, too_much: bool) -> None:
-        self._tried.append((call, too_much))
-
-    def learn(self) -> None:
-        """Cap the one measure that best explains the inputs that were too much."""
-        fresh = [(measures(call), too_much) for call, too_much in self._tried]
-        self._measured = [pair for pair in self._measured + fresh if self._below_caps(pair[0])]
-        self._tried = []
+    def knowing(self, tried: Sequence[tuple[Node, bool]]) -> "Frontier":
+        """With a cap on the one measure that best explains the inputs that were too much."""
+        known = (*self.tried, *tried)
+        if not any(too_much for _, too_much in tried):
+            return Frontier(self.caps, known)
+        known = tuple(pair for pair in known if self.admits(pair[0]))
+        measured = [(measures(call), not too_much) for call, too_much in known]
         best = (0.0, 0, math.inf)
-        for place in range(len(self._measured[0][0]) if self._measured else 0):
-            ranked = sorted(
-                ((found[place], not bad) for found, bad in self._measured), reverse=True
-            )
+        for place in range(len(measured[0][0]) if measured else 0):
+            ranked = sorted(((found[place], fine) for found, fine in measured), reverse=True)
             strikes = 0
             for count, (value, fine) in enumerate(ranked, 1):
                 strikes += not fine
-                if (
-                    not fine
-                    and value
-                    and strikes >= _FEWEST_STRIKES
-                    and strikes >= _CERTAINTY * count
-                ):
+                if not fine and value and strikes >= max(_FEWEST_STRIKES, _CERTAINTY * count):
                     best = max(best, (strikes * strikes / count, place, value))
-        if best[0]:
-            self._caps[best[1]] = best[2]
+        return Frontier({**self.caps, best[1]: best[2]} if best[0] else self.caps, known)

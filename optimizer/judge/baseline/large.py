@@ -5,106 +5,120 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from optimizer.execution.outcome import Outcome, Status
-from optimizer.execution.runner import Input, Limits
+from optimizer.execution.runner import Input, Limits, Runner
+from optimizer.inputs.domain import Domain
 from optimizer.inputs.generate import growth
 from optimizer.inputs.generate.plans import LATE_CHANGE, Plan, styles_for
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import build_seconds
-from optimizer.judge.baseline.original import Batch, Explored, Original
+from optimizer.judge.baseline.exploring import Batch, Explored
+from optimizer.judge.baseline.survey import Survey
 
-LARGE_DRAIN = 20_000
+DRAIN = 20_000
 # One size gets this share of one call's limit, observing its inputs included.
 _SIZE_SHARE = 0.12
 _SECONDS_PER_INPUT, _SECONDS_PER_BYTE = 0.002, 4e-8
+_MOST_AT_ONCE = 12
+# A call that is quicker than this says nothing of how it grows.
+_TELLING_SECONDS = 0.005
 
 
-class LargeInputs:
-    def __init__(
-        self, original: Original, seeds: Sequence[Node], normal: Sequence[Input], seed: int
-    ) -> None:
-        """The `seeds` are grown first, and then any of the inputs that returned normally."""
-        self._original = original
-        self._domain = original.survey.domain
-        self._seeds = seeds
-        self._normal = normal
-        self._seed = seed
+def batches(
+    runner: Runner,
+    survey: Survey,
+    seeds: Sequence[Node],
+    normal: Sequence[Input],
+    sizes: Sequence[int],
+    seconds: float,
+    literals: Literals | None = None,
+) -> Iterator[Batch]:
+    """Inputs of each size in many styles, as far as the original keeps up. The `seeds` are grown
+    first, and then any of the inputs that returned normally."""
+    plans = _plans(survey.domain, seeds, normal, Random(survey.criteria.seed))
+    limits = Limits(max(seconds, survey.limits.seconds), drain=DRAIN)
+    for size, following in zip(sizes, [*sizes[1:], 0], strict=False):
+        # A plan that is slow already is likely quadratic, and not worth a time-out.
+        too_slow = max(
+            limits.seconds * (size / following) ** 2 if following else math.inf, _TELLING_SECONDS
+        )
+        explored, plans = _of_size(
+            runner, survey, size, plans, literals or survey.literals, limits, too_slow
+        )
+        if not explored:
+            return
+        yield Batch.of(explored, limits)
 
-    def batches(self, sizes: Sequence[int], literals: Literals, seconds: float) -> Iterator[Batch]:
-        """Inputs of each size in many styles, as far as the original keeps up."""
-        plans = self._plans(Random(self._seed))
-        limits = Limits(max(seconds, self._original.limits.seconds), drain=LARGE_DRAIN)
-        for size, following in zip(sizes, [*sizes[1:], 0], strict=False):
-            # A plan that is slow already is likely quadratic, and not worth a time-out.
-            too_slow = limits.seconds * (size / following) ** 2 if following else math.inf
-            explored, plans = self._of_size(size, plans, literals, limits, max(too_slow, 0.005))
-            if not explored:
-                return
-            yield Batch(
-                [each for each, _ in explored], [outcome for _, outcome in explored], limits
+
+def _of_size(
+    runner: Runner,
+    survey: Survey,
+    size: int,
+    plans: list[Plan],
+    literals: Literals,
+    limits: Limits,
+    too_slow: float,
+) -> tuple[Explored, list[Plan]]:
+    """Also returns the plans that are worth trying on a larger size."""
+    kept: dict[str, tuple[Input, Outcome]] = {}
+    waiting = list(plans)
+    working: list[Plan] = []
+    slow: list[Plan] = []
+    spent, budget = 0.0, limits.seconds * _SIZE_SHARE
+    while waiting:
+        if spent > (budget if kept else 2 * limits.seconds):
+            break
+        # As many at once as the budget allows, going by those so far.
+        count = (
+            int(min(_MOST_AT_ONCE, max(1, (budget - spent) * len(working) / spent / 2)))
+            if spent
+            else 1
+        )
+        inputs = [
+            survey.input(growth.grow(survey.domain, literals, plan, size, survey.criteria.seed))
+            for plan in waiting[:count]
+        ]
+        outcomes = runner.observe(inputs, limits, survey.criteria.assume).outcomes
+        for each, outcome in zip(inputs, outcomes, strict=False):
+            plan = waiting.pop(0)
+            spent += limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
+            spent += (
+                _SECONDS_PER_INPUT
+                + build_seconds(each.source)
+                + len(outcome.body) * _SECONDS_PER_BYTE
             )
+            if outcome.is_usable:
+                kept[each.source] = each, outcome
+                working.append(plan)
+                if outcome.seconds > too_slow:
+                    slow.append(plan)
+    quick = [plan for plan in working if plan not in slow]
+    return list(kept.values()), quick + ([] if slow else waiting)
 
-    def _of_size(
-        self, size: int, plans: list[Plan], literals: Literals, limits: Limits, too_slow: float
-    ) -> tuple[Explored, list[Plan]]:
-        """Also returns the plans that are worth trying on a larger size."""
-        original = self._original
-        kept: dict[str, tuple[Input, Outcome]] = {}
-        waiting = list(plans)
-        working: list[Plan] = []
-        slow: list[Plan] = []
-        spent, budget = 0.0, limits.seconds * _SIZE_SHARE
-        while waiting:
-            if spent > (budget if kept else 2 * limits.seconds):
-                break
-            # As many at once as the budget allows, going by those so far.
-            count = (
-                int(min(12, max(1, (budget - spent) * len(working) / spent / 2))) if spent else 1
-            )
-            inputs = [
-                original.input(growth.grow(self._domain, literals, plan, size, self._seed))
-                for plan in waiting[:count]
-            ]
-            outcomes = original.runner.observe(inputs, limits, original.criteria.assume).outcomes
-            for each, outcome in zip(inputs, outcomes, strict=False):
-                plan = waiting.pop(0)
-                spent += limits.seconds if outcome.status is Status.TIMED_OUT else outcome.seconds
-                spent += (
-                    _SECONDS_PER_INPUT
-                    + build_seconds(each.source)
-                    + len(outcome.body) * _SECONDS_PER_BYTE
-                )
-                if outcome.is_usable and not outcome.facts.get("reached"):
-                    kept[each.source] = each, outcome
-                    working.append(plan)
-                    if outcome.seconds > too_slow:
-                        slow.append(plan)
-        quick = [plan for plan in working if plan not in slow]
-        return list(kept.values()), quick + ([] if slow else waiting)
 
-    def _plans(self, random: Random) -> list[Plan]:
-        if not self._seeds:
-            return []
-        favourites = ["random", "awkward", "equal", "huge", "ascending" + LATE_CHANGE, "literal"]
-        favourites += ["ascending", "few"]
-        favourites += ["words", "repeated", "literal", "distinct" + LATE_CHANGE, "stretched"]
-        favourites += ["scattered", "square", "descending", "mirrored" + LATE_CHANGE, "literal"]
-        plans = []
-        for turn, favourite in enumerate(favourites * 3):
-            seed = self._seeds[turn % len(self._seeds)]
-            if turn >= len(favourites) and self._normal:
-                seed = random.choice(self._normal).call
-                favourite = random.choice(["awkward", "repeated", "repeated", favourite])
-            options = [
-                styles_for(self._domain, *p) for p in self._domain.parts(self._domain.shape, seed)
-            ]
-            styles = []
-            for known in options:
-                wanted = favourite.removesuffix(LATE_CHANGE) in known
-                style = favourite if wanted else random.choice(known) if turn else known[0]
-                if len(options) > 1 and random.random() < (0.25 if wanted else 0.6):
-                    style = "small"
-                styles.append(style)
-            if set(styles) - {"small", "two", "zero"}:
-                plans.append(Plan(seed, tuple(styles)))
-        return plans
+def _plans(
+    domain: Domain, seeds: Sequence[Node], normal: Sequence[Input], random: Random
+) -> list[Plan]:
+    if not seeds:
+        return []
+    favourites = ["random", "awkward", "equal", "huge", "ascending" + LATE_CHANGE, "literal"]
+    favourites += ["ascending", "few"]
+    favourites += ["words", "repeated", "literal", "distinct" + LATE_CHANGE, "stretched"]
+    favourites += ["scattered", "square", "descending", "mirrored" + LATE_CHANGE, "literal"]
+    plans = []
+    for turn, favourite in enumerate(favourites * 3):
+        seed = seeds[turn % len(seeds)]
+        if turn >= len(favourites) and normal:
+            seed = random.choice(normal).call
+            favourite = random.choice(["awkward", "repeated", "repeated", favourite])
+        options = [styles_for(domain, *p) for p in domain.parts(domain.shape, seed)]
+        styles = []
+        for known in options:
+            wanted = favourite.removesuffix(LATE_CHANGE) in known
+            style = favourite if wanted else random.choice(known) if turn else known[0]
+            if len(options) > 1 and random.random() < (0.25 if wanted else 0.6):
+                style = "small"
+            styles.append(style)
+        if set(styles) - {"small", "two", "zero"}:
+            plans.append(Plan(seed, tuple(styles)))
+    return plans

@@ -2,177 +2,204 @@
 
 import ast
 import math
-from collections.abc import Callable, Sequence
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
-from typing import Any, NamedTuple
 
 from optimizer.errors import BadInput, Unavailable
-from optimizer.execution.outcome import Status
-from optimizer.execution.runner import Input, Limits, Runner
-from optimizer.inputs import recipes, shapes
-from optimizer.inputs.domain import Domain, Parameter
+from optimizer.execution.outcome import Outcome, Status
+from optimizer.execution.runner import LONGEST_CALL, Input, Limits, Runner
+from optimizer.inputs import recipes
+from optimizer.inputs.domain import Domain
+from optimizer.inputs.generate import strategies
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.infer import literals
 from optimizer.inputs.infer.filling import fill
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.infer.usage import attributes_used, classes_tested
 from optimizer.inputs.recipes import Node
-from optimizer.inputs.rendering import for_guest
-from optimizer.inputs.shapes import STR, contains, of
-from optimizer.judge.search.coverage import Code
+from optimizer.inputs.rendering import for_user
+from optimizer.inputs.shrinking import complexity
+from optimizer.judge.baseline.code import Code
 from optimizer.judge.types import Criteria
 from optimizer.source.analysis.calls import known_calls
-from optimizer.source.analysis.syntax import bindings, mutates, outline, parse
+from optimizer.source.analysis.names import reads
 from optimizer.source.types import Target
+from sandbox.guest.protocol.calls import FindMissing
+from sandbox.guest.protocol.shapes import Capture, Captured, Describe, Description
 
-# The slowest call that is still judged, with room for the tracer and a busy machine.
-LONGEST_CALL = 15.0
-_TRIES_PER_GUESS = 30
+# A small input that takes longer than this is taken as out of the domain.
+_SMALL_CALL = 0.04
+# Enough inputs to tell which guess runs furthest, and which patterns a call puts together.
+_TRIES_PER_GUESS, _TRIES_FOR_PATTERNS = 30, 60
+# The time limit is set by a few of the simplest third of this many inputs.
+_DRAWN_FOR_TIMES, _TIMED = 120, 5
+# Hypothesis takes some 50 ms to draw the matches of one pattern.
+_MOST_PATTERNS, _MOST_MATCHES = 8, 80
 
-# Gives the calls that a command really made, once the parameters are known.
-Recorded = Callable[[Domain, Runner], list[Node]]
 
-
-class Survey(NamedTuple):
+@dataclass(frozen=True)
+class Survey:
+    target: Target
+    criteria: Criteria
+    code: Code
     domain: Domain
-    examples: list[Node]
+    examples: tuple[Node, ...]
     literals: Literals
+    limits: Limits = Limits(_SMALL_CALL)  # noqa: RUF009
+    # Of a simple call: its own time, and that with the time to observe it.
+    usual_seconds: float = 1e-6
+    usual_cost: float = 1e-6
+    too_much: str = ""  # the limit on size that even the simplest calls pass
+
+    def input(self, call: Node) -> Input:
+        return Input.of(self.domain, call)
+
+    def show(self, each: Input) -> str:
+        return for_user(self.domain, each.call)
+
+    def variation(self, random: Random) -> Variation:
+        return Variation(self.domain, self.literals, random)
 
 
-def survey(
-    target: Target, code: Code, runner: Runner, criteria: Criteria, recorded: Recorded
-) -> Survey:
-    conditions = [_condition(text) for text in criteria.assume]
-    answers = runner.ask(
-        "describe",
-        Limits(LONGEST_CALL),
-        names=code.names,
-        attributes=attributes_used(code.definition),
-        tested=classes_tested(code.definition),
-        mutators=_mutators(target, code),
+def declared(target: Target, code: Code, runner: Runner, criteria: Criteria) -> Survey:
+    """What the signature, the examples and the project's literal calls say."""
+    index, function = code.index, code.units[0]
+    mutators = {
+        m.qualname
+        for unit in code.units
+        if unit.path == function.path
+        for m in index.mutators(unit)
+        if m not in code.units
+    }
+    files = dict.fromkeys(unit.path for unit in code.units)
+    methods = (unit for path in files for unit in index.units(path) if unit.receiver)
+    order = Describe(
+        sorted(code.names),
+        attributes_used(code.definition),
+        classes_tested(code.definition),
+        sorted(name for name in mutators if "." not in name and name != "main"),
+        sorted({name for unit in methods if index.changes_self(unit) for name in unit.names}),
     )
-    if not answers:
+    answer = next(iter(runner.ask(order, Description)), None)
+    if answer is None:
         raise Unavailable(f"the signature of {target.qualname} could not be read in the sandbox")
-    declared = _declared(target, answers[0])
-    _check_names(target, declared, criteria.assume, runner)
-    examples = _examples(target, declared, runner, criteria.examples)
-    examples += recorded(declared, runner)
-    working = _returning(declared, examples, runner)
-    found = literals.from_code([*code.used, *conditions, *_functions_in(conditions, target)])
-    found |= literals.from_values(value for call in working for value in recipes.scalars(call))
-    found |= literals.from_values(answers[0]["constants"])
-    found |= Literals(patterns=tuple(answers[0]["patterns"]))
-    score = partial(_score, runner, criteria, found)
-    domain = fill(target, declared, working, score, narrow=bool(criteria.examples))
-    return Survey(domain, examples, found)
+    domain = Domain(target.qualname, target.kind, tuple(answer.parameters), answer.classes)
+    conditions = [_condition(text, domain, runner) for text in criteria.assume]
+    helpers = [u.node for u in index.units(target.file) if u.qualname in reads(*conditions)]
+    found = code.literals | literals.from_code([*conditions, *helpers])
+    found |= literals.from_values(answer.constants) | Literals(patterns=tuple(answer.patterns))
+    examples = _examples(target, domain, runner, criteria.examples)
+    return Survey(target, criteria, code, domain, tuple(examples), found)
 
 
-def _mutators(target: Target, code: Code) -> list[str]:
-    """The module's other functions that change a global which the target reads."""
-    tree = parse(target.text)
-    read = bindings(tree).keys() & set(code.names)
-    found = []
-    for name, function in outline(tree).functions.items():
-        if "." not in name and function not in code.used:
-            nodes = list(ast.walk(function))
-            local = {
-                n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-            }
-            local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-            rebound = {each for n in nodes if isinstance(n, ast.Global) for each in n.names}
-            if read & (rebound | (mutates(nodes) - local)) and name != "main":
-                found.append(name)
-    return found
+def completed(survey: Survey, runner: Runner, recorded: Sequence[Node]) -> Survey:
+    """With these further examples, a shape for each parameter, and limits that suit its speed."""
+    examples = (*survey.examples, *recorded)
+    # A call that raises may be a test of bad input, and says nothing of the usual types.
+    outcomes = runner.observe([*map(survey.input, examples)], Limits(LONGEST_CALL)).outcomes
+    working = [c for c, o in zip(examples, outcomes, strict=False) if o.status is Status.RETURNED]
+    values = (value for call in working for value in recipes.scalars(call))
+    survey = replace(
+        survey, examples=examples, literals=survey.literals | literals.from_values(values)
+    )
+    score = partial(_score, survey, runner)
+    narrow = bool(survey.criteria.examples)
+    survey = replace(
+        survey, domain=fill(survey.target, survey.domain, working, score, narrow=narrow)
+    )
+    return _with_limits(_with_patterns(survey, runner), runner)
 
 
-def _condition(text: str) -> ast.expr:
+def with_matches(found: Literals) -> Literals:
+    """Add texts that the code's regular expressions match."""
+    patterns = found.patterns[:_MOST_PATTERNS]
+    texts = tuple(text for pattern in patterns for text in strategies.matching(pattern) if text)
+    return Literals(texts=texts[:: len(texts) // _MOST_MATCHES + 1]) | found
+
+
+def _condition(text: str, domain: Domain, runner: Runner) -> ast.expr:
+    """A misspelt name would otherwise exclude every input."""
     try:
-        return ast.parse(text.strip(), mode="eval").body
+        condition = ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError) as error:
         raise BadInput(f"--assume {text!r} is not a Python expression: {error}") from None
-
-
-def _functions_in(conditions: list[ast.expr], target: Target) -> list[ast.AST]:
-    functions = outline(parse(target.text)).functions
-    names = [node.id for c in conditions for node in ast.walk(c) if isinstance(node, ast.Name)]
-    return [functions[name] for name in names if name in functions]
-
-
-def _check_names(target: Target, domain: Domain, assume: Sequence[str], runner: Runner) -> None:
-    """A misspelt name would otherwise exclude every input."""
     parameters = [parameter.name for parameter in domain.parameters]
-    for text in assume:
-        names = [
-            node for node in ast.walk(_condition(text)) if isinstance(node, ast.Name | ast.arg)
-        ]
-        bound = {
-            n.arg if isinstance(n, ast.arg) else n.id
-            for n in names
-            if not isinstance(getattr(n, "ctx", None), ast.Load)
-        }
-        free = {n.id for n in names if isinstance(n, ast.Name)} - bound - set(parameters)
-        code = f"' '.join(sorted({free!r} - set(globals()) - set(dir(__import__('builtins')))))"
-        for missing in runner.ask("evaluate", Limits(LONGEST_CALL), code=code):
-            if missing != "''":
-                raise BadInput(
-                    f"--assume {text!r} uses {missing}, which {target.qualname} cannot see",
-                    f"Its parameters are: {', '.join(parameters) or 'none'}.",
-                )
-
-
-def _declared(target: Target, answer: dict[str, Any]) -> Domain:
-    parameters = []
-    for entry in answer["parameters"]:
-        shape, kind = shapes.from_guest(entry["shape"]), entry["kind"]
-        if kind == "VAR_POSITIONAL":
-            shape = of("tuple", shape)
-        elif kind == "VAR_KEYWORD":
-            shape = of("dict", STR, shape)
-        source = (
-            "annotation" if entry["annotated"] else "class" if contains(shape, "ref") else "default"
+    assigned = {n.target.id for n in ast.walk(condition) if isinstance(n, ast.NamedExpr)}
+    free = sorted(reads(condition) - assigned - set(parameters))
+    for missing in filter(None, runner.ask(FindMissing(free), list[str])):
+        raise BadInput(
+            f"--assume {text!r} uses {' '.join(missing)!r}, which {domain.qualname} cannot see",
+            f"Its parameters are: {', '.join(parameters) or 'none'}.",
         )
-        parameters.append(Parameter(entry["name"], kind, entry["optional"], shape, source))
-    classes = {name: shapes.from_guest(shape) for name, shape in answer["classes"].items()}
-    return Domain(target.qualname, target.kind, tuple(parameters), classes)
+    return condition
 
 
 def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[str]) -> list[Node]:
     texts = [*given, *known_calls(target)]
-    answers = runner.ask("capture", Limits(LONGEST_CALL), calls=texts) if texts else []
-    calls = []
-    for place, text in enumerate(texts):
-        answer: dict[str, Any] = (
-            answers[place] if place < len(answers) else {"error": "it did not finish"}
-        )
-        if "arguments" in answer:
-            values = {k: recipes.from_guest(v) for k, v in answer["arguments"].items()}
-            calls.append(domain.call_of(values))
-        elif place < len(given):
+    answers = runner.ask(Capture(texts), Captured) if texts else []
+    unfinished = [Captured({}, "it did not finish")]
+    for text, answer in zip(given, answers + unfinished, strict=False):
+        if answer.error:
             raise BadInput(
-                f"--example {text!r} cannot be used: {answer['error']}",
+                f"--example {text!r} cannot be used: {answer.error}",
                 f"Give one call of {target.qualname}, as it would be written inside its module.",
             )
-    return calls
+    return [domain.call_of(answer.arguments) for answer in answers if not answer.error]
 
 
-def _returning(domain: Domain, calls: list[Node], runner: Runner) -> list[Node]:
-    """A call that raises may be a test of bad input, and says nothing of the usual types."""
-    if not calls:
-        return []
-    inputs = [Input(call, for_guest(domain, call)) for call in calls]
-    outcomes = runner.observe(inputs, Limits(LONGEST_CALL, trace=0)).outcomes
-    return [c for c, o in zip(calls, outcomes, strict=False) if o.status is Status.RETURNED]
+def _drawn(survey: Survey, count: int) -> list[Node]:
+    variation = survey.variation(Random(survey.criteria.seed))
+    return [variation.fresh() for _ in range(count)]
 
 
-def _score(runner: Runner, criteria: Criteria, found: Literals, domain: Domain) -> float:
-    variation = Variation(domain, found, Random(criteria.seed))
-    calls = [variation.fresh() for _ in range(_TRIES_PER_GUESS)]
-    inputs = [Input(call, for_guest(domain, call)) for call in calls]
-    inputs.sort(key=lambda each: len(each.source))
-    outcomes = runner.observe(inputs, Limits(0.05), criteria.assume).outcomes
+def _score(survey: Survey, runner: Runner, domain: Domain) -> float:
+    survey = replace(survey, domain=domain)
+    inputs = sorted(
+        map(survey.input, _drawn(survey, _TRIES_PER_GUESS)), key=lambda i: len(i.source)
+    )
+    outcomes = runner.observe(inputs, survey.limits, survey.criteria.assume).outcomes
     fitting = [o for o in outcomes if o.status not in (Status.TRIPPED, Status.EXCLUDED)]
     returns = any(outcome.status is Status.RETURNED for outcome in outcomes)
-    return (
-        (1 + returns) * sum(len(o.arcs) for o in outcomes) * math.sqrt(len(fitting) / len(outcomes))
-    )
+    marks = {mark for outcome in outcomes for mark in outcome.facts.marks}
+    return (1 + returns) * len(marks) * math.sqrt(len(fitting) / len(outcomes))
+
+
+def _with_patterns(survey: Survey, runner: Runner) -> Survey:
+    """A pattern that is put together at run time shows only once the original has run."""
+    found = survey.literals
+    if not {"re", "match", "search", "compile"}.isdisjoint(survey.code.names):
+        calls = [*survey.examples[:_TIMED], *_drawn(survey, _TRIES_FOR_PATTERNS)]
+        end = runner.observe([*map(survey.input, calls)], survey.limits).end
+        found |= Literals(patterns=tuple(end.patterns))
+    return replace(survey, literals=with_matches(found))
+
+
+def _with_limits(survey: Survey, runner: Runner) -> Survey:
+    """Set the time limit by what the simplest inputs take."""
+    drawn = sorted(dict.fromkeys(_drawn(survey, _DRAWN_FOR_TIMES)), key=complexity)
+    simple = drawn[: len(drawn) // 3 + 1 : len(drawn) // (3 * _TIMED) + 1][:_TIMED]
+    inputs = [*map(survey.input, [*survey.examples[:2], *simple])]
+    for seconds in (_SMALL_CALL, 1.0, LONGEST_CALL):
+        tried = inputs if seconds < LONGEST_CALL else inputs[:1]
+        outcomes: list[Outcome] = []
+        for each in tried:
+            outcomes += runner.observe([each], Limits(seconds), survey.criteria.assume).outcomes
+            if len(outcomes) == min(2, len(tried)) and all(o.facts.too_much for o in outcomes):
+                return replace(survey, too_much=outcomes[0].facts.too_much)
+        returned = [outcome.facts for outcome in outcomes if outcome.status is Status.RETURNED]
+        late = sum(outcome.status is Status.TIMED_OUT for outcome in outcomes)
+        if returned and (len(returned) > late or seconds > _SMALL_CALL):
+            times = [facts.seconds for facts in returned]
+            limits = Limits(max(_SMALL_CALL, min(LONGEST_CALL, 4 * statistics.median_high(times))))
+            # The first call in a process may import or compile what later ones find ready.
+            again = runner.observe(inputs[:1] * 2, limits).outcomes[-1].facts
+            usual = min(statistics.median(times), again.seconds)
+            cost = min(statistics.median(facts.cost for facts in returned), again.cost)
+            cost = max(usual, cost, survey.usual_cost)
+            return replace(survey, limits=limits, usual_seconds=usual, usual_cost=cost)
+        if not late:
+            break
+    return survey

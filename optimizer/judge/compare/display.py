@@ -32,7 +32,7 @@ def display(outcome: Outcome, aspect: str) -> str:
         case Status.TIMED_OUT:
             return "runs out of time"
         case Status.CRASHED:
-            return f"crashes: {outcome.facts['error']}"
+            return f"crashes: {outcome.facts.error}"
     try:
         return _display(outcome, outcome.tree(), aspect)
     except (TypeError, IndexError, KeyError, AttributeError, ValueError) as error:
@@ -52,7 +52,7 @@ def _display(outcome: Outcome, tree: Tree, aspect: str) -> str:
         said.append(writer.write(aspects["result"]))
     if "items" in aspects:
         said.append(f"yields {writer.write(aspects['items'])}")
-    if error := outcome.facts.get("error"):
+    if error := outcome.facts.error:
         text, state = (
             tree.parts[aspects["message"][0]].items if "message" in aspects else ("", None)
         )

@@ -1,11 +1,12 @@
-"""What `--allow rounding` admits: as much as the original moves when its inputs are nudged."""
+"""What rounding explains: a unit in the last place for each operation, or as much as the original
+moves when its inputs are nudged."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from random import Random
 
 from optimizer.execution.outcome import Status, Tree
-from optimizer.judge.compare.walk import Place, Walk
+from optimizer.judge.compare.walk import ULPS, Excuses, Place, Walk
 
 NUDGES = 12
 _NUDGE_ULPS = 4
@@ -13,6 +14,24 @@ _NUDGE_ULPS = 4
 _MOVEMENT_MARGIN = 4
 # Beyond this, the order of a sum or a product decides whether it overflows.
 _HUGE = 1e150
+# A number may be a count of steps, whose errors add up as its root. None counts beyond this.
+_MOST_STEPS = 10**6
+
+
+def operations(inputs: Iterable[object]) -> float:
+    """The units in the last place that a call on these scalars may lose."""
+    steps = (min(abs(each), _MOST_STEPS) if type(each) is int else 1 for each in inputs)
+    return ULPS + sum(2 * max(1, math.sqrt(each)) for each in steps)
+
+
+def within(tolerance: float, excused: Excuses, inputs: Iterable[object]) -> Excuses:
+    """Never beyond the tolerance. An integer cannot be nudged, but rounds as it becomes a float."""
+    whole = (abs(each) for each in inputs if type(each) is int and abs(each) < _HUGE)
+    rounded = _NUDGE_ULPS * math.ulp(max(whole, default=0))
+    return lambda place, expected, actual: (
+        math.isclose(expected, actual, rel_tol=tolerance)
+        and (abs(actual - expected) <= rounded or excused(place, expected, actual))
+    )
 
 
 def nudge(value: float, random: Random) -> float:
@@ -22,7 +41,7 @@ def nudge(value: float, random: Random) -> float:
 
 def excuses(
     expected: Tree, nudged: Iterable[Tree], status: Status, inputs: Iterable[object]
-) -> Callable[[Place, float, float], bool]:
+) -> Excuses:
     """For a `Walk`, from the original's outcomes on nudged inputs and the inputs' own scalars."""
     movement: dict[Place, float] = {}
 

@@ -3,11 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from optimizer.execution.outcome import Garbled, Outcome, Part, Status, Tree
 
+TOLERANCE = 1e-9
+# What a few operations in another order may lose.
+ULPS = 16
 # In the order in which a reader would want to hear of them.
 _ASPECTS = {
     "exception": "the exception",
@@ -37,6 +40,8 @@ _PRECISIONS = {"float16": 11 / 53, "float32": 24 / 53, "complex64": 24 / 53}
 _CAPTURED = "<captured>"
 
 Place = tuple[int, int | str]  # in the original's outcome: a node number, and an item or attribute
+# May pass a pair of floats that is not close.
+Excuses = Callable[[Place, float, float], bool]
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Difference:
     # The attributes and globals on the way to it, any of which `--allow state:` could name.
     names: tuple[str, ...] = ()
     floats: bool = False
+    is_close: bool = False  # two floats within the tolerance, but further apart than rounding
     # Neither the same nor known to differ.
     incomparable: bool = False
 
@@ -59,17 +65,20 @@ class _Pair(NamedTuple):
 
 
 class Walk:
-    """One comparison of two outcomes. `excuses` may pass a pair of floats that is not close."""
+    """One comparison of two outcomes. Floats are close within `ulps` units in the last place, and
+    never beyond the tolerance. A tolerance above the default is the only limit."""
 
     def __init__(
         self,
         tolerance: float,
         ignored: frozenset[str] = frozenset(),
-        excuses: Callable[[Place, float, float], bool] = lambda place, expected, actual: False,
+        excuses: Excuses | None = None,
+        ulps: float = ULPS,
     ) -> None:
         self._tolerance = tolerance
         self._ignored = ignored
         self._excuses = excuses
+        self._ulps = ulps if tolerance <= TOLERANCE else math.inf
         self.exact = True
         self._seen: set[tuple[int, int]] = set()
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
@@ -78,7 +87,7 @@ class Walk:
         self._doubt: Difference | None = None
 
     def outcomes(self, expected: Outcome, actual: Outcome) -> Difference | None:
-        if expected.body == actual.body and not expected.has_opaque_part:
+        if expected.body == actual.body and not expected.facts.opaque:
             return None
         return ending(expected, actual) or self.trees(
             expected.tree(), actual.tree(), expected.status
@@ -144,8 +153,8 @@ class Walk:
                 return found
         return None
 
-    def _differs(self, names: tuple[str, ...], how: str = "", floats: bool = False) -> Difference:
-        return Difference(self._current, f"{self._subject} differs{how}", names, floats)
+    def _differs(self, names: tuple[str, ...], how: str = "") -> Difference:
+        return Difference(self._current, f"{self._subject} differs{how}", names)
 
     def _scalars(self, pair: _Pair) -> Difference | None:
         expected, actual = pair.expected, pair.actual
@@ -159,8 +168,13 @@ class Walk:
         if expected == actual:
             return self._differs(pair.names, " in the sign of a zero")
         close = math.isclose(expected, actual, rel_tol=pair.tolerance)
-        if not close and not self._excuses(pair.place, expected, actual):
-            return self._differs(pair.names, floats=True)
+        # A narrower float's own tolerance is already only some hundreds of its units.
+        is_narrow = pair.tolerance > self._tolerance
+        rounds = is_narrow or abs(expected - actual) <= self._ulps * math.ulp(expected)
+        if not (close and rounds) and not (
+            self._excuses and self._excuses(pair.place, expected, actual)
+        ):
+            return replace(self._differs(pair.names), floats=True, is_close=close)
         self.exact = False
         return None
 
@@ -170,7 +184,10 @@ class Walk:
             return None
         self._seen.add(numbers)
         expected, actual = self._trees[0].parts[numbers[0]], self._trees[1].parts[numbers[1]]
-        if expected.type != actual.type or expected.kind != actual.kind:
+        # A class that has moved to another module is among the ignored names.
+        names = {each.type.rpartition(".")[2] for each in (expected, actual)}
+        has_moved = len(names) == 1 and names <= self._ignored
+        if (expected.type != actual.type and not has_moved) or expected.kind != actual.kind:
             return self._differs(pair.names, f" in type ({expected.type} became {actual.type})")
         if expected.kind == "opaque" or (
             expected.kind == "code" and expected.items != actual.items
@@ -227,7 +244,7 @@ def _type_of(value: Any, tree: Tree) -> str:
 
 def ending(expected: Outcome, actual: Outcome) -> Difference | None:
     """A difference in how the call ended, if there is one."""
-    before, after = expected.facts.get("error"), actual.facts.get("error")
+    before, after = expected.facts.error, actual.facts.error
     match actual.status:
         case Status.TIMED_OUT:
             return Difference(

@@ -6,78 +6,93 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from optimizer.execution.outcome import Outcome, Status
-from optimizer.execution.runner import Input, Limits, Runner
+from optimizer.execution.runner import Input, Limits
 from optimizer.inputs.shrinking import complexity, shrinks
 from optimizer.judge.baseline.original import Original
+from optimizer.judge.baseline.runners import Runners
 from optimizer.judge.compare.display import display
-from optimizer.judge.compare.sameness import Call, Sameness
 from optimizer.judge.compare.walk import Difference
-from optimizer.judge.types import Counterexample
+from optimizer.judge.search.sameness import Call, Sameness
+from optimizer.judge.types import Counterexample, Objection
 
-_SHRINK_ROUNDS = 60
-_SHRINK_SECONDS = 4.0
-_TRIES_PER_ROUND = 50
-_CHARACTERS_PER_ROUND = 60_000
-_HISTORY_TRIES = 60
+# A counterexample that is still long after this is shown as it is.
+_SHRINK_ROUNDS, _SHRINK_SECONDS, _EARLIER_TRIES = 60, 4.0, 60
+# So many smaller inputs cost about as much as the fork that tries them.
+_TRIES_PER_ROUND, _CHARACTERS_PER_ROUND = 50, 60_000
 
 
 @dataclass(frozen=True)
-class Finding:
+class Refutation:
     difference: Difference
     call: Call
     limits: Limits
     script: str
 
     @property
-    def counterexample(self) -> Counterexample:
+    def objection(self) -> Objection:
         shown = (
             display(outcome, self.difference.aspect)
             for outcome in (self.call.expected, self.call.actual)
         )
-        return Counterexample(self.script, *shown)
+        return Objection(self.difference.reason, Counterexample(self.script, *shown))
 
 
+class Differs(Exception):
+    """Ends a search."""
+
+    def __init__(self, refutation: Refutation) -> None:
+        self.refutation = refutation
+
+
+@dataclass(frozen=True)
 class Investigation:
-    def __init__(self, original: Original, candidate: Runner, sameness: Sameness) -> None:
-        self._original = original
-        self._candidate = candidate
-        self._sameness = sameness
+    original: Original
+    candidate: Runners
+    sameness: Sameness
+    shrinks: bool = True
 
-    def confirm(self, inputs: Sequence[Input], limits: Limits) -> Finding | None:
+    def is_steady(self, inputs: Sequence[Input], expected: Outcome, limits: Limits) -> bool:
+        """Whether the last of these calls still has that outcome on the original."""
+        run = self.original.runners.exact.observe(inputs, limits.roomier())
+        return run.outcomes[-1].body == expected.body
+
+    def confirm(self, inputs: Sequence[Input], limits: Limits) -> Refutation | None:
         """The last of these inputs seemed to differ, when run after the others."""
         *earlier, suspect = inputs
         limits = limits.roomier()
         if found := self._reproduce([suspect], limits):
-            return self._shrunk(found, limits)
+            return self._shrunk(found, limits) if self.shrinks else found
         if earlier and (found := self._reproduce(inputs, limits)):
-            return self._shortened(earlier, found, limits)
+            return self._shortened(earlier, found, limits) if self.shrinks else found
         return None
 
-    def _reproduce(self, inputs: Sequence[Input], limits: Limits) -> Finding | None:
-        original = self._original
-        expected = original.runner.observe(inputs, limits).outcomes
+    def _reproduce(self, inputs: Sequence[Input], limits: Limits) -> Refutation | None:
+        original, survey = self.original.runners, self.original.survey
+        expected = original.exact.observe(inputs, limits).outcomes
         if len(expected) < len(inputs) or not expected[-1].in_domain:
             return None
-        call = Call(inputs[-1], expected[-1], self._candidate.observe(inputs, limits).outcomes[-1])
-        for _, difference in self._sameness.differences([call], limits):
-            if original.disagrees(
+        call = Call(
+            inputs[-1], expected[-1], self.candidate.exact.observe(inputs, limits).outcomes[-1]
+        )
+        for _, difference in self.sameness.differences([call], limits):
+            if self.sameness.is_unsteady(
                 call.input, call.expected, original.twin.observe(inputs, limits).outcomes[-1]
             ):
                 return None
             if len(inputs) > 1:
                 difference = replace(difference, reason=f"after earlier calls, {difference.reason}")
-            return Finding(
+            return Refutation(
                 difference,
                 call,
                 limits,
-                _script([original.show(each) for each in inputs], expected),
+                _script([survey.show(each) for each in inputs], expected),
             )
         return None
 
-    def _shortened(self, earlier: list[Input], found: Finding, limits: Limits) -> Finding:
+    def _shortened(self, earlier: list[Input], found: Refutation, limits: Limits) -> Refutation:
         """Drop the earlier calls that the difference does not need."""
         cut, start = len(earlier) // 2, 0
-        for _ in range(_HISTORY_TRIES):
+        for _ in range(_EARLIER_TRIES):
             if not cut:
                 break
             rest = earlier[:start] + earlier[start + cut :]
@@ -89,11 +104,11 @@ class Investigation:
                 cut, start = min(cut, len(earlier)) // 2, 0
         return found
 
-    def _shrunk(self, found: Finding, limits: Limits) -> Finding:
+    def _shrunk(self, found: Refutation, limits: Limits) -> Refutation:
         # The smallest input that is too slow would be one that only just is.
         if (
             found.call.actual.status is Status.TIMED_OUT
-            or found.call.actual.facts.get("error") == "MemoryError"
+            or found.call.actual.facts.error == "MemoryError"
         ):
             return found
         quick = replace(limits, seconds=0.05 + 3 * max(o.seconds for o in found.call[1:]))
@@ -107,8 +122,8 @@ class Investigation:
 
     def _untried(self, best: Input, tried: set[str]) -> list[Input]:
         inputs: list[Input] = []
-        for call in islice(shrinks(self._original.survey.domain, best.call), 8 * _TRIES_PER_ROUND):
-            each = self._original.input(call)
+        for call in islice(shrinks(self.original.survey.domain, best.call), 8 * _TRIES_PER_ROUND):
+            each = self.original.survey.input(call)
             if each.source not in tried:
                 tried.add(each.source)
                 inputs.append(each)
@@ -117,18 +132,18 @@ class Investigation:
         return sorted(inputs, key=lambda each: complexity(each.call))
 
     def _smallest_differing(self, inputs: list[Input], limits: Limits) -> Input | None:
-        original = self._original
-        outcomes = original.runner.observe(inputs, limits, original.criteria.assume).outcomes
+        original, survey = self.original.runners, self.original.survey
+        outcomes = original.exact.observe(inputs, limits, survey.criteria.assume).outcomes
         kept: list[tuple[Input, Outcome]] = [
             p for p in zip(inputs, outcomes, strict=False) if p[1].in_domain
         ]
         if not kept:
             return None
-        actual = self._candidate.observe([each for each, _ in kept], limits).outcomes
+        actual = self.candidate.exact.observe([each for each, _ in kept], limits).outcomes
         calls = [Call(*pair, outcome) for pair, outcome in zip(kept, actual, strict=False)]
         calls = [call for call in calls if call.actual.status is not Status.TIMED_OUT]
         return next(
-            (calls[place].input for place, _ in self._sameness.differences(calls, limits)), None
+            (calls[place].input for place, _ in self.sameness.differences(calls, limits)), None
         )
 
 
@@ -136,10 +151,10 @@ def _script(calls: list[str], outcomes: list[Outcome]) -> str:
     """An earlier call that raises must not end the script."""
     lines = []
     for text, outcome in zip(calls[:-1], outcomes, strict=False):
-        lines.append(text if outcome.status is Status.RETURNED else surviving(text))
+        lines.append(text if outcome.status is Status.RETURNED else _surviving(text))
     return "\n".join([*lines, calls[-1]])
 
 
-def surviving(statements: str) -> str:
+def _surviving(statements: str) -> str:
     *setup, call = statements.split("\n")
     return "\n".join([*setup, f"try: {call}", "except Exception: pass"])

@@ -1,29 +1,14 @@
 """The end of a job that covered many functions, for a person at a terminal."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterator
 
 from rich.text import Text
 
-from optimizer.events import Fixed, Review
+from optimizer.events import Fixed
 from optimizer.report.scan.findings import as_text
 from optimizer.report.terminal.summary import diff_lines, labelled
 from optimizer.report.text import literal, one_line
-from optimizer.units import counted
-
-
-def review_lines(review: Review) -> Iterator[Text]:
-    for each in review.skipped:
-        word, style = ("error:", "red") if each.target in review.broken else ("skipped", "yellow")
-        yield literal(one_line(f"{word} {each.target}: {each.reason}"), style)
-    verdicts = Counter(result.candidates[0].verdict for result in review.results)
-    counts = "".join(f", {count:,} {verdict}" for verdict, count in verdicts.items())
-    yield literal(
-        f"{counted(len(review.results), 'changed function')} judged against "
-        f"{review.merge_base[:12]}{counts}{' (interrupted)' if review.interrupted else ''}.",
-        "bold",
-    )
 
 
 def fixed_lines(fixed: Fixed) -> Iterator[Text]:

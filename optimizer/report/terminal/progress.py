@@ -40,7 +40,6 @@ _STEPS = {
     "baseline": "recording outcomes",
     "check": "comparing behaviour",
     "time": "timing",
-    "commands": "running the command with the patch",
 }
 
 
@@ -55,6 +54,9 @@ class PlainProgress:
             case StageChanged():
                 line = None if event == self._stage else literal(_stage(event))
                 self._stage = event
+            case Judging(step) if self._stage == StageChanged("judge"):
+                # A whole branch has no rounds to show that it is getting on.
+                line = literal(one_line(_STEPS.get(step, step)), "dim")
             case Progress(kind=kind) if kind != "notice":
                 due = time.monotonic() - self._last_line >= PLAIN_PROGRESS_SECONDS
                 line = literal(_amount(event)) if due else None

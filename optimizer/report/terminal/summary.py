@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from optimizer.cutting import shortened, where_it_differs
-from optimizer.events import Candidate, Optimization, Proposal, Verification
+from optimizer.events import Candidate, Optimization, Proposal, Review, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.record.layout import PAGE, PULL_REQUEST, PYTEST_FILE
 from optimizer.refine.types import Failure, Usage
@@ -82,7 +82,17 @@ def name_of(candidate: Candidate) -> str:
 
 def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
     yield verdict_row(name_of(candidate).ljust(width), candidate)
-    if example := candidate.counterexample:
+    yield from counterexample_lines(candidate)
+    if isinstance(candidate, Proposal) and (claim := claim_of(candidate)):
+        yield labelled("claimed", claim, indent=4)
+    if candidate.accept_command:
+        kinds = " and ".join(candidate.near_miss)
+        offer = f"It differs only by {kinds}. If that is fine, this takes it with no model call:"
+        yield labelled("near miss", f"{offer}\n{candidate.accept_command}", "yellow", indent=4)
+
+
+def counterexample_lines(assessment: Assessment) -> Iterator[Text]:
+    if example := assessment.counterexample:
         values = {
             "call": shortened(example.call, VALUE_CHARACTERS),
             "original": where_it_differs(example.original, example.candidate, VALUE_CHARACTERS),
@@ -90,12 +100,6 @@ def _candidate(candidate: Candidate, width: int) -> Iterator[Text]:
         }
         for label, value in values.items():
             yield labelled(label, value, indent=4)
-    if isinstance(candidate, Proposal) and (claim := claim_of(candidate)):
-        yield labelled("claimed", claim, indent=4)
-    if candidate.accept_command:
-        kinds = " and ".join(candidate.near_miss)
-        offer = f"It differs only by {kinds}. If that is fine, this takes it with no model call:"
-        yield labelled("near miss", f"{offer}\n{candidate.accept_command}", "yellow", indent=4)
 
 
 def claim_of(proposal: Proposal) -> str:
@@ -140,11 +144,7 @@ def _run(result: Optimization | Verification) -> Iterator[Text]:
             yield labelled("stopped", result.stop.reason)
         if result.usage.calls:
             yield labelled("model", f"{result.model}: {usage_of(result.usage)}")
-    for key, value in result.project_settings.items():
-        shown = list(value) if isinstance(value, tuple) else value
-        yield labelled("pyproject", f"{key} = {shown!r}")
-    for note in result.notes:
-        yield labelled("note", note, "yellow")
+    yield from setting_lines(result)
     yield labelled("record", f"{result.run_dir} ({result.sandbox}, {duration(result.seconds)})")
     for label, name in (("page", PAGE), ("summary", PULL_REQUEST), ("test", PYTEST_FILE)):
         if (result.run_dir / name).is_file():
@@ -153,6 +153,14 @@ def _run(result: Optimization | Verification) -> Iterator[Text]:
         yield labelled("applied", f"to {result.path}", "green")
     elif result.edits:
         yield labelled("to apply", shlex.join(["optimize", "apply", str(result.run_dir)]))
+
+
+def setting_lines(result: Optimization | Verification | Review) -> Iterator[Text]:
+    for key, value in result.project_settings.items():
+        shown = list(value) if isinstance(value, tuple) else value
+        yield labelled("pyproject", f"{key} = {shown!r}")
+    for note in result.notes:
+        yield labelled("note", note, "yellow")
 
 
 def usage_of(usage: Usage) -> str:
@@ -171,9 +179,6 @@ def conclusion(result: Optimization | Verification) -> tuple[str, str]:
     elif result.best:
         word, speedup = result.best.verdict, result.best.speedup
         reason = f"{result.best.path}: {gain(speedup) if speedup else result.best.reason}"
-    elif [each.path for each in result.candidates] == [result.path]:
-        # The rewrite is already in the file, as with --since, so "unchanged" would be untrue.
-        word, reason = result.candidates[0].verdict, result.candidates[0].reason
     else:
         word = "unverified" if result.exit_code == 3 else "unchanged"
         reason = "no candidate was accepted"

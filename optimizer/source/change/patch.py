@@ -4,17 +4,13 @@ import ast
 from importlib.util import decode_source
 from pathlib import Path
 
-from optimizer.errors import BadInput
 from optimizer.source.analysis.capabilities import aliases
-from optimizer.source.analysis.names import Import, binds, declared_global, walk_scope
+from optimizer.source.analysis.names import binds, walk_scope
 from optimizer.source.analysis.syntax import (
     bindings,
     decorator_names,
-    find_definition,
     module_imports,
     mutates,
-    outline,
-    parse,
 )
 from optimizer.source.change.extract.candidate import dissect
 from optimizer.source.change.extract.fingerprint import fingerprint
@@ -22,8 +18,7 @@ from optimizer.source.change.extract.rewrite import EditedFile, Refusal, Rewrite
 from optimizer.source.change.extract.unused import left_unused
 from optimizer.source.change.rules import check_rules
 from optimizer.source.change.splice.insertion import splice
-from optimizer.source.change.splice.layout import cut
-from optimizer.source.target import decode, parse_file, read_source
+from optimizer.source.target import decode, read_source
 from optimizer.source.types import BrokenRule, Change, Patch, Target
 
 
@@ -44,17 +39,11 @@ def _patch(target: Target, candidate: str, lenient: bool) -> Patch:
     base, edits = Change({file.path: file.source}), Change({file.path: spliced.source})
     check_rules(target.project, base, edits, target, lenient=lenient)
     _check_only_the_target_changes(target, file, rewrite)
-    added = set().union(
-        *map(binds, [*rewrite.imports, *rewrite.additions]), *map(declared_global, rewrite.code)
-    )
-    added -= bindings(file.tree).keys() | set().union(*map(declared_global, rewrite.bodies))
     return Patch(
         target=target,
         source=spliced.source,
         text=decode_source(spliced.source),
         code=spliced.code,
-        added_names=frozenset(added),
-        added_code=spliced.additions and spliced.additions + "\n",
         fingerprint=fingerprint(spliced.code),
         unused=left_unused(target, file, rewrite),
     )
@@ -81,31 +70,6 @@ def _is_state(member: ast.stmt) -> bool:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             return member.name.endswith("__") or "cache" in " ".join(decorator_names(member))
     return not isinstance(member, ast.Assign)
-
-
-def whole_file_patch(target: Target, source: bytes) -> Patch:
-    """Another version of the target's file, taken as it is. No rule applies."""
-    shown = target.label.rpartition("::")[0]
-    text = decode(source, shown)
-    before, after = parse(target.text), parse_file(text, shown)
-    if not outline(after).resolve(target.qualname):
-        raise BadInput(f"The new version of {shown} has no function {target.qualname}.")
-    lines = text.split("\n")
-    added = bindings(after).keys() - bindings(before).keys()
-    new = [each for each in after.body if any(each in bindings(after)[name] for name in added)]
-    imports = [each for each in new if isinstance(each, Import)]
-    additions = [each for each in new if not isinstance(each, Import)]
-    shown_code = [*imports, *additions, find_definition(after, target.qualname)]
-    return Patch(
-        target=target,
-        source=source,
-        text=text,
-        code="\n\n\n".join(cut(lines, each) for each in shown_code) + "\n",
-        added_names=frozenset(added),
-        added_code="".join(f"{cut(lines, each)}\n" for each in additions),
-        fingerprint=fingerprint(text),
-        bound_by_rules=False,
-    )
 
 
 def read_candidate(path: Path) -> str:

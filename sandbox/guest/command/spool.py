@@ -12,10 +12,9 @@ from collections.abc import Callable, Iterator
 from io import FileIO
 from os import getpid
 from types import FrameType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ..protocol import codec
-from ..protocol.commands import Untyped
 
 _SUFFIX = ".jsonl"
 # Deeper frames are nearly always the same recursion again, and cost time at every look.
@@ -23,7 +22,6 @@ _DEEPEST = 200
 
 # Set before any probe starts: where the findings go, and the root of the command's copy.
 folder = project = ""
-orders: dict[str, Any] = {}
 _last_duties: list[Callable[[], None]] = []
 
 
@@ -31,14 +29,6 @@ def report(finding: object) -> None:
     """`finding` is a message. The host gets it from `Execution.found`."""
     with FileIO(f"{folder}/{getpid()}{_SUFFIX}", "a") as file:
         file.write(codec.encode(finding) + b"\n")
-
-
-def start(order: dict[str, Any]) -> None:
-    orders.update(record=order, project=project)
-
-
-def write(kind: str, finding: Any) -> None:
-    report(Untyped(kind, finding))
 
 
 def at_end(duty: Callable[[], None]) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
 from types import CodeType
 
 from ..load.subject import Subject
+from ..values.signatures import signature_of
 
 
 class Assumptions:
@@ -14,7 +14,7 @@ class Assumptions:
     def __init__(self, subject: Subject, expressions: list[str]) -> None:
         self._subject = subject
         self._tests = [compile(text, "<assume>", "eval") for text in expressions]
-        self._signature = inspect.signature(subject.function) if expressions else None
+        self._signature = signature_of(subject.function) if expressions else None
 
     def hold(self, program: CodeType) -> bool:
         if self._signature is None:

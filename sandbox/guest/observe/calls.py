@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import dis
 import functools
-import json
 import signal
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
+from math import inf
 from operator import length_hint
 from time import perf_counter, process_time, thread_time
 from types import CodeType
@@ -17,13 +17,15 @@ from typing import Any
 from ..describe.hints import compiled_patterns
 from ..load import clock
 from ..load.subject import Arguments, Subject, compile_input
+from ..protocol.calls import Facts, Finished, Limits, Observe, Status
+from ..protocol.codec import encode
 from ..values.anatomy import is_plain, stored_state, type_name
 from ..values.snapshot import Snapshot
+from . import marks
 from .assumptions import Assumptions
 from .effects import Effects, generator_states, seed_generators, use_seed, without_addresses
 from .results import awaited, lazy_items
 from .state import Additions, Globals
-from .trace import Tracer
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _TRIPS = (TypeError, AttributeError, NameError)
@@ -37,7 +39,8 @@ BUILD_SECONDS_PER_CHARACTER = 2e-6
 _WATCHED_STEPS = 3
 # What a generator that uses the value of a `yield` is sent, in turn.
 _SENT = (None, 3, 0, None, -2, 7)
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# More patterns than this are made from the inputs, and say nothing of their own.
+_MOST_PATTERNS = 20
 
 
 def limit_time(seconds: float) -> None:
@@ -46,7 +49,7 @@ def limit_time(seconds: float) -> None:
 
 
 def outcome(
-    facts: dict[str, Any],
+    facts: Facts,
     aspects: dict[str, Any],
     snapshot: Snapshot,
     frozen: dict[str, list[Any]] | None = None,
@@ -58,24 +61,21 @@ def outcome(
     roots = {name: snapshot.add(value) for name, value in aspects.items()}
     for name, references in (frozen or {}).items():
         roots[name] = snapshot.join(references)
-    body = _encode([roots, snapshot.nodes])
-    if snapshot.too_much:
-        facts["too_much"] = snapshot.too_much
-    if "cost" in facts:
-        facts["cost"] = thread_time() - facts["cost"]
-    return f"{_encode(facts)}\n{body}".encode()
+    body = encode([roots, snapshot.nodes])
+    facts.too_much, facts.opaque = snapshot.too_much, "opaque" in snapshot.kinds
+    facts.lazy = "items" in aspects or "iterator" in snapshot.kinds
+    facts.cost = facts.cost and thread_time() - facts.cost
+    return b"%b\n%b" % (encode(facts), body)
 
 
 class Observer:
-    def __init__(self, subject: Subject, job: dict[str, Any]) -> None:
+    def __init__(self, subject: Subject, limits: Limits, watch: list[str], thorough: bool) -> None:
         self.subject = subject
-        self.seconds: float = job["seconds"]
-        self.drain: int = job["drain"]
-        self._trace: int = job["trace"]
-        self._fine: bool = job.get("fine", False)
+        self.seconds, self.drain = limits.seconds, limits.drain
         self._effects = Effects(subject.project, subject.scratch)
-        self._globals = Globals(subject, job["watch"], thorough=job["job"] == "history")
-        self._known_arcs: set[tuple[int, int]] = set()
+        self._globals = Globals(subject, watch, thorough)
+        self._passed: set[int] = set()
+        self._gaps: dict[int, float] = {}
         self._held: list[Any] = []
         self._callbacks: list[Any] = []
         self._meanwhile: list[Any] = []
@@ -83,7 +83,10 @@ class Observer:
 
     def build(self, program: CodeType) -> Arguments:
         self._held = []
+        self._effects.take_files()
         seed_generators()
+        marks.take()
+        marks.gaps.clear()
         arguments = self.subject.build(program, __held__=self._hold, __callback__=self._record)
         self._globals.changes()
         return arguments
@@ -108,9 +111,7 @@ class Observer:
         self._snapshot.forget()
         return reference
 
-    def call(
-        self, arguments: Arguments, facts: dict[str, Any], abandon: bool = False
-    ) -> tuple[bytes, Any]:
+    def call(self, arguments: Arguments, facts: Facts, abandon: bool = False) -> tuple[bytes, Any]:
         """The outcome of one call, and its result. An abandoned one is closed after one item."""
         args, kwargs = arguments
         held = _reachable([*args, *kwargs.values(), *self._held])
@@ -120,27 +121,24 @@ class Observer:
         steps: list[Any] = []
         result = None
         self._effects.begin()
-        tracer = Tracer(self.subject.filename, self._trace, fine=self._fine)
         limit_time(self.seconds)
         began = perf_counter()
         try:
-            with tracer:
-                result = awaited(self.subject.function(*args, **kwargs))
-                if (items := lazy_items(result)) is None:
-                    aspects["result"] = result
-                elif abandon:
-                    aspects["items"] = list(islice(items, 1))
-                    getattr(items, "close", int)()
-                else:
-                    self._step_through(items, arguments, held, aspects, steps)
-                    facts["unfinished"] = "end" not in aspects
-            facts["status"] = "returned"
-            facts["sort"] = _sort_of(aspects.get("items", result))
+            result = awaited(self.subject.function(*args, **kwargs))
+            if (items := lazy_items(result)) is None:
+                aspects["result"] = result
+            elif abandon:
+                aspects["items"] = list(islice(items, 1))
+                getattr(items, "close", int)()
+            else:
+                self._step_through(items, arguments, held, aspects, steps)
+                facts.endless = "end" not in aspects
+            facts.sort = _sort_of(aspects.get("items", result))
         except BaseException as error:
-            facts["status"] = self._classify(error)
-            facts["error"] = aspects["exception"] = type_name(type(error))
-            aspects["message"] = _message(error)
-        facts["seconds"] = perf_counter() - began
+            facts.status = classify(error, self.subject.owns)
+            facts.error = aspects["exception"] = type_name(type(error))
+            aspects["message"] = message(error)
+        facts.seconds = perf_counter() - began
         limit_time(self.seconds + _SNAPSHOT_SECONDS)
         aspects["arguments"] = (args, kwargs)
         aspects["held"] = held
@@ -149,15 +147,26 @@ class Observer:
             aspects["random"] = states
         if changes := self._globals.changes():
             aspects["globals"] = changes
-        if facts["status"] in ("returned", "raised", "meant"):
-            facts["arcs"] = list(tracer.arcs - self._known_arcs)
-            facts["reach"] = len(tracer.arcs)
-            self._known_arcs |= tracer.arcs
-        if attempts := self._effects.reach.take_attempts():
-            facts["reached"] = attempts
+        facts.attempts = self._effects.reach.take_attempts()
         snapshot.drain = self.drain
+        # What is lazy inside the result runs only as it is looked at.
+        snapshot.add(aspects.get("result"))
+        self._note_marks(facts)
         frozen = {"steps": steps, "callbacks": self._callbacks, "meanwhile": self._meanwhile}
-        return outcome(facts, aspects, snapshot, {k: v for k, v in frozen.items() if v}), result
+        item = outcome(facts, aspects, snapshot, {k: v for k, v in frozen.items() if v})
+        # Each sandbox of a pool may have a scratch folder of its own.
+        return item.replace(self.subject.scratch.encode(), b"<scratch>"), result
+
+    def _note_marks(self, facts: Facts) -> None:
+        passed = marks.take()
+        if facts.status not in (Status.RETURNED, Status.RAISED, Status.MEANT) or facts.attempts:
+            return
+        facts.marks, facts.reach = list(passed - self._passed), len(passed)
+        self._passed |= passed
+        for mark, gap in marks.gaps.items():
+            if abs(gap) < self._gaps.get(mark, inf):
+                self._gaps[mark] = abs(gap)
+                facts.gaps.append((mark, gap))
 
     def _step_through(
         self,
@@ -186,19 +195,21 @@ class Observer:
             if type(items[-1]) not in _SCALARS:
                 steps.append(self._freeze(items[-1]))
 
-    def _classify(self, error: BaseException) -> str:
-        if isinstance(error, (RecursionError, MemoryError)):
-            return "exhausted"
-        last = error.__traceback__
-        while last and last.tb_next:
-            last = last.tb_next
-        if last:
-            code = last.tb_frame.f_code
-            if self.subject.owns(code.co_filename) and code.co_code[last.tb_lasti] == _RAISE:
-                return "meant"
-        if type(error) is OverflowError and any(words in str(error) for words in _TOO_LARGE):
-            return "exhausted"
-        return "tripped" if isinstance(error, _TRIPS) else "raised"
+
+def classify(error: BaseException, owns: Callable[[str], bool]) -> Status:
+    """`owns` says whether a file is the project's."""
+    if isinstance(error, (RecursionError, MemoryError)):
+        return Status.EXHAUSTED
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last:
+        code = last.tb_frame.f_code
+        if owns(code.co_filename) and code.co_code[last.tb_lasti] == _RAISE:
+            return Status.MEANT
+    if type(error) is OverflowError and any(words in str(error) for words in _TOO_LARGE):
+        return Status.EXHAUSTED
+    return Status.TRIPPED if isinstance(error, _TRIPS) else Status.RAISED
 
 
 class _Callback(functools.partial):  # type: ignore[type-arg]
@@ -220,7 +231,7 @@ def _sort_of(result: Any) -> str:
     return kind.__name__
 
 
-def _message(error: BaseException) -> tuple[str, dict[str, Any]]:
+def message(error: BaseException) -> tuple[str, dict[str, Any]]:
     try:
         text = without_addresses(str(error))
     except Exception:
@@ -257,49 +268,32 @@ def prepare(source: str, call_number: int = 0) -> CodeType:
     return compile_input(source)
 
 
-def refusal(status: str, error: BaseException | None = None) -> bytes:
-    facts = {"status": status, "error": type_name(type(error)) if error else ""}
-    return outcome(facts, {"message": _message(error)} if error else {}, Snapshot())
-
-
-def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    observer = Observer(subject, job)
-    assumptions = Assumptions(subject, job["assume"])
+def observe(subject: Subject, order: Observe) -> Iterator[bytes | Finished]:
+    observer = Observer(subject, order.limits, order.watch, thorough=False)
+    assumptions = Assumptions(subject, order.assume)
     additions = Additions(subject)
     before, known_patterns = additions.sizes(), compiled_patterns()
-    # Held to the end, so that the inputs' floats get other addresses.
-    _padding = [float(number) for number in range(job["padding"])]
-    for source in job["inputs"]:
+    kept: list[object] = []
+    for source in order.inputs:
         limit_time(_SNAPSHOT_SECONDS)
         began, program = thread_time(), prepare(source)
         limit_time(observer.seconds + len(source) * BUILD_SECONDS_PER_CHARACTER)
         if not assumptions.hold(program):
-            emit(refusal("excluded"))
+            yield outcome(Facts(Status.EXCLUDED), {}, Snapshot())
             continue
         try:
             arguments = observer.build(program)
         except Exception as error:
-            emit(refusal("unbuilt", error))
+            facts = Facts(Status.UNBUILT, type_name(type(error)))
+            yield outcome(facts, {"message": message(error)}, Snapshot())
             continue
-        emit(observer.call(arguments, {"cost": began})[0])
-        if process_time() > job["total"]:
-            emit(refusal("overran"))
+        yield observer.call(arguments, Facts(cost=began))[0]
+        if order.scatter:
+            kept.append((arguments, [float(n) for n in range(len(kept) % 7)]))
+        if process_time() > order.limits.total:
+            yield Finished(overran=True)
             return
     limit_time(_SNAPSHOT_SECONDS)
     grown = {name: size - before.get(name, 0) for name, size in additions.sizes().items()}
     patterns = sorted(compiled_patterns() - known_patterns)
-    # Many of them means that they are made from the inputs, and say nothing of their own.
-    facts = {
-        "status": "finished",
-        "grown": grown,
-        "patterns": patterns if len(patterns) < 20 else [],
-    }
-    emit(outcome(facts, {}, Snapshot()))
-
-
-def admit(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    """Whether each input meets the user's preconditions."""
-    assumptions = Assumptions(subject, job["assume"])
-    for source in job["inputs"]:
-        limit_time(job["seconds"])
-        emit(json.dumps(assumptions.hold(prepare(source))).encode())
+    yield Finished(grown, patterns if len(patterns) < _MOST_PATTERNS else [])

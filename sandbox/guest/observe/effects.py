@@ -62,8 +62,8 @@ class Effects:
         self._logs.append((record.name, record.levelname, without_addresses(text)))
 
     def begin(self) -> None:
-        """Forget what building the arguments did, and seed the random generators."""
-        self.collect()
+        """Forget what building the arguments did but for its files, and seed the generators."""
+        self._collect_output()
         seed_generators()
 
     def progress(self) -> int:
@@ -71,6 +71,14 @@ class Effects:
         return sum(map(_written, self._streams.values())) + len(self._warnings) + len(self._logs)
 
     def collect(self) -> dict[str, Any]:
+        found = self._collect_output()
+        if files := self.take_files():
+            found["files"] = files
+        if (settings := _settings()) != self._settings:
+            found["settings"] = {k: v for k, v in settings.items() if v != self._settings[k]}
+        return found
+
+    def _collect_output(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for name, descriptor in self._streams.items():
             if size := _written(descriptor):
@@ -81,16 +89,13 @@ class Effects:
             found["warnings"], self._warnings = self._warnings, []
         if self._logs:
             found["logs"], self._logs = self._logs, []
-        if self.reach.touched_files:
-            if files := self._take_files():
-                found["files"] = files
-            self.reach.touched_files = False
-        if (settings := _settings()) != self._settings:
-            found["settings"] = {k: v for k, v in settings.items() if v != self._settings[k]}
         return found
 
-    def _take_files(self) -> dict[str, Any]:
+    def take_files(self) -> dict[str, Any]:
+        """What is in the scratch folder, which is then empty."""
         files: dict[str, Any] = {}
+        if not self.reach.touched_files:
+            return files
         for folder, folders, names in os.walk(self._scratch):
             for name in folders + names:
                 path = os.path.join(folder, name)
@@ -100,7 +105,7 @@ class Effects:
         self.reach.enabled = False
         for entry in os.scandir(self._scratch):
             (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.remove)(entry.path)
-        self.reach.enabled = True
+        self.reach.enabled, self.reach.touched_files = True, False
         return dict(sorted(files.items()))
 
 

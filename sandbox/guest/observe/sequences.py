@@ -1,59 +1,60 @@
 """Sequences of calls in one process, with arguments and results edited between them.
 
-Each outcome says which statements led to it, so that the host can print a history to paste.
+Each outcome says which statements led to it, so that the host can print a sequence to paste.
 """
 
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from ..load.subject import Arguments, Subject
+from ..protocol.calls import Facts, Finished, ObserveSequences
 from ..values.anatomy import is_plain, stored_state
 from ..values.snapshot import Snapshot
 from .calls import Observer, limit_time, outcome, prepare
 from .results import lazy_items
 
-# Enough to reach every part of a small input, and to keep the printed history short.
+# Enough to reach every part of a small input, and to keep the printed sequence short.
 _MOST_EDITS = 12
 
 
-def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    observer = Observer(subject, job)
-    for first, second in job["inputs"]:
+def observe(subject: Subject, order: ObserveSequences) -> Iterator[bytes | Finished]:
+    observer = Observer(subject, order.limits, order.watch, thorough=True)
+    for first, second in order.pairs:
         limit_time(observer.seconds * 4)
-        for item in _history(observer, first, second):
-            emit(item)
-    emit(outcome({"status": "finished"}, {}, Snapshot()))
+        yield from _sequence(observer, first, second, order.added)
+    yield Finished()
 
 
-def _history(observer: Observer, first: str, second: str) -> Iterator[bytes]:
+def _sequence(observer: Observer, first: str, second: str, added: list[str]) -> Iterator[bytes]:
     """Always five outcomes. `a0`, `a1`... are the first input's arguments, `b0`... the second's."""
     arguments = observer.build(prepare(first))
-    item, result = observer.call(arguments, {"step": "first"})
+    item, result = observer.call(arguments, Facts())
     yield item
 
     edits = _apply(_spoil(result, "result"), {"result": result})
     arguments = observer.build(prepare(first, 1))
-    yield observer.call(arguments, {"step": "after_result_edit", "edits": edits})[0]
+    yield observer.call(arguments, Facts(edits=edits))[0]
 
     others = observer.build(prepare(second, 2))
     names = {**_named("a", arguments), **_named("b", others)}
     places = range(len(names) // 2)
     edits = _apply(
-        (edit for i in places for edit in _morph(names[f"a{i}"], names[f"b{i}"], str(i))), names
+        (edit for i in places for edit in _morph(names[f"a{i}"], names[f"b{i}"], str(i), added)),
+        names,
     )
-    yield observer.call(arguments, {"step": "after_argument_edit", "edits": edits})[0]
+    yield observer.call(arguments, Facts(edits=edits))[0]
 
     lazy = _reads_lazily(observer, first) if lazy_items(result) else None
-    yield outcome({"status": "returned", "step": "emptied"}, {"lazy": lazy}, Snapshot())
+    yield outcome(Facts(), {"lazy": lazy}, Snapshot())
 
     if lazy_items(result):
-        yield observer.call(observer.build(prepare(first)), {"step": "closed"}, abandon=True)[0]
+        yield observer.call(observer.build(prepare(first)), Facts(), abandon=True)[0]
     else:
-        yield outcome({"status": "returned", "step": "closed"}, {}, Snapshot())
+        yield outcome(Facts(), {}, Snapshot())
 
 
 def _named(prefix: str, arguments: Arguments) -> dict[str, Any]:
@@ -99,13 +100,13 @@ def _spoil(value: Any, path: str, depth: int = 4) -> Iterator[str]:
         yield f"{path}[...] = {path} == 0"
 
 
-def _morph(old: Any, new: Any, path: str, depth: int = 3) -> Iterator[str]:
+def _morph(old: Any, new: Any, path: str, added: list[str], depth: int = 3) -> Iterator[str]:
     """Statements that give `a<path>` the content of `b<path>`, keeping its identity."""
     if type(old) is not type(new):
         return
     if isinstance(old, (list, tuple)) and depth and len(old) == len(new) <= 4:
         inner = [
-            list(_morph(was, now, f"{path}[{place}]", depth - 1))
+            list(_morph(was, now, f"{path}[{place}]", added, depth - 1))
             for place, (was, now) in enumerate(zip(old, new))
         ]
         if inner and all(inner):
@@ -116,10 +117,10 @@ def _morph(old: Any, new: Any, path: str, depth: int = 3) -> Iterator[str]:
     elif isinstance(old, (dict, set, collections.deque)):
         fill = "extend" if isinstance(old, collections.deque) else "update"
         yield f"a{path}.clear(); a{path}.{fill}(b{path})"
-    elif depth and (state := _public(old)) and len(state) == len(stored_state(old)):
-        # Private state may depend on the public, so an object that has any is left alone.
-        for name, was in state.items():
-            edits = list(_morph(was, getattr(new, name, None), f"{path}.{name}", depth - 1))
+    elif depth and _public(old) and stored_state(old).keys() <= {*_public(old), *added}:
+        # The original's private state may depend on the public, so such an object is left alone.
+        for name, was in (pair for pair in _public(old).items() if pair[0] not in added):
+            edits = list(_morph(was, getattr(new, name, None), f"{path}.{name}", added, depth - 1))
             yield from edits or [f"a{path}.{name} = b{path}.{name}"]
 
 

@@ -11,9 +11,10 @@ from functools import partial
 from typing import Any
 
 from ..load.subject import Subject
+from ..load.version import Added
 from ..values.snapshot import Snapshot, digest
 
-# A global with a longer digest is too slow to look at after every call of a corpus. Histories,
+# A global with a longer digest is too slow to look at after every call of a corpus. Sequences,
 # which are few, look at it too if the code mentions it.
 _QUICK_DIGEST = 4000
 _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
@@ -29,9 +30,10 @@ def _is_data(name: str, value: Any) -> bool:
     )
 
 
-def _variables(module: types.ModuleType, skipped: frozenset[str]) -> dict[str, Callable[[], Any]]:
+def _variables(module: types.ModuleType, subject: Subject) -> dict[str, Callable[[], Any]]:
     """A reader for each global, class attribute and set of default values of the module."""
     readers: dict[str, Callable[[], Any]] = {}
+    skipped = subject.version.added[module].names if module in subject.version.added else ()
     for name, value in vars(module).items():
         if name in skipped:
             continue
@@ -59,9 +61,9 @@ class Globals:
     """Watches the variables that the code mentions and, if `thorough`, the project's others."""
 
     def __init__(self, subject: Subject, names: Iterable[str], thorough: bool) -> None:
-        self._readers = _variables(subject.module, subject.added_names)
+        self._readers = _variables(subject.module, subject)
         for module in _other_modules(subject) if thorough else ():
-            for name, read in _variables(module, frozenset()).items():
+            for name, read in _variables(module, subject).items():
                 self._readers[f"{module.__name__}.{name}"] = read
         self._digests = {}
         mentioned = set(names)
@@ -111,21 +113,49 @@ def _other_modules(subject: Subject) -> Iterator[types.ModuleType]:
 
 
 class Additions:
-    """The state that the patch defines, and the caches that any version could fill."""
+    """The state that the change defines, and the caches that any version could fill."""
 
     def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self._namespace = vars(subject.module)
-        self._names = set(self._namespace)
+        self._modules = [_ModuleState(added) for added in subject.version.added.values()]
         self._attributes = getattr(subject.function, "__dict__", {})
         self._first_attributes = dict(self._attributes)
-        members = [*self._namespace.values(), *vars(subject.owner).values()]
-        members = [getattr(m, "__func__", m) if hasattr(type(m), "__get__") else m for m in members]
+
+    def sizes(self) -> dict[str, int]:
+        """How many items each variable of the change's holds."""
+        sizes = {}
+        for values in (self._attributes, *(module.variables() for module in self._modules)):
+            for name, value in values.items():
+                if isinstance(value, (dict, list, set, tuple)):
+                    # Only its own length: one that holds just the last input is no leak.
+                    sizes[name] = len(value)
+                elif _is_data(name, value):
+                    snapshot = Snapshot()
+                    snapshot.add(value)
+                    sizes[name] = sum(len(node[3]) for node in snapshot.nodes)
+        return sizes
+
+    def reset(self) -> None:
+        if self._attributes:
+            self._attributes.clear()
+            self._attributes.update(self._first_attributes)
+        for module in self._modules:
+            module.reset()
+
+
+class _ModuleState:
+    def __init__(self, added: Added) -> None:
+        self._added = added
+        self._namespace = vars(added.module)
+        self._names = set(self._namespace)
         self._classes = {
             value: dict(vars(value))
-            for value in (subject.owner, *self._namespace.values())
-            if isinstance(value, type) and value.__module__ == subject.module.__name__
+            for value in self._namespace.values()
+            if isinstance(value, type) and value.__module__ == added.module.__name__
         }
+        members = [
+            m for scope in (self._namespace, *self._classes.values()) for m in scope.values()
+        ]
+        members = [getattr(m, "__func__", m) if hasattr(type(m), "__get__") else m for m in members]
         self._defaults = [
             default
             for member in members
@@ -135,30 +165,17 @@ class Additions:
         ]
         self._caches = [member for member in members if hasattr(type(member), "cache_clear")]
 
-    def sizes(self) -> dict[str, int]:
-        """How many items each variable of the patch's holds."""
-        names = self._subject.added_names | (set(self._namespace) - self._names)
-        values = {name: self._namespace.get(name) for name in names} | self._attributes
+    def variables(self) -> dict[str, Any]:
+        names = self._added.names | (set(self._namespace) - self._names)
+        values = {name: self._namespace.get(name) for name in names}
         for kind, first in self._classes.items():
             values.update((name, value) for name, value in vars(kind).items() if name not in first)
-        sizes = {}
-        for name, value in values.items():
-            if isinstance(value, (dict, list, set, tuple)):
-                # Only its own length: one that holds just the last input is no leak.
-                sizes[name] = len(value)
-            elif _is_data(name, value):
-                snapshot = Snapshot()
-                snapshot.add(value)
-                sizes[name] = sum(len(node[3]) for node in snapshot.nodes)
-        return sizes
+        return values
 
     def reset(self) -> None:
         if len(self._namespace) != len(self._names):
             for name in set(self._namespace) - self._names:
                 del self._namespace[name]
-        if self._attributes:
-            self._attributes.clear()
-            self._attributes.update(self._first_attributes)
         for kind, first in self._classes.items():
             if vars(kind).keys() != first.keys():
                 for name in vars(kind).keys() - first.keys():
@@ -167,4 +184,4 @@ class Additions:
             default.clear()
         for cache in self._caches:
             cache.cache_clear()
-        exec(self._subject.added_code, self._namespace)
+        exec(self._added.code, self._namespace)

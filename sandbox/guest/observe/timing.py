@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import gc
-import json
 import resource
 import statistics
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from time import perf_counter, thread_time
 from types import CodeType, SimpleNamespace
@@ -16,6 +15,7 @@ from typing import Any
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from ..load.subject import Arguments, Subject
+from ..protocol.calls import Cost, Facts, LineTimes, MemoryUse, Time, Times, TraceLines, TraceMemory
 from ..values.snapshot import Snapshot
 from .assumptions import Assumptions
 from .calls import BUILD_SECONDS_PER_CHARACTER, limit_time, outcome, prepare
@@ -23,8 +23,6 @@ from .effects import seed_generators
 from .results import awaited, lazy_items
 from .state import Additions
 from .trace import Tracer
-
-Emit = Callable[[bytes], None]
 
 # The interpreter specialises a function's bytecode over its first calls.
 _WARM_CALLS = 12
@@ -35,12 +33,15 @@ _LONG_CALL = 0.001
 _ROUNDS_SECONDS = 0.008
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 60
 _SPARE_SECONDS = 10.0
+_PROFILED_LINES = 1_000_000
 
 
-def _whole_call(subject: Subject, job: dict[str, Any]) -> Callable[..., Any]:
+def _whole_call(
+    subject: Subject, order: Time | Cost | TraceLines | TraceMemory
+) -> Callable[..., Any]:
     """The target, with the work that a lazy result puts off."""
-    function, drain = subject.function, job["drain"]
-    if not job["lazy"]:
+    function, drain = subject.function, order.limits.drain
+    if not order.lazy:
         return function
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -142,48 +143,40 @@ def _overhead() -> float:
     return statistics.median(_pedantic(tuple, lambda: ((), {}), None, 15)[0])
 
 
-def sample(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    """One figure for the time of a call, and if asked the timed call's outcome."""
-    limit_time(job["seconds"] + _SPARE_SECONDS)
+def sample(subject: Subject, order: Time) -> Iterator[bytes]:
+    limit_time(order.limits.seconds + _SPARE_SECONDS)
     # A collection that walked the parent's objects would copy all their pages.
     gc.freeze()
-    rounds = _Rounds(subject, _whole_call(subject, job))
-    first_call = rounds.warm(prepare(job["warm"])) if job["warm"] else 0.0
-    program = prepare(job["input"])
-    limit_time(job["seconds"] + len(job["input"]) * BUILD_SECONDS_PER_CHARACTER)
+    rounds = _Rounds(subject, _whole_call(subject, order))
+    first_call = rounds.warm(prepare(order.warm)) if order.warm else 0.0
+    program = prepare(order.input)
+    limit_time(order.limits.seconds + len(order.input) * BUILD_SECONDS_PER_CHARACTER)
     first_began = thread_time()
     seconds = first = rounds.take(program, 1)[0]
-    if first < job["repeat_below"]:
+    if first < order.repeat_below:
         count = int(_ROUNDS_SECONDS / (thread_time() - first_began))
         count = max(_FEWEST_ROUNDS if first < _LONG_CALL else 1, min(_MOST_ROUNDS, count))
-        limit_time(job["seconds"] + _SPARE_SECONDS)
+        limit_time(order.limits.seconds + _SPARE_SECONDS)
         seconds = statistics.median_low(rounds.take(program, count))
         # Half the clock's own cost is as fine as it can tell.
         seconds = max(seconds - (overhead := _overhead()), overhead / 2)
     limit_time(_SPARE_SECONDS)
-    snapshot = Snapshot(job["drain"])
-    aspects = {"result": rounds.result, "arguments": rounds.arguments} if job["check"] else {}
+    snapshot = Snapshot(order.limits.drain)
+    aspects = {"result": rounds.result, "arguments": rounds.arguments} if order.check else {}
     for value in aspects.values():
         snapshot.add(value)
-    facts = {
-        "status": "returned",
-        "seconds": seconds,
-        "cold": first,
-        "first_call": first_call,
-        "reset": rounds.reset_seconds,
-    }
-    emit(outcome(facts, aspects, snapshot))
+    facts = Facts(seconds=seconds, times=Times(first, first_call, rounds.reset_seconds))
+    yield outcome(facts, aspects, snapshot)
 
 
-def cost(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    """A rough time for each input, or None where the call does not return normally."""
+def cost(subject: Subject, order: Cost) -> Iterator[float | None]:
     gc.freeze()
-    rounds = _Rounds(subject, _whole_call(subject, job))
-    assumptions = Assumptions(subject, job["assume"])
-    for source in job["inputs"]:
+    rounds = _Rounds(subject, _whole_call(subject, order))
+    assumptions = Assumptions(subject, order.assume)
+    for source in order.inputs:
         limit_time(_SPARE_SECONDS)
         program = prepare(source)
-        limit = job["seconds"] + len(source) * BUILD_SECONDS_PER_CHARACTER
+        limit = order.limits.seconds + len(source) * BUILD_SECONDS_PER_CHARACTER
         seconds = None
         try:
             limit_time(limit)
@@ -194,18 +187,18 @@ def cost(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
                     seconds = statistics.median([seconds, *rounds.take(program, 2)])
         except (Exception, SystemExit):
             seconds = None
-        emit(json.dumps(seconds).encode())
+        yield seconds
 
 
-def profile(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    limit_time(job["seconds"])
-    call = _whole_call(subject, job)
-    args, kwargs = subject.build(prepare(job["input"]))
-    with Tracer(subject.filename, job["trace"], timed=True) as tracer:
+def profile(subject: Subject, order: TraceLines) -> Iterator[LineTimes]:
+    limit_time(order.limits.seconds)
+    call = _whole_call(subject, order)
+    args, kwargs = subject.build(prepare(order.input))
+    with Tracer(subject.version.filename, _PROFILED_LINES) as tracer:
         result = call(*args, **kwargs)
-    lines = [[line, tracer.hits.get(line, 0), spent] for line, spent in tracer.seconds.items()]
+    lines = [(line, tracer.hits.get(line, 0), spent) for line, spent in tracer.seconds.items()]
     floor = min(_touching([result, *args, *kwargs.values()]) for _ in range(3))
-    emit(json.dumps({"lines": lines, "floor": floor}).encode())
+    yield LineTimes(lines, floor)
 
 
 def _touching(values: list[Any]) -> float:
@@ -217,13 +210,13 @@ def _touching(values: list[Any]) -> float:
     return perf_counter() - began
 
 
-def memory(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    limit_time(job["seconds"])
+def memory(subject: Subject, order: TraceMemory) -> Iterator[MemoryUse]:
+    limit_time(order.limits.seconds)
     gc.freeze()
-    call = _whole_call(subject, job)
-    args, kwargs = subject.build(prepare(job["input"]))
+    call = _whole_call(subject, order)
+    args, kwargs = subject.build(prepare(order.input))
     tracemalloc.start()
     call(*args, **kwargs)
     gc.collect()
     retained, peak = tracemalloc.get_traced_memory()
-    emit(json.dumps([peak, retained]).encode())
+    yield MemoryUse(peak, retained)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Optional
+from typing import Optional
 
 from .codec import message
 
@@ -209,12 +209,3 @@ class QueryCount:
     statement: str  # with ? for its values
     frames: list[tuple[str, int]]  # as in a StackSample
     count: int
-
-
-@message
-@dataclass(frozen=True)
-class Untyped:
-    """A finding of `record.recorder`."""
-
-    kind: str
-    finding: Any

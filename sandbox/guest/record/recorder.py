@@ -5,7 +5,6 @@ The host puts `watch` on the target as its innermost decorator, in the command's
 
 from __future__ import annotations
 
-import atexit
 import functools
 import inspect
 import os
@@ -20,15 +19,19 @@ from typing import Any
 from ..command import spool
 from ..load.subject import Arguments
 from ..observe.trace import Tracer
+from ..protocol.calls import RecordCalls
 from ..values.fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
 from ..values.homes import Homes
 from ..values.pickling import TooLarge, dumps
+from ..values.signatures import signature_of
 from .generators import Taps
 from .sample import Call, Sample
 
 _TRACED_LINES = 3000
 # While recording has cost less than this, and this share of the time so far, every call is tried.
 _FREE_SECONDS, _FREE_SHARE = 0.5, 0.2
+_orders: list[RecordCalls] = []
+start = _orders.append
 
 
 def watch(function: Any) -> Any:
@@ -64,7 +67,7 @@ def watch(function: Any) -> Any:
     # For the decorators above, some of which do not follow __wrapped__.
     wrapper.__defaults__, wrapper.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
     with suppress(NameError):
-        wrapper.__signature__ = inspect.signature(function)
+        wrapper.__signature__ = signature_of(function)
     return wrapper
 
 
@@ -77,18 +80,18 @@ def _recorder(module: str, filename: str) -> _Recorder:
 
 class _Recorder:
     def __init__(self, module: str, filename: str) -> None:
-        orders = spool.orders["record"]
+        [order] = _orders
         # Set while the target or the recorder runs: only the outermost call is one of its own.
         self.busy = False
         self.filename = filename
         self.sample = Sample()
         self.overhead = 0.0
-        self.homes = Homes(spool.orders["project"], orders["module"], module)
-        self._limit: int = orders["bytes"]
-        self._first = int(orders["kind"] == "classmethod")
+        self.homes = Homes(spool.project, order.module, module)
+        self._limit = order.largest
+        self._first = int(order.kind == "classmethod")
         self._began = perf_counter()
         self._test = ""
-        atexit.register(lambda: spool.write("calls", self.sample.report()))
+        spool.at_end(lambda: spool.report(self.sample.report()))
         os.register_at_fork(after_in_child=self.sample.clear)
 
     def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Watched:
@@ -152,7 +155,7 @@ class _Watched:
         call.is_random = bool(call.pickled) and self._random != random.getstate()
         if (taps := self._taps) and call.pickled:
             call.pickled = self._recorder.copy(lambda: taps.completed(call.pickled))
-        self._recorder.sample.offer(call, self._tracer.arcs)
+        self._recorder.sample.offer(call, set(self._tracer.hits))
 
     def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         recorder = self._recorder

@@ -5,12 +5,11 @@ from __future__ import annotations
 import base64
 import copy
 import enum
-import inspect
 import json
 import pickle
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Iterator
 from itertools import islice
 from operator import length_hint
 from time import perf_counter
@@ -21,14 +20,14 @@ from ..load.subject import Subject
 from ..observe.calls import limit_time, prepare
 from ..observe.effects import seed_generators
 from ..observe.results import awaited
+from ..protocol.calls import Replay, Replayed, Revive, Revived
 from ..values.constructors import constructions
 from ..values.fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
 from ..values.homes import Homes
 from ..values.naming import HOLE, name_of
 from ..values.pickling import TooLarge, dumps
+from ..values.signatures import signature_of
 from .sample import SIZED
-
-Emit = Callable[[bytes], None]
 
 # A call with more than this is too much to vary, and is cut down to serve as an example.
 _SMALL_BYTES = 6000
@@ -38,31 +37,31 @@ _MOST_PARTS = 5000
 _ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
 
 
-def revive(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    """For each call: `whole`, which is one opaque leaf, and where possible `parts`, which is the
-    same in recipes, and `likeness`, which is a small call much like it."""
+def revive(subject: Subject, order: Revive) -> Iterator[Revived]:
     homes = _homes(subject)
-    for text in job["calls"]:
-        limit_time(job["seconds"])
-        found: dict[str, Any] = {}
+    for text in order.pickles:
+        limit_time(order.limits.seconds)
+        found = Revived()
         try:
             pickled = base64.b64decode(text)
             args, kwargs = pickle.loads(pickled)
             sized = [v for v in (*args, *kwargs.values()) if type(v) in (*SIZED, *_ITERATORS)]
-            found["size"] = max([1, *map(length_hint, sized)])
-            found["whole"] = bind(
+            found.size = max([1, *map(length_hint, sized)])
+            found.forms["whole"] = bind(
                 subject,
                 [_part_of_whole(value, f"[0][{place}]") for place, value in enumerate(args)],
                 {name: _part_of_whole(value, f"[1][{name!r}]") for name, value in kwargs.items()},
             )
             if len(pickled) <= _SMALL_BYTES:
-                exact = _Revived(subject, homes, exact=True)
-                found["parts"] = exact.call(args, kwargs)
+                exact = _RecordedRecipes(subject, homes, exact=True)
+                found.forms["parts"] = exact.call(args, kwargs)
             if len(pickled) > _SMALL_BYTES or exact.leaves:
-                found["likeness"] = _Revived(subject, homes, exact=False).call(args, kwargs)
+                found.forms["likeness"] = _RecordedRecipes(subject, homes, exact=False).call(
+                    args, kwargs
+                )
         except Exception as error:
-            found["error"] = f"{type(error).__name__}: {error}"[:120]
-        emit(json.dumps(found).encode())
+            found.error = f"{type(error).__name__}: {error}"[:120]
+        yield found
 
 
 def _homes(subject: Subject) -> Homes:
@@ -81,7 +80,7 @@ def _part_of_whole(value: Any, path: str) -> Any:
     return ["form", HOLE + path, [["whole", "", []]]]
 
 
-class _Revived(Recipes):
+class _RecordedRecipes(Recipes):
     """Gives an object a recipe where a constructor makes its like, and else an opaque leaf."""
 
     def __init__(self, subject: Subject, homes: Homes, exact: bool) -> None:
@@ -177,27 +176,26 @@ class _Revived(Recipes):
         return [kind, text, []]
 
 
-def replay(subject: Subject, job: dict[str, Any], emit: Emit) -> None:
-    """For each input, what the recorder would have noted of its call."""
+def replay(subject: Subject, order: Replay) -> Iterator[Replayed]:
     homes = _homes(subject)
-    for source, taken in job["inputs"]:
-        limit_time(job["seconds"])
-        found: dict[str, Any] = {"arguments": "", "outcome": [], "returned": False, "seconds": 0.0}
+    for source, taken in order.inputs:
+        limit_time(order.limits.seconds)
+        found = Replayed()
         try:
             seed_generators()
             args, kwargs = arguments = subject.build(prepare(source))
-            bound = inspect.signature(subject.function).bind(*args, **kwargs)
-            found["arguments"] = fingerprint(list(bound.arguments.values()), homes)
+            bound = signature_of(subject.function).bind(*args, **kwargs)
+            found.arguments = fingerprint(list(bound.arguments.values()), homes)
             began = perf_counter()
             result = awaited(subject.function(*args, **kwargs))
             if taken is not None:
                 for item in islice(result, min(taken, LAZY_ITEMS)):
-                    found["outcome"].append(fingerprint(item, homes))
+                    found.outcome.append(fingerprint(item, homes))
                 for _ in islice(result, max(0, taken - LAZY_ITEMS)):
                     pass
-            found.update(returned=True, seconds=perf_counter() - began)
+            found.returned, found.seconds = True, perf_counter() - began
             if taken is None:
-                found["outcome"].append(result_fingerprint(result, arguments, homes))
+                found.outcome.append(result_fingerprint(result, arguments, homes))
         except BaseException as error:
-            found["outcome"].append(type(error).__name__)
-        emit(json.dumps(found).encode())
+            found.outcome.append(type(error).__name__)
+        yield found

@@ -13,6 +13,8 @@ from itertools import zip_longest
 from random import Random
 from typing import Any
 
+from ..protocol.calls import RecordedCall, RecordedCalls
+
 _MOST_GROUPS = 64
 _PER_GROUP, _GROUP_BYTES = 48, 1 << 20
 _PIONEERS = 40
@@ -49,7 +51,7 @@ class Sample:
     def clear(self) -> None:
         self._groups: dict[int, _Group] = {}
         self._pioneers: list[Call] = []
-        self._arcs: set[tuple[int, int]] = set()
+        self._lines: set[int] = set()
         self._skipped: Counter[str] = Counter()
 
     def count(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
@@ -64,13 +66,13 @@ class Sample:
     def skip(self, cause: str) -> None:
         self._skipped[cause] += 1
 
-    def offer(self, call: Call, arcs: set[tuple[int, int]]) -> None:
+    def offer(self, call: Call, lines: set[int]) -> None:
         call.group.seconds += call.seconds
         kept = call.group.kept
         if not call.pickled or call.pickled in kept:
             return
-        if not arcs <= self._arcs and len(self._pioneers) < _PIONEERS:
-            self._arcs |= arcs
+        if not lines <= self._lines and len(self._pioneers) < _PIONEERS:
+            self._lines |= lines
             self._pioneers.append(call)
         # Keeping the highest of these ranks draws calls in proportion to their time.
         call.rank = math.log(1 - self._random.random()) / max(call.seconds, 1e-9)
@@ -78,7 +80,7 @@ class Sample:
         while len(kept) > _PER_GROUP or (len(kept) > 1 and sum(map(len, kept)) > _GROUP_BYTES):
             del kept[min(kept, key=lambda pickled: kept[pickled].rank)]
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> RecordedCalls:
         groups = sorted(self._groups.values(), key=lambda group: -group.seconds)
         ranked = [sorted(group.kept.values(), key=lambda call: -call.rank) for group in groups]
         in_turn = [call for turn in zip_longest(*ranked) for call in turn if call]
@@ -88,12 +90,8 @@ class Sample:
             if call.pickled not in chosen and len(chosen) < _KEPT and len(call.pickled) <= room:
                 chosen[call.pickled] = call
                 room -= len(call.pickled)
-        return {
-            "count": sum(group.count for group in groups),
-            "seconds": sum(group.seconds for group in groups),
-            "skipped": self._skipped,
-            "calls": [_entry(call, list(chosen.values())) for call in chosen.values()],
-        }
+        calls = [_entry(call, list(chosen.values())) for call in chosen.values()]
+        return RecordedCalls(sum(group.count for group in groups), self._skipped, calls)
 
 
 def _size(value: Any) -> int:
@@ -103,11 +101,8 @@ def _size(value: Any) -> int:
     return min(value.bit_length(), 64) // 3 if kind is int else id(kind)
 
 
-def _entry(call: Call, chosen: list[Call]) -> dict[str, Any]:
+def _entry(call: Call, chosen: list[Call]) -> RecordedCall:
     alike = sum(other.seconds for other in chosen if other.group is call.group)
-    return {
-        "pickled": base64.b64encode(call.pickled).decode(),
-        "outcome": None if call.is_random else call.outcome,
-        "taken": call.taken,
-        "weight": call.group.seconds * call.seconds / (alike or 1.0),
-    }
+    weight = call.group.seconds * call.seconds / (alike or 1.0)
+    outcome = None if call.is_random else call.outcome
+    return RecordedCall(base64.b64encode(call.pickled).decode(), outcome, call.taken, weight)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import inspect
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -12,6 +11,7 @@ from ..load.subject import Arguments
 from .anatomy import is_plain, stored_state
 from .fingerprint import fingerprint
 from .homes import Homes
+from .signatures import signature_of
 
 _LONGEST_TEXT = 200
 _MOST_ITEMS = 500
@@ -39,7 +39,7 @@ def _by_attributes(value: Any) -> Arguments:
     state = dict(zip(getattr(kind, "_fields", ()), value)) if isinstance(value, tuple) else {}
     if is_plain(kind):
         state = {name.lstrip("_"): part for name, part in stored_state(value).items()}
-    return (), {name: state[name] for name in inspect.signature(kind).parameters if name in state}
+    return (), {name: state[name] for name in signature_of(kind).parameters if name in state}
 
 
 def _by_repr(value: Any) -> Arguments:

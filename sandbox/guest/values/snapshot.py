@@ -29,6 +29,7 @@ class Snapshot:
     def __init__(self, drain: int = 0, set_depth: int = 0) -> None:
         """Up to `drain` items are taken from each iterator. With 0, none is disturbed."""
         self.nodes: list[Any] = []
+        self.kinds: set[str] = set()  # of its nodes
         self.drain = drain
         self.too_much = ""  # the limit that a value passed, after which no more is looked at
         self._set_depth = set_depth
@@ -43,7 +44,10 @@ class Snapshot:
         nodes, values = self.nodes, self._values
         while len(nodes) < len(values):
             node = None if self.too_much else self._node(values[len(nodes)])
-            nodes.append(["opaque", self.too_much, 0, [], {}] if self.too_much else node)
+            nodes.append(
+                node if node and not self.too_much else ["opaque", self.too_much, 0, [], {}]
+            )
+            self.kinds.add(nodes[-1][0])
         return reference
 
     def join(self, references: list[Any]) -> Any:

@@ -3,8 +3,7 @@ from textwrap import dedent
 import pytest
 
 from optimizer.errors import BadInput
-from optimizer.source.change.patch import read_candidate, whole_file_patch
-from optimizer.source.target import find_target
+from optimizer.source.change.patch import read_candidate
 
 PLAIN = "def f(x):\n    return x\n"
 CLASS = '''
@@ -65,8 +64,6 @@ def test_the_header_and_docstring_stay_and_additions_take_their_places(patched):
             # Quicker.
             return _WORD, os
         ''')
-    assert patch.added_names == {"re", "_WORD"}
-    assert patch.added_code == '_WORD = re.compile("a")\n'
     assert patch.unused == ("sys",)
 
 
@@ -170,7 +167,6 @@ def test_demonstrations_go_and_what_fills_a_constant_stays(patched):
             test_f()
         """,
     )
-    assert patch.added_names == {"_A", "_B", "_fill", "i"}
     namespace = {}
     exec(patch.source, namespace)
     assert namespace["f"](0) == ([0, 1, 2], {1: 2})
@@ -277,15 +273,6 @@ def test_leniency_mends_a_small_models_slips(patched, attempt, candidate, expect
     assert expected in patch.text
     assert not patch.unused
     assert attempt(module, candidate) != patch
-
-
-def test_a_whole_file_is_taken_without_rules(write):
-    write("m.py", PLAIN)
-    source = b"import time\nN = 1\ndef f(x, y):\n    return time.time() + N\n"
-    patch = whole_file_patch(find_target("m.py::f"), source)
-    assert (patch.source, patch.added_names, patch.added_code) == (source, {"time", "N"}, "N = 1\n")
-    with pytest.raises(BadInput, match="no function f"):
-        whole_file_patch(patch.target, b"")
 
 
 def test_a_candidate_file_is_decoded_as_python_would(write):

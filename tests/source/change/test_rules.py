@@ -109,7 +109,7 @@ def test_what_the_original_reaches_for_stays_allowed(patched):
 )
 def test_a_package_that_the_project_uses_is_allowed(write, patched, name, content):
     write(name, content)
-    assert patched(MODULE, "import numpy\n" + F + "numpy").added_names == {"numpy"}
+    assert "import numpy" in patched(MODULE, "import numpy\n" + F + "numpy").text
 
 
 def test_neither_tests_nor_the_candidates_own_file_vouch_for_a_package(write, refused):

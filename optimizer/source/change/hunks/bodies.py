@@ -41,8 +41,8 @@ def code_hunks(
         node = statement.node
         if node in fallbacks:
             continue
-        if isinstance(node, Function) and (entry := entry_marks(scope, node)):
-            yield _hunk(scope, side, node, "no input ran {}", entry)
+        if isinstance(node, Function) and (entry := entry_hunk(scope, side, node)).marks:
+            yield entry
         has_moved = isinstance(node, ast.Raise) and spelling(node, names) in kept
         if statement.mark and not has_moved and not _only_rounds_off(statement, is_new):
             marks = {statement.mark, statement.mark + (not statement.in_function)}
@@ -54,10 +54,11 @@ def code_hunks(
                 yield from _point_hunks(scope, side, point, excused, kept, names)
 
 
-def entry_marks(scope: Scope, function: Function) -> set[int]:
-    """Any call of the function passes one of these."""
+def entry_hunk(scope: Scope, side: Side, function: ast.stmt) -> Hunk:
+    """Any call of the function passes one of its marks."""
     lines = range(function.lineno, (function.end_lineno or 0) + 1)
-    return {each.mark for each in scope.statements if each.mark and each.node.lineno in lines}
+    marks = {each.mark for each in scope.statements if each.mark and each.node.lineno in lines}
+    return _hunk(scope, side, function, "no input ran {}", marks)
 
 
 def quoted(scope: Scope, side: Side, node: ast.stmt | ast.expr) -> str:
@@ -134,7 +135,12 @@ def _fallbacks(pair: Pair) -> set[ast.AST]:
         return set()
     olds = [each for each in pair.before.statements[1:] if each.mark or each.points]
     first = next((place for place, each in enumerate(olds) if each in pair.removed), len(olds))
-    rests = {_whole(each.following, {}) for each in olds[: first + 1]}
+    # What stands under a clause that is gone was never reached in the way that it now is.
+    rests = {
+        _whole(each.following, {})
+        for each in olds[: first + 1]
+        if isinstance(each.owner, ast.stmt) or each not in pair.removed
+    }
     return {
         node
         for each in pair.after.statements[1:]

@@ -109,13 +109,15 @@ class Surface:
         sources = (self.after.source(each) for each in self.after.paths if each != path)
         return name != "__main__" and any(word.search(source or b"") for source in sources)
 
-    def entry_points(self, changed: Iterable[tuple[Index, Unit]]) -> list[tuple[str, str]]:
+    def entry_points(
+        self, changed: Iterable[tuple[Index, Unit]], named: tuple[str, str] | None
+    ) -> list[tuple[str, str]]:
         """Paths and names: each that is public and shared, and else its nearest such callers."""
         pending = list(dict.fromkeys(changed))
         found: dict[tuple[str, str], None] = {}
         seen = set(pending)
         for index, unit in pending:
-            if self._is_entry_point(unit):
+            if (unit.path, unit.qualname) == named or self._is_entry_point(unit):
                 found[unit.path, unit.qualname] = None
             elif len(pending) < _MOST_CALLERS:
                 users = [

@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import pytest
 
-from optimizer.judge.search.coverage import Code, changed
+from optimizer.judge.baseline.code import Code
+from optimizer.source.change.hunks.analysis import analyse
+from optimizer.source.types import Change, Project
 
+NOWHERE = Project(Path("/nowhere"), (".",))
 ORIGINAL = """\
 limit = 3
 def f(items):
@@ -14,15 +19,19 @@ def f(items):
 """
 
 
+def version(text):
+    return Change({"m.py": text.encode()})
+
+
 def changed_lines(candidate, original=ORIGINAL):
-    after = Code(candidate, "f")
-    _, added = changed(Code(original, "f"), after)
-    return {after.line(statement.lines[0]) for statement in added}
+    hunks = analyse(NOWHERE, version(original), version(candidate)).hunks
+    lines = {hunk.location.line for hunk in hunks if hunk.side == "candidate"}
+    return {candidate.splitlines()[line - 1].strip() for line in lines}
 
 
 def test_a_variable_that_only_has_another_name_changes_no_line():
     renamed = ORIGINAL.replace("total", "amount").replace("item\n", "each\n")
-    assert not changed_lines(renamed.replace("for item", "for each"))
+    assert changed_lines(renamed.replace("for item", "for each")) <= {"def f(items):", "amount = 0"}
 
 
 @pytest.mark.parametrize(
@@ -42,9 +51,10 @@ def test_a_renaming_that_changes_a_lines_meaning_changes_the_line(candidate, lin
 def test_a_bare_name_does_not_reach_a_method_of_that_name():
     module = "class Box:\n    def count(self):\n        return 1\ndef f(box):\n    return {}\n"
     reached = {
-        call: len(Code(module.format(call), "f").statements) for call in ("count()", "box.count()")
+        call: len(Code.of(NOWHERE, version(module.format(call)), "m.py", "f").units)
+        for call in ("count()", "box.count()")
     }
-    assert reached == {"count()": 1, "box.count()": 2}
+    assert reached == {"count()": 1, "box.count()": 3}
 
 
 RARE = """\

@@ -1,21 +1,65 @@
 """Turns the timings of a candidate that behaves the same into `faster` or `not_faster`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from optimizer.judge.types import Assessment, Speedup, Verdict
+from optimizer.judge.types import Assessment, CommandGain, Speedup, Verdict
 from optimizer.timing.race import Race, Timing
 from optimizer.timing.workloads import Workload
 
 
-def rule(
-    same: Assessment,
-    race: Race,
-    workloads: Sequence[Workload],
-    switch: Sequence[Timing],
-    threshold: float,
+def of_command(same: Assessment, gain: CommandGain, threshold: float) -> Assessment:
+    assert gain.ratio and gain.low and gain.high
+    times = gain.original_seconds, gain.candidate_seconds
+    speedup = Speedup(gain.ratio, gain.low, gain.high, "command", 1, f"`{gain.command}`", *times)
+    verdict, reason = Verdict.FASTER, _figure(speedup)
+    if gain.low <= threshold:
+        verdict, reason = Verdict.NOT_FASTER, f"no gain clearly above {threshold:.2f}x: {reason}"
+        reason += f"; it spends only {gain.share:.0%} of its time in the changed code" * (
+            gain.share < 1 - 1 / threshold
+        )
+    return replace(
+        same, verdict=verdict, reason=reason, speedup=speedup, timings=(speedup,), command=gain
+    )
+
+
+def of_entry_points(
+    same: Assessment, timed: Mapping[str, Assessment], *, is_named: bool
 ) -> Assessment:
+    """The one that saves the most is the headline, unless another loses more than that."""
+
+    def saved(label: str) -> float:
+        speedup = timed[label].speedup
+        return speedup.original_seconds - speedup.candidate_seconds if speedup else 0.0
+
+    if not timed:
+        reason = "the same, but nothing that could be timed runs the changed code; give --workload"
+        return replace(same, verdict=Verdict.NOT_FASTER, reason=reason)
+    order = (Verdict.DIFFERENT, Verdict.INVALID, Verdict.FASTER, Verdict.NOT_FASTER)
+    label = min(
+        timed,
+        key=lambda each: (order.index(timed[each].verdict), not timed[each].speedup, -saved(each)),
+    )
+    worst = min(timed, key=saved)
+    loss = timed[worst].speedup
+    if (
+        timed[label].verdict is Verdict.FASTER
+        and loss
+        and loss.high < 1
+        and -saved(worst) > saved(label)
+    ):
+        label = worst
+    verdicts = (
+        replace(e, verdict=timed[e.target].verdict) if e.target in timed else e
+        for e in same.entry_points
+    )
+    where = "" if is_named and len(timed) == 1 else f"{label}: "
+    return replace(timed[label], reason=where + timed[label].reason, entry_points=tuple(verdicts))
+
+
+def rule(same: Assessment, race: Race, switch: Sequence[Timing]) -> Assessment:
     """`switch` holds timings past a size at which the candidate changes path."""
+    workloads, threshold = race.workloads.all, race.threshold
     runs = {w.kind: race.run(w, w.size, w.rungs[-1].seconds) for w in workloads}
     timed = rule_on(same, [timing for timing in [*runs.values(), *switch] if timing], threshold)
     if timed.verdict is Verdict.FASTER and (headline := timed.speedup):
@@ -56,10 +100,9 @@ def rule_on(same: Assessment, timings: Sequence[Timing], threshold: float) -> As
 
 
 def _figure(speedup: Speedup) -> str:
-    return (
-        f"{speedup.estimate:,.2f}x ({speedup.low:,.2f} to {speedup.high:,.2f}) "
-        f"on the {speedup.workload} workload of size {speedup.size:,}"
-    )
+    on = f"the {speedup.workload} workload of size {speedup.size:,}"
+    on = speedup.description if speedup.workload == "command" else on
+    return f"{speedup.estimate:,.2f}x ({speedup.low:,.2f} to {speedup.high:,.2f}) on {on}"
 
 
 def _outweighs(loss: Speedup, gain: Speedup, race: Race, workloads: Sequence[Workload]) -> bool:

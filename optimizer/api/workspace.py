@@ -1,0 +1,108 @@
+"""One project with its sandboxes, and the judges that are warm in them."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.errors import BadInput, Unavailable
+from optimizer.execution.pool import Pool
+from optimizer.judge.scope import Scope
+from sandbox import BadInterpreter, Options, SandboxError
+
+if TYPE_CHECKING:
+    from optimizer.judge.judge import Judge
+
+# Each holds its baselines in memory, and a few processes in each sandbox.
+_KEPT_JUDGES = 4
+
+
+class Workspace:
+    """The jobs of `optimizer.api` take one, so that a caller with many pays only once for the
+    sandboxes and for each baseline. It serves one job at a time."""
+
+    def __init__(
+        self, root: Path, settings: Settings = DEFAULTS, folder: Path | None = None
+    ) -> None:
+        """Of the `settings`, those of the sandbox hold for good. Commands run in `folder`, which is
+        by default the working directory. The sandboxes start in the background."""
+        self.root, self.folder = root.resolve(), (folder or Path.cwd()).resolve()
+        self.copied_at = time.time_ns()
+        self.pool = Pool(self.root, sandbox_options(settings))
+        self._judges: dict[Scope, Judge] = {}
+        self._on_step: Callable[[str], None] = lambda step: None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def judge(self, scope: Scope) -> "Judge":
+        """The same one for the same original and criteria."""
+        # Slow to import, and the sandboxes start meanwhile.
+        from optimizer.judge.judge import Judge
+
+        self._on_step = scope.on_step
+        found = self._judges.pop(scope, None)
+        self._judges[scope] = found or Judge(
+            replace(scope, on_step=lambda step: self._on_step(step))
+        )
+        if len(self._judges) > _KEPT_JUDGES:
+            self._judges.pop(next(iter(self._judges))).close()
+        return self._judges[scope]
+
+    def refresh(self) -> None:
+        """Take in the edits since the last job, and go on after `cancel`."""
+        self.pool.resume()
+        self.copied_at = time.time_ns()
+        if self.pool.refresh():
+            self._forget()
+
+    def cancel(self) -> None:
+        """From any thread. The job under way raises `sandbox.Cancelled`."""
+        self.pool.cancel()
+
+    def close(self) -> None:
+        self._forget()
+        self.pool.close()
+
+    def _forget(self) -> None:
+        while self._judges:
+            self._judges.popitem()[1].close()
+
+
+@contextmanager
+def workspace_for(root: Path, settings: Settings, given: Workspace | None) -> Iterator[Workspace]:
+    """The given one, brought up to date, or else one for this job alone."""
+    with sandbox_errors():
+        if given and given.root == root:
+            given.refresh()
+            yield given
+        else:
+            with Workspace(root, settings, given.folder if given else None) as fresh:
+                yield fresh
+
+
+def sandbox_options(settings: Settings) -> Options:
+    env = {}
+    for each in settings.env:
+        name, has_value, value = each.partition("=")
+        if not name.isidentifier() or not (has_value or name in os.environ):
+            problem = "is not set" if name.isidentifier() else "is no name for a variable"
+            raise BadInput(f"--env: {name!r} {problem}.", "Give NAME=VALUE, or a variable's NAME.")
+        env[name] = value if has_value else os.environ[name]
+    return Options(engine=settings.sandbox, python=settings.python, image=settings.image, env=env)
+
+
+@contextmanager
+def sandbox_errors() -> Iterator[None]:
+    try:
+        yield
+    except SandboxError as error:
+        kind = BadInput if isinstance(error, BadInterpreter) else Unavailable
+        raise kind(error.message, error.hint) from error

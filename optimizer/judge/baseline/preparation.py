@@ -1,0 +1,151 @@
+"""Takes an entry point's baselines: one as with no options, and one for each source of real calls.
+
+None replaces another, so that no option can weaken a check.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from optimizer.errors import Unimportable
+from optimizer.execution.versions import Versions
+from optimizer.judge.baseline import survey
+from optimizer.judge.baseline.code import Code
+from optimizer.judge.baseline.corpus import take_baseline
+from optimizer.judge.baseline.original import Original
+from optimizer.judge.baseline.recording import (
+    LARGEST_IN_A_TEST,
+    LARGEST_IN_A_WORKLOAD,
+    Recorder,
+    Recording,
+)
+from optimizer.judge.baseline.runners import Runners
+from optimizer.judge.baseline.survey import Survey
+from optimizer.judge.baseline.thinness import shortfall
+from optimizer.judge.commands.discovery import django_setup, find_tests
+from optimizer.judge.scope import Scope
+from optimizer.source.analysis.names import parameters
+from optimizer.source.change.hunks.marking import marked
+from optimizer.source.types import Target
+from sandbox import LoadFailed
+from sandbox.guest.protocol.calls import Addition
+
+# Tests that nobody asked for are recorded for no longer.
+_FOUND_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Prepared:
+    declared: Survey
+    runners: Runners
+    originals: tuple[Original, ...] = ()  # the last has all the real calls
+    found: Recording | None = None  # of the project's tests, where nobody named them
+    tests: Recording | None = None
+    workload: Recording | None = None
+    generated: Recording | None = None
+    timed_like: Original | None = None  # an earlier baseline, whose workloads it takes
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return [each for each in (self.workload, self.tests, self.found, self.generated) if each]
+
+    @property
+    def notes(self) -> list[str]:
+        found = [
+            note for each in self.recordings if each is not self.generated for note in each.notes()
+        ]
+        if self.generated and (count := len(self.generated.calls)):
+            found.append(f"the inputs include {count} from a generator that the model wrote")
+        attempts = self.runners.marked.version.loaded.attempts
+        return [*(f"at import, the module tried {what}" for what in attempts), *found]
+
+
+def imports_of(scope: Scope, additions: Sequence[Addition] = ()) -> Versions:
+    """A framework may need setting up before a plain import, as it does not in a command."""
+    return Versions(scope.pool, f"{scope.criteria.setup}\n{django_setup(scope.project)}", additions)
+
+
+def declare(
+    scope: Scope, versions: Versions, target: Target, files: frozenset[str] = frozenset()
+) -> Prepared:
+    """With no baseline yet. `files` get marks, beside its own. Raises BadInput."""
+    code = Code.of(target.project, scope.base, target.file, target.qualname)
+    with_marks = marked(scope.project, scope.base, code.files | files)
+    runners = Runners(versions, target, code, scope.base, with_marks)
+    try:
+        return Prepared(survey.declared(target, code, runners.marked, scope.criteria), runners)
+    except LoadFailed as error:
+        raise Unimportable(
+            f"{target.label.partition('::')[0]} cannot be imported: {error.message}",
+            "It is imported in the sandbox. --python names the interpreter with its packages.",
+        ) from None
+
+
+def prepare(scope: Scope, prepared: Prepared) -> Prepared:
+    definition = prepared.declared.code.definition
+    is_annotated = all(
+        each.annotation or each.arg in ("self", "cls") for each in parameters(definition)
+    )
+    if not is_annotated:
+        prepared = _with_found_tests(scope, prepared)
+    prepared = with_baseline(scope, prepared)
+    if is_annotated and shortfall(prepared.originals[0].baseline):
+        prepared = _with_found_tests(scope, prepared)
+        prepared = with_baseline(scope, prepared) if prepared.found else prepared
+    criteria, recorder = scope.criteria, _recorder(scope, prepared)
+    if criteria.tests or criteria.workload:
+        scope.on_step("record")
+        commands = (criteria.tests, LARGEST_IN_A_TEST), (criteria.workload, LARGEST_IN_A_WORKLOAD)
+        tests, workload = (
+            recorder.record(scope.command(c), most) if c else None for c, most in commands
+        )
+        prepared = replace(prepared, tests=tests, workload=workload)
+        if any(each and each.calls for each in (tests, workload)):
+            prepared = with_baseline(scope, prepared)
+    return prepared
+
+
+def with_generator(scope: Scope, prepared: Prepared, code: str) -> Prepared:
+    """A generator that fails, or that leads the original astray, changes nothing."""
+    scope.on_step("record")
+    generated = _recorder(scope, prepared).record_generator(code, scope.criteria.setup)
+    if not generated.calls:
+        return prepared
+    richer = with_baseline(scope, replace(prepared, generated=generated))
+    return prepared if richer.originals[-1].baseline.doubt else richer
+
+
+def afresh(scope: Scope, prepared: Prepared) -> Prepared:
+    """The last baseline again, from the scope's own seed and under another hash seed."""
+    declared = replace(prepared.declared, criteria=scope.criteria)
+    runners = replace(prepared.runners, hash_seed=prepared.runners.hash_seed + 1)
+    fresh = replace(prepared, declared=declared, runners=runners, originals=())
+    return with_baseline(scope, replace(fresh, timed_like=prepared.originals[-1]))
+
+
+def with_baseline(scope: Scope, prepared: Prepared, *, light: bool = False) -> Prepared:
+    scope.on_step("inputs")
+    examples, unvaried = _recorder(scope, prepared).examples(prepared.recordings)
+    completed = survey.completed(prepared.declared, prepared.runners.marked, examples)
+    scope.on_step("baseline")
+    baseline = take_baseline(prepared.runners, completed, unvaried, light=light)
+    return replace(prepared, originals=(*prepared.originals, Original(prepared.runners, baseline)))
+
+
+def _recorder(scope: Scope, prepared: Prepared) -> Recorder:
+    declared = prepared.declared
+    return Recorder(
+        scope.pool, scope.base, declared.target, declared.domain, prepared.runners.exact
+    )
+
+
+def _with_found_tests(scope: Scope, prepared: Prepared) -> Prepared:
+    target = prepared.declared.target
+    if not scope.criteria.find_tests:
+        return prepared
+    if not (command := find_tests(scope.project, [target.file], [target.qualname], scope.folder)):
+        return prepared
+    scope.on_step("record")
+    found = _recorder(scope, prepared).record(
+        scope.command(command), LARGEST_IN_A_TEST, _FOUND_SECONDS
+    )
+    return replace(prepared, found=found) if found.count else prepared

@@ -1,0 +1,138 @@
+"""Reaches a change by importing its modules and calling its entry points on generated inputs."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from optimizer.errors import OptimizeError
+from optimizer.execution.runner import Runner
+from optimizer.execution.versions import Versions
+from optimizer.judge.baseline.preparation import Prepared, declare, imports_of, prepare
+from optimizer.judge.baseline.runners import Runners
+from optimizer.judge.findings import Findings, Sides
+from optimizer.judge.scope import Scope
+from optimizer.judge.search.check import check
+from optimizer.judge.types import Counterexample, Objection
+from optimizer.source.analysis.index import module_of
+from optimizer.source.types import Change, Target
+from sandbox import LoadFailed
+from sandbox.guest.protocol.calls import FindMissing
+
+
+class EntryPoints:
+    """It keeps the original imported, and the latest candidate too."""
+
+    def __init__(self, scope: Scope, stack: ExitStack) -> None:
+        self._scope = scope
+        self._originals = stack.enter_context(imports_of(scope))
+        self._latest = stack.enter_context(ExitStack())
+        self._candidate: tuple[Change, Versions] | None = None
+        # By label: each one's baselines, or why it has none.
+        self.prepared: dict[str, Prepared | str] = {}
+
+    def prepare(self, target: Target, files: frozenset[str] = frozenset()) -> Prepared:
+        """Raises BadInput where the module, an example or an assumption is at fault."""
+        scope = self._scope.about(target)
+        self.prepared[target.label] = found = prepare(
+            scope, declare(scope, self._originals, target, files)
+        )
+        return found
+
+    def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
+        """Raises LoadFailed where the target's module does not import with the candidate."""
+        findings, deadline = Findings(), time.monotonic() + seconds
+        for place, target in enumerate(sides.entry_points):
+            if place and time.monotonic() > deadline:
+                findings |= Findings(
+                    obstacles=((target.label, "--search-time ran out before its turn"),)
+                )
+            elif not sides.mutant or target.label in self.prepared:
+                progress("check" if self._scope.target else f"calling {target.label}")
+                findings |= self._examine(target, sides, deadline)
+            if findings.objection:
+                break
+        return findings
+
+    def candidate(self, prepared: Prepared, sides: Sides) -> Runners:
+        versions = self._versions(sides)
+        return replace(
+            prepared.runners,
+            versions=versions,
+            change=sides.candidate,
+            marked_change=sides.marked_candidate,
+        )
+
+    def missing_names(self, sides: Sides, removed: Mapping[str, Sequence[str]]) -> Findings:
+        """A module that no longer imports, or a name that has gone from one."""
+        for path, names in removed.items():
+            module = module_of(self._scope.project, path)
+            with suppress(LoadFailed):
+                absent = self._missing(self._originals, sides.original, path, names)
+                try:
+                    lost = (
+                        self._missing(self._versions(sides), sides.candidate, path, names) - absent
+                    )
+                except LoadFailed as error:
+                    return Findings(_no_import(module, error), entry_points=(path,))
+                for name in (name for name in names if name in lost):
+                    example = Counterexample(
+                        f"import {module}\n{module}.{name}", "is there", "raises AttributeError"
+                    )
+                    return Findings(
+                        Objection(f"{module}.{name} is gone", example),
+                        entry_points=(f"{path}::{name}",),
+                    )
+        return Findings()
+
+    def imports(self, sides: Sides, path: str) -> bool:
+        """Whether the candidate's module imports, or else the original's does not either."""
+        return not self.missing_names(sides, {path: ()}).objection
+
+    def _missing(
+        self, versions: Versions, change: Change, path: str, names: Sequence[str]
+    ) -> set[str]:
+        project = self._scope.project
+        runner = Runner(versions.of(project, change, path, module_of(project, path)))
+        return {name for found in runner.ask(FindMissing([*names]), list[str]) for name in found}
+
+    def _versions(self, sides: Sides) -> Versions:
+        if self._candidate is None or self._candidate[0] != sides.candidate:
+            self._latest.close()
+            versions = imports_of(self._scope, sides.additions)
+            self._candidate = sides.candidate, self._latest.enter_context(versions)
+        return self._candidate[1]
+
+    def _examine(self, target: Target, sides: Sides, deadline: float) -> Findings:
+        if target.label not in self.prepared:
+            try:
+                self.prepare(target, sides.marked_files)
+            except OptimizeError as error:
+                # One function that cannot be run must not cost the others their verdicts.
+                self.prepared[target.label] = f"on the original, {error.message}"
+        if isinstance(prepared := self.prepared[target.label], str):
+            return Findings(obstacles=((target.label, prepared),))
+        code = prepared.declared.code.in_version(sides.candidate)
+        candidate = replace(self.candidate(prepared, sides), also_watched=code.names)
+        findings = Findings(notes=tuple(prepared.notes) if self._scope.target else ())
+        for original in prepared.originals:
+            try:
+                findings |= check(
+                    original,
+                    candidate,
+                    code,
+                    replace(sides, wanted=sides.wanted - findings.passed),
+                    deadline,
+                )
+            except LoadFailed as error:
+                if self._scope.target:
+                    raise
+                findings |= Findings(_no_import(target.module, error), entry_points=(target.label,))
+            if findings.objection:
+                break
+        return replace(findings, obstacles=findings.obstacles[-1:] * (not findings.entry_points))
+
+
+def _no_import(module: str, error: LoadFailed) -> Objection:
+    example = Counterexample(f"import {module}", "succeeds", f"raises {error.message}")
+    return Objection(f"{module} can no longer be imported", example)

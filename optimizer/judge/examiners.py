@@ -1,0 +1,140 @@
+"""The ways of reaching a change, in the order in which they are tried, and the time for each."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from optimizer.errors import BadInput
+from optimizer.execution.commands import from_root
+from optimizer.judge.baseline.preparation import Prepared
+from optimizer.judge.commands.discovery import find_tests
+from optimizer.judge.commands.program import Program
+from optimizer.judge.commands.suite import Suite
+from optimizer.judge.entry_points import EntryPoints
+from optimizer.judge.findings import Examiner, Findings, Sides
+from optimizer.judge.scope import Scope
+from optimizer.judge.types import Criteria
+from optimizer.source.analysis.index import module_of
+from optimizer.source.change.hunks.analysis import Analysis
+from optimizer.source.change.hunks.hunk import Hunk
+
+# The default for --search-time. A search ends sooner once it has nothing left to pursue.
+_FUNCTION_SECONDS, _CHANGE_SECONDS = 30.0, 45.0
+# For each mutant's replay.
+_MUTANT_SECONDS = 3.0
+
+
+class Turn(NamedTuple):
+    examiner: Examiner
+    weight: float  # its share of the time for the search
+    is_optional: bool = False  # nobody asked for it, so it is no error if its command fails
+
+
+class Examiners:
+    """Each keeps what it has learnt of the original from one candidate to the next."""
+
+    def __init__(self, scope: Scope, stack: ExitStack) -> None:
+        self._scope = scope
+        self.entry_points = EntryPoints(scope, stack)
+        pool, project, folder, criteria = scope.pool, scope.project, scope.folder, scope.criteria
+        self.seconds = criteria.search_time or (
+            _FUNCTION_SECONDS if scope.target else _CHANGE_SECONDS
+        )
+        self.program = cache(lambda command: Program(pool, project, command, folder, criteria))
+        self._suite = cache(
+            lambda text, found: Suite(pool, project, text, folder, criteria, found=found)
+        )
+
+    def examine(self, sides: Sides, analysis: Analysis) -> Findings:
+        """All of them, until one has an objection."""
+        scope, findings = self._scope, Findings()
+        turns = [*self._turns(sides, analysis)]
+        for turn in turns:
+            share = self.seconds * turn.weight / sum(each.weight for each in turns)
+            findings |= self._take(
+                turn, replace(sides, wanted=sides.wanted - findings.passed), share
+            )
+            if findings.objection:
+                return findings
+        removed = {
+            path: names for path, names in analysis.removed.items() if names or not scope.target
+        }
+        return findings | self.entry_points.missing_names(sides, removed)
+
+    def alters_an_outcome(self, hunk: Hunk, sides: Sides, analysis: Analysis) -> bool:
+        """Whether one of the hunk's mutants does. One that does not even import shows nothing."""
+        scope, path = self._scope, hunk.location.path
+        version = sides.candidate if hunk.side == "candidate" else sides.original
+        turns = [
+            turn for turn in self._turns(sides, analysis) if not isinstance(turn.examiner, Suite)
+        ]
+        for mutant in (version | each for each in hunk.mutants):
+            scope.on_step(f"trying a mutant of {hunk.location}")
+            trial = replace(sides, candidate=mutant, marked_candidate=mutant, mutant=True)
+            if (
+                path.endswith(".py")
+                and path not in analysis.scripts
+                and not self.entry_points.imports(trial, path)
+            ):
+                continue
+            if any(self._take(turn, trial, _MUTANT_SECONDS).objection for turn in turns):
+                return True
+        return False
+
+    def try_commands(self) -> None:
+        """Raises BadInput where one that the user gave is at fault, before a candidate is made."""
+        criteria, unchanged = self._scope.criteria, Sides(self._scope.base, self._scope.base)
+        if criteria.workload:
+            self._take(Turn(self.program(criteria.workload), 0), unchanged, 0)
+        if criteria.tests:
+            self._take(Turn(self._suite(criteria.tests, False), 0), unchanged, 0)
+
+    def _take(self, turn: Turn, sides: Sides, seconds: float) -> Findings:
+        try:
+            return turn.examiner.examine(sides, seconds, self._scope.on_step)
+        except BadInput as error:
+            if not turn.is_optional:
+                raise
+            return Findings(notes=(error.message.partition("\n")[0],))
+
+    def _turns(self, sides: Sides, analysis: Analysis) -> Iterator[Turn]:
+        criteria = self._scope.criteria
+        found = "" if criteria.tests else self._found_tests(sides, analysis)
+        yield Turn(self.entry_points, 2)
+        if criteria.workload:
+            yield Turn(self.program(criteria.workload), 0)
+        for script in analysis.scripts:
+            if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
+                yield Turn(self.program(self._script_command(script)), 0, is_optional=True)
+        if criteria.tests:
+            yield Turn(self._suite(criteria.tests, False), 0)
+        # Tests know nothing of what the user allows or assumes, so those unasked for then yield.
+        is_lenient = (
+            criteria.allow or criteria.assume or criteria.float_tolerance > Criteria.float_tolerance
+        )
+        if found and not is_lenient:
+            yield Turn(self._suite(found, True), 0, is_optional=True)
+
+    def _found_tests(self, sides: Sides, analysis: Analysis) -> str:
+        scope = self._scope
+        if scope.target:
+            prepared = self.entry_points.prepared[scope.target.label]
+            return (
+                prepared.found.command if isinstance(prepared, Prepared) and prepared.found else ""
+            )
+        if not scope.criteria.find_tests or not analysis.hunks:
+            return ""
+        paths = {hunk.location.path for hunk in analysis.hunks} | {
+            t.file for t in sides.entry_points[:3]
+        }
+        return find_tests(
+            scope.project, sorted(paths), [t.qualname for t in sides.entry_points], scope.folder
+        )
+
+    def _script_command(self, path: str) -> str:
+        project = self._scope.project
+        module = module_of(project, path)
+        words = ["-m", module.removesuffix(".__main__")] if "." in module else [path]
+        return from_root(project, ["python", *words], self._scope.folder)

@@ -1,0 +1,33 @@
+"""What one judge is about."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from optimizer.execution.commands import Command
+from optimizer.execution.pool import Pool
+from optimizer.judge.types import Criteria
+from optimizer.source.types import Change, Project, Target
+
+
+@dataclass(frozen=True)
+class Scope:
+    pool: Pool
+    project: Project
+    base: Change  # the original
+    criteria: Criteria
+    folder: Path  # where the user's commands run
+    # The function that the user named. Only then is a candidate held to the rules for patches.
+    target: Target | None = None
+    on_step: Callable[[str], None] = field(default=lambda step: None, compare=False)
+    # For an entry point other than the target, whose examples and assumptions are its own.
+    criteria_of: Callable[[Target], Criteria] | None = field(default=None, compare=False)
+
+    def about(self, target: Target) -> "Scope":
+        if target == self.target:
+            return self
+        plain = replace(self.criteria, examples=(), assume=())
+        return replace(self, criteria=self.criteria_of(target) if self.criteria_of else plain)
+
+    def command(self, text: str) -> Command:
+        return Command(self.project, text, self.folder, self.criteria.setup)

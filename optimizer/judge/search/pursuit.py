@@ -1,0 +1,96 @@
+"""The search for what is particular to one candidate: its constants, conditions and sizes."""
+
+import time
+from dataclasses import dataclass, replace
+from itertools import islice
+from random import Random
+
+from optimizer.execution.runner import Input
+from optimizer.inputs.infer.literals import Literals
+from optimizer.inputs.recipes import Node
+from optimizer.judge.baseline import large
+from optimizer.judge.baseline.exploring import Batch, Explorer
+from optimizer.judge.baseline.stock import Stock, search
+from optimizer.judge.baseline.survey import with_matches
+from optimizer.judge.findings import Marks
+from optimizer.judge.search.replay import Replay
+
+# A round that has only ties to find needs fewer inputs.
+_ROUND, _ROUND_FOR_TIES, _MOST_ROUNDS = 300, 60, 8
+# A size that only one version names is worth more of the original's time than the usual ones.
+_SWITCH_CALL, _MOST_SWITCHES = 3.0, 4
+# Twice a size beyond this takes too long to build.
+_LARGEST_DOUBLED = 2**17
+
+
+def signed(marks: Marks) -> frozenset[int]:
+    """As a Stock holds them."""
+    return marks.original.union(-mark for mark in marks.candidate)
+
+
+def unsigned(marks: frozenset[int]) -> Marks:
+    return Marks(frozenset(m for m in marks if m > 0), frozenset(-m for m in marks if m < 0))
+
+
+@dataclass(frozen=True)
+class Pursuit:
+    """Its methods raise Differs."""
+
+    replay: Replay
+    explorer: Explorer  # of the original, with marks wherever the change touches
+    seeds: tuple[Node, ...]
+    wanted: frozenset[int]  # without these, the change is unjudged
+    pursued: frozenset[int]  # these, and the others whose inputs may show a difference
+    particular: Literals  # those that only one of the versions has
+    deadline: float
+
+    def of_conditions(self, stock: Stock) -> Stock:
+        survey, random = self.explorer.survey, Random(self.explorer.survey.criteria.seed)
+        own = with_matches(self.particular)
+        is_wide = own != Literals() or not self.wanted <= stock.passed
+        if not (is_wide or stock.open_gaps(self.pursued)):
+            return stock
+        size = min(_ROUND if is_wide else _ROUND_FOR_TIES, len(stock.tried))
+        # The candidate's own constants are drawn often, since they stand beside only a few others.
+        survey = replace(survey, literals=own | survey.literals.thinned(random))
+        rounds = search(stock, survey, random, self.pursued, size, self._feedback)
+        for stock, has_gained in islice(rounds, _MOST_ROUNDS):
+            if self._must_stop or (self.wanted <= stock.passed and not has_gained):
+                break
+        return stock
+
+    def of_sizes(self, stock: Stock) -> Stock:
+        survey, original = self.explorer.survey, self.explorer.original
+        found = self.particular | survey.literals
+        sizes = (self.particular if self.wanted <= stock.passed else found).sizes
+        for size in sizes[-_MOST_SWITCHES:]:
+            near = [size, size + 1, 2 * size + 3][: 3 if size < _LARGEST_DOUBLED else 2]
+            for batch in large.batches(
+                original.exact, survey, self.seeds, stock.normal, near, _SWITCH_CALL, found
+            ):
+                if self._must_stop:
+                    return stock
+                stock = self.of_marks(self._replayed(stock, batch), [batch])
+        return stock
+
+    def of_marks(self, stock: Stock, batches: list[Batch]) -> Stock:
+        """What the original passes on inputs that it has so far run without marks."""
+        runner = self.explorer.original.marked
+        for batch in batches:
+            if any(mark > 0 for mark in self.wanted - stock.passed):
+                outcomes = runner.observe(batch.inputs, batch.limits.roomier()).outcomes
+                stock = stock.guided([*zip(batch.inputs, outcomes, strict=False)], 1)
+        return stock
+
+    @property
+    def _must_stop(self) -> bool:
+        return bool(self.replay.doubt) or time.monotonic() > self.deadline
+
+    def _feedback(self, stock: Stock, inputs: list[Input]) -> Stock:
+        explored = self.explorer.explore(sorted(inputs, key=lambda each: len(each.source)))
+        return self._replayed(stock.having(explored, inputs), self.explorer.settle(explored))
+
+    def _replayed(self, stock: Stock, batch: Batch) -> Stock:
+        return stock.guided(
+            self.replay.run([(self.replay.investigation.candidate.marked, batch)]), -1
+        )
