@@ -1,4 +1,4 @@
-"""Finds the functions that are worth optimizing, by profiling the user's command."""
+"""Profiles the user's command, and finds the functions that are worth optimizing."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from optimizer.execution.pool import Pool
 from optimizer.source.project.roots import project_of
 
 if TYPE_CHECKING:
+    from optimizer.timing.command_profile import CommandProfile
     from optimizer.timing.hotspots import Hotspot
 
 # Below this share, even a function that vanished would leave the command much as it is.
@@ -18,23 +19,38 @@ _LEAST_SHARE = 0.05
 _MOST_FUNCTIONS = 3
 
 
+def profile(settings: Settings = DEFAULTS) -> "CommandProfile":
+    """Where the workload's time goes, in the working directory's project."""
+    if not (command := _workload(settings)):
+        raise BadInput("Name the command to profile.", "Such as --workload 'python app.py'.")
+    with sandbox_errors(), Pool(command.project.root, sandbox_options(settings), 1) as pool:
+        from optimizer.timing.profile import profile_command
+
+        return profile_command(pool, command)
+
+
 def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
     """Profile the workload in the working directory's project. The hottest comes first."""
-    project = project_of(Path.cwd())
-    command = workload_of(settings, project.root)
-    if not command:
+    if not (command := _workload(settings)):
         raise BadInput(
             "Name a function to optimize, such as module.py::func.",
             "Or have one found, with --workload 'python app.py'. See `optimize --help`.",
         )
-    with sandbox_errors(), Pool(project.root, sandbox_options(settings), 1) as pool:
+    with sandbox_errors(), Pool(command.project.root, sandbox_options(settings), 1) as pool:
         from optimizer.timing.hotspots import sample
 
-        found = sample(pool, Command(project, command, Path.cwd())).hotspots()
+        found = sample(pool, command).hotspots()
     if worthwhile := [hotspot for hotspot in found if hotspot.share >= _LEAST_SHARE]:
         return worthwhile[:_MOST_FUNCTIONS]
     most = f" The most is {found[0].share:.1%}, in {found[0].label}." if found else ""
     raise Unavailable(
-        f"No function of the project takes {_LEAST_SHARE:.0%} of the time of `{command}`.{most}",
+        f"No function of the project takes {_LEAST_SHARE:.0%} of the time of `{command.text}`."
+        + most,
         "Give the command more work, or move its top-level code into a function.",
     )
+
+
+def _workload(settings: Settings) -> Command | None:
+    project = project_of(Path.cwd())
+    text = workload_of(settings, project.root)
+    return Command(project, text, Path.cwd()) if text else None

@@ -9,10 +9,11 @@ from click.shell_completion import CompletionItem
 from optimizer.cli import options
 from optimizer.cli.apply import apply
 from optimizer.cli.doctor import doctor
+from optimizer.cli.profile import profile
 from optimizer.cli.scan import scan
 from optimizer.cli.verify import verify
 
-COMMANDS = {"verify": verify, "scan": scan, "apply": apply, "doctor": doctor}
+COMMANDS = {"verify": verify, "scan": scan, "profile": profile, "apply": apply, "doctor": doctor}
 
 EPILOG = """\b
 Examples:
@@ -105,7 +106,7 @@ def optimize(
     optimizer = Optimizer(settings, output.show)
     hot: list[str] = []
 
-    def profile() -> int:
+    def find_targets() -> int:
         hot.extend(hotspot.label for hotspot in hottest(settings))
         return 0
 
@@ -120,7 +121,7 @@ def optimize(
         return optimizer.optimize(target, apply=write, buffer=buffer).exit_code
 
     if not targets and not resume:
-        output.attempt(profile)
+        output.attempt(find_targets)
         if not (targets := tuple(hot)):
             return output.exit_code
     if write and len(targets) > 1:

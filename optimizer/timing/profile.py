@@ -1,12 +1,12 @@
-"""Where a command's time goes: by call path and by line, with counts of calls and of queries."""
+"""Measures a command's time by call path and by line, and counts its calls and queries."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from optimizer.execution.commands import LONGEST_COMMAND, WORKING_TREE, Command
 from optimizer.execution.pool import Pool
 from optimizer.source.types import Change
+from optimizer.timing.command_profile import CallPath, CommandProfile, CostlyLine, Query
 from optimizer.timing.hotspots import TOP_LEVEL, Frame, Function, OwnCode, Samples, sample
 from sandbox.guest.protocol.commands import CallCount, CountCalls, CountQueries, QueryCount
 
@@ -14,44 +14,6 @@ from sandbox.guest.protocol.commands import CallCount, CountCalls, CountQueries,
 _LEAST_SHARE = 0.01
 # Counting slows a program of many small calls by up to about this much.
 _COUNTING_COST = 30
-
-
-@dataclass(frozen=True)
-class CallPath:
-    """A function, as called from the nearest earlier path of a lesser depth."""
-
-    depth: int
-    function: str  # "file.py::qualname", from the project's root
-    share: float  # of the command's processor time, with all that it calls: 0 to 1
-    own_share: float  # without the project's other functions
-    calls: int | None  # over all of its paths. None where they were not counted.
-    repeated: int  # calls whose arguments were plain values, equal to an earlier call's
-
-
-@dataclass(frozen=True)
-class CostlyLine:
-    function: str
-    line: int
-    code: str
-    share: float  # with the libraries that it calls
-
-
-@dataclass(frozen=True)
-class Query:
-    statement: str  # with ? for its values
-    count: int
-    function: str  # the project's innermost, or empty
-    line: int
-
-
-@dataclass(frozen=True)
-class CommandProfile:
-    command: str
-    wall_seconds: float
-    cpu_seconds: float
-    paths: tuple[CallPath, ...]  # depth first, the costliest first
-    lines: tuple[CostlyLine, ...]  # the costliest first
-    queries: tuple[Query, ...]  # to SQLite, the most frequent first
 
 
 def profile_command(pool: Pool, command: Command, change: Change = WORKING_TREE) -> CommandProfile:

@@ -76,9 +76,16 @@ def own_frames(frame: FrameType | None) -> tuple[tuple[str, int], ...]:
             break
         code = frame.f_code
         if code.co_filename.startswith(prefix):
-            found[code.co_filename[len(prefix) :], frame.f_lineno or code.co_firstlineno] = None
+            found[code.co_filename[len(prefix) :], frame.f_lineno or _line_before(frame)] = None
         frame = frame.f_back
     return tuple(found)
+
+
+def _line_before(frame: FrameType) -> int:
+    """A signal is handled at the jump back in a loop, which may have no line of its own."""
+    starts = frame.f_code.co_lines()
+    lines = [line for start, _, line in starts if line and start <= frame.f_lasti]
+    return lines[-1] if lines else frame.f_code.co_firstlineno
 
 
 def collect(where: str) -> Iterator[bytes]:

@@ -1,0 +1,75 @@
+"""A command's profile as plain data, and as text for a terminal or a prompt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from optimizer.cutting import shortened
+from optimizer.units import counted, duration
+
+# What fits on a screen. The JSON has all.
+_MOST_LINES, _MOST_QUERIES, _WIDTH = 8, 5, 88
+
+
+@dataclass(frozen=True)
+class CallPath:
+    """A function, as called from the nearest earlier path of a lesser depth."""
+
+    depth: int
+    function: str  # "file.py::qualname", from the project's root
+    share: float  # of the command's processor time, with all that it calls: 0 to 1
+    own_share: float  # without the project's other functions
+    calls: int | None  # over all of its paths. None where they were not counted.
+    repeated: int  # calls whose arguments were plain values, equal to an earlier call's
+
+
+@dataclass(frozen=True)
+class CostlyLine:
+    function: str
+    line: int
+    code: str
+    share: float  # with the libraries that it calls
+
+
+@dataclass(frozen=True)
+class Query:
+    statement: str  # with ? for its values
+    count: int
+    function: str  # the project's innermost, or empty
+    line: int
+
+
+@dataclass(frozen=True)
+class CommandProfile:
+    command: str
+    wall_seconds: float
+    cpu_seconds: float
+    paths: tuple[CallPath, ...]  # depth first, the costliest first
+    lines: tuple[CostlyLine, ...]  # the costliest first
+    queries: tuple[Query, ...]  # to SQLite, the most frequent first
+
+
+def profile_lines(profile: CommandProfile) -> Iterator[str]:
+    wall, cpu = duration(profile.wall_seconds), duration(profile.cpu_seconds)
+    yield f"`{profile.command}`: {wall}, with {cpu} of processor time"
+    if not profile.paths:
+        yield "Next to none of it is in the project's own code."
+        return
+    yield from ("", f"{'total':>5} {'own':>5} {'all calls':>11}  call path")
+    yield from map(_path, profile.paths)
+    yield from ("", f"{'own':>5}  line")
+    for each in profile.lines[:_MOST_LINES]:
+        place = f"{each.function.partition('::')[0]}:{each.line}"
+        yield f"{each.share:5.0%}  {place}  {shortened(each.code, _WIDTH)}"
+    if profile.queries:
+        yield from ("", counted(sum(query.count for query in profile.queries), "SQL statement"))
+    for query in profile.queries[:_MOST_QUERIES]:
+        place = f"{query.function}, line {query.line}" if query.function else "a library"
+        yield f"{query.count:7,}  from {place}"
+        yield f"{'':9}{shortened(query.statement, _WIDTH)}"
+
+
+def _path(path: CallPath) -> str:
+    calls = "" if path.calls is None else f"{path.calls:,}"
+    name = "  " * path.depth + path.function
+    repeats = f"  ({path.repeated:,} with the arguments of an earlier call)" * bool(path.repeated)
+    return f"{path.share:5.0%} {path.own_share:5.0%} {calls:>11}  {name}{repeats}"
