@@ -7,7 +7,7 @@ from optimizer.api.application import Applied, apply
 from optimizer.api.diagnosis import Diagnosis, doctor
 from optimizer.api.fixing import fix
 from optimizer.api.optimization import Optimizer, optimize
-from optimizer.api.profiling import hottest
+from optimizer.api.profiling import hottest, profile
 from optimizer.api.review import verify_since
 from optimizer.api.scanning import ScanOptions, scan
 from optimizer.api.settings import Settings
@@ -39,6 +39,7 @@ __all__ = [
     "fix",
     "hottest",
     "optimize",
+    "profile",
     "scan",
     "verify",
     "verify_since",

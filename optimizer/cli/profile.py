@@ -34,7 +34,7 @@ def profile(as_json: bool, **chosen: Any) -> int:
     output = Output(as_json=as_json)
 
     def job() -> int:
-        found = output.masked(api.profiling.profile(api.Settings(**options.given(chosen))))
+        found = output.masked(api.profile(api.Settings(**options.given(chosen))))
         if as_json:
             output.print_json(found)
         else:
