@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
-from optimizer.inputs.shapes import ANYTHING, Shape, describe, hashable, kind_of, of, union
+from optimizer.inputs.shapes import ANYTHING, WRITTEN, Shape, describe, hashable, kind_of, of, union
 from sandbox.guest.protocol.shapes import Parameter as Parameter
 
 T = TypeVar("T")
@@ -88,7 +88,7 @@ class Domain:
         found = [
             option
             for option in self.options(shape)
-            if (option.kind == kind or (option.kind, kind) == ("decimal", "str"))
+            if (option.kind == kind or _is_written(option, recipe))
             and (not isinstance(recipe, Node) or _same_frame(option, recipe))
         ]
         if len(found) > 1 and isinstance(recipe, Node):
@@ -138,6 +138,11 @@ class Domain:
             else:
                 return math.inf
         return total
+
+
+def _is_written(shape: Shape, recipe: Recipe) -> bool:
+    form = WRITTEN.get(shape.kind)
+    return bool(form and isinstance(recipe, str) and form.fullmatch(recipe))
 
 
 def _same_frame(shape: Shape, node: Node) -> bool:

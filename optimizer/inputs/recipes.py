@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sandbox.guest.protocol.shapes import COLLECTIONS as COLLECTIONS
 from sandbox.guest.protocol.shapes import HOLE as HOLE
+from sandbox.guest.protocol.shapes import INNER as INNER
 from sandbox.guest.protocol.shapes import Node as Node
 from sandbox.guest.protocol.shapes import Recipe as Recipe
 from sandbox.guest.protocol.shapes import Scalar as Scalar
 from sandbox.guest.protocol.shapes import Shape, rebuilt_recipe
 
-INNER = "\1"
 OMITTED = Node("omitted")
 from_guest = rebuilt_recipe
 

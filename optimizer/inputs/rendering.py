@@ -2,11 +2,15 @@
 
 import json
 import math
+import re
+from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import HOLE, INNER, OMITTED, Node, Recipe, Scalar
+from optimizer.inputs.tables import as_csv, as_pandas
+from sandbox.guest.protocol.tables import schema_of
 
 _MUTABLE = ("list", "dict", "set")
 # From this length, a list is sent as JSON where it can be, and a run is shown as a product.
@@ -14,6 +18,9 @@ _LONG = 48
 # Python's parser refuses 200 levels of brackets.
 _DEEPEST = 40
 _JSON_TYPES = frozenset({bool, int, float, str, type(None)})
+_WAITER = """async def {}(turns, finish):
+    for _ in range(turns): await __import__('asyncio').sleep(0)
+    return finish()"""
 
 
 class Statements(NamedTuple):
@@ -77,7 +84,9 @@ class _Writer:
         self._prefix = prefix
         self._setup: list[str] = []
         self._shared: dict[str, str] = {}
-        self._variables = 0
+        self._variables: list[str] = []
+        self._waiter = ""
+        self._in_callback = False
 
     def arguments(self, domain: Domain, call: Node) -> Statements:
         positional: list[str] = []
@@ -113,10 +122,8 @@ class _Writer:
             long = _as_json(recipe) if self._hooks else self._as_runs(recipe)
             if long:
                 return long
-        if recipe.kind == "steps":
-            return self._steps(recipe, depth)
-        if recipe.kind == "chain":
-            return self._chain(recipe, depth)
+        if recipe.kind in _OWN_WRITERS:
+            return _OWN_WRITERS[recipe.kind](self, recipe, depth)
         if recipe.kind == "shared":
             key = repr(recipe)
             if key not in self._shared:
@@ -138,14 +145,6 @@ class _Writer:
                 return "set()"
             case "frozenset":
                 return f"frozenset([{joined}])"
-            case "callback" if len(parts) == 1:
-                return self._hook("callback", f"lambda *a, **k: {joined}")
-            case "callback":
-                # The answer depends on the arguments alone. Only addresses hold " at 0x".
-                choice = "sum(ascii((a, k)).split(' at 0x')[0].encode())"
-                return self._hook(
-                    "callback", f"lambda *a, **k: [{joined}][{choice} % {len(parts)}]"
-                )
         return f"{{{joined}}}"
 
     def _form(self, node: Node, parts: list[str]) -> str:
@@ -179,6 +178,59 @@ class _Writer:
         self._setup.append(f"for link in {self.write(links, depth + 1)}: {name} = {link}")
         return name
 
+    def _callback(self, node: Node, depth: int) -> str:
+        outer, self._in_callback = self._in_callback, True
+        answers = [self.write(part, depth + 1) for part in node.parts]
+        self._in_callback = outer
+        # The answer depends on the arguments alone. Only addresses hold " at 0x".
+        choice = f"[sum(ascii((a, k)).split(' at 0x')[0].encode()) % {len(answers)}]"
+        if len(answers) == 1:
+            body = answers[0]
+        elif any(isinstance(part, Node) for part in node.parts):
+            body = f"[{', '.join(f'lambda: {answer}' for answer in answers)}]{choice}()"
+        else:
+            body = f"[{', '.join(answers)}]{choice}"
+        return self._hook("callback", f"lambda *a, {self._bound(body)}**k: {body}")
+
+    def _bound(self, body: str) -> str:
+        """The setup's variables are no globals, so a lambda has to take those that it uses."""
+        return "".join(f"{name}={name}, " for name in self._variables if name in body)
+
+    def _awaitable(self, node: Node, depth: int) -> str:
+        if not self._waiter:
+            self._waiter = self._new_name()
+            self._setup.append(_WAITER.format(self._waiter))
+        turns, result = (self.write(part, depth + 1) for part in node.parts)
+        finish = f"lambda {self._bound(result)}: {result}".replace(" :", ":", 1)
+        # What a callback does when it finishes is among its effects, so their order is noted.
+        noted = self._hook("callback", finish) if self._in_callback else finish
+        return f"{self._waiter}({turns}, {noted})"
+
+    def _file(self, node: Node, depth: int) -> str:
+        [content] = node.parts
+        name = self._variable(node.text.replace(INNER, f"input{len(self._variables) + 1}"))
+        path = f"__import__('pathlib').Path({name})" if node.text[0] == "'" else name
+        if not isinstance(content, Node) or content.kind != "dict":
+            self._setup.append(f"{path}.write_bytes({self._encoded(content, depth)})")
+            return name
+        pairs = (pair.parts for pair in content.parts if isinstance(pair, Node))
+        files = {_file_name(str(key)): held for key, held in pairs}
+        for folder in dict.fromkeys(["", *(file.rpartition("/")[0] for file in files)]):
+            self._setup.append(f"{path}.joinpath({folder!r}).mkdir(exist_ok=True)")
+        for file, held in files.items():
+            self._setup.append(
+                f"{path}.joinpath({file!r}).write_bytes({self._encoded(held, depth)})"
+            )
+        return name
+
+    def _encoded(self, content: Recipe, depth: int) -> str:
+        text = self.write(content, depth + 1)
+        return text if isinstance(content, bytes) else f"({text}).encode()"
+
+    def _table(self, node: Node, depth: int) -> str:
+        is_csv = schema_of(node.text).kind == "csv"
+        return repr(as_csv(node)) if is_csv else as_pandas(node, self.write)
+
     def _as_runs(self, node: Node) -> str:
         if not _JSON_TYPES.issuperset(map(type, node.parts)):
             return ""
@@ -191,10 +243,30 @@ class _Writer:
         return f"__{name}__({text})" if self._hooks else text
 
     def _variable(self, text: str) -> str:
-        self._variables += 1
-        name = f"{self._prefix}part{self._variables}"
+        name = self._new_name()
         self._setup.append(f"{name} = {text}")
         return name
+
+    def _new_name(self) -> str:
+        self._variables.append(f"{self._prefix}part{len(self._variables) + 1}")
+        return self._variables[-1]
+
+
+_OWN_WRITERS: dict[str, Callable[[_Writer, Node, int], str]] = {
+    "steps": _Writer._steps,
+    "chain": _Writer._chain,
+    "callback": _Writer._callback,
+    "awaitable": _Writer._awaitable,
+    "file": _Writer._file,
+    "table": _Writer._table,
+    "raise": lambda writer, node, depth: f"exec('raise {node.text}')",
+}
+
+
+def _file_name(text: str) -> str:
+    """One that stays inside its folder, at most one level down."""
+    names = [re.sub(r"[^\w.-]|^\.*$", "_", name[:_LONG]) for name in text.split("/")[-2:]]
+    return "/".join([*(f"{name}.d" for name in names[:-1]), names[-1]])
 
 
 def _as_json(node: Node) -> str:

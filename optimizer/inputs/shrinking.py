@@ -11,7 +11,7 @@ from typing import Any
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
-from optimizer.inputs.shapes import Shape
+from optimizer.inputs.shapes import WRITTEN, Shape
 
 # A long collection is shrunk by its length and by making its items alike, not item by item.
 _ITEM_BY_ITEM = 16
@@ -50,6 +50,8 @@ def smaller(domain: Domain, shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
     if not isinstance(recipe, Node):
         yield from _smaller_scalar(found, recipe)
         return
+    if found.kind == "table":
+        yield recipe.replacing(1, None)
     if found.is_collection or found.kind == "callback":
         cuts = _shorter(recipe.parts)
         yield from (recipe.holding(cut) for cut in cuts if cut or found.is_collection)
@@ -117,6 +119,8 @@ def _weight(items: Any) -> float:
 def _smaller_scalar(shape: Shape, value: Recipe) -> Iterator[Recipe]:
     if shape.kind == "decimal":
         yield from ("0", "1", "1.0", "0.5")
+    elif shape.kind in WRITTEN:
+        yield from (str(value)[:length] for length in (len("2024-01-01"), len("2024-01-01T00:00")))
     elif isinstance(value, bool):
         yield False
     elif isinstance(value, int):

@@ -1,5 +1,6 @@
 """Inputs are tried in this process, on the tests' own code. None of these tests has a sandbox."""
 
+import ast
 import textwrap
 from itertools import islice
 from random import Random
@@ -10,6 +11,7 @@ from benchmarks import in_process
 from optimizer.inputs.generate import growth
 from optimizer.inputs.generate.plans import Plan, styles_for
 from optimizer.inputs.generate.variation import Variation
+from optimizer.inputs.infer import literals
 from optimizer.inputs.rendering import for_guest, for_user
 
 # No test here rests on a call running out of time.
@@ -48,7 +50,9 @@ class Inputs:
         """Whether one of so many inputs shows this version of the target to differ."""
         target = self.surveyed.target
         other = in_process.Loaded(target, target.text + textwrap.dedent(candidate), SECONDS)
-        tries = in_process.search(self.surveyed, self.variation, Random(0))
+        known = self.surveyed.literals | literals.from_code([ast.parse(textwrap.dedent(candidate))])
+        variation = Variation(self.domain, known, Random(0))
+        tries = in_process.search(self.surveyed, variation, Random(1))
         return any(
             outcome.status != "outside" and other.call(program)[:2] != outcome[:2]
             for _, _, program, outcome in islice(tries, count)

@@ -1,6 +1,7 @@
 """The orders that a new collection is put in, and the edits that are made to one."""
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 from optimizer.inputs.generate.palette import Palette
@@ -10,6 +11,9 @@ from optimizer.inputs.recipes import Node, Recipe
 _SHAREABLE = ("list", "dict", "set", "form", "steps")
 # Nesting doubles a collection, so a longer one is left as it is.
 _LONGEST_NESTED = 5
+# A constant in this range may be the length of a streak.
+_STREAKS = range(2, 13)
+_WORD_BITS = 64  # no key is shifted further
 
 
 class Items(NamedTuple):
@@ -93,6 +97,56 @@ def _cut_short(items: Items) -> list[Recipe]:
     return [*items.node.parts[: items.palette.between(0, len(items.node.parts) - 1)]]
 
 
+def _each_from_the_last(items: Items) -> list[Recipe]:
+    """As days in a row are, or the states of one order."""
+    return [*accumulate(items.node.parts, lambda last, _: items.vary(last))]
+
+
+def _streak(items: Items) -> list[Recipe]:
+    counts = [int(n) for n in items.palette.literals.numbers if n in _STREAKS]
+    return items.adding(
+        *[items.any()] * (items.palette.pick([*counts, 3]) - items.palette.between(0, 1))
+    )
+
+
+def _crossed_items(items: Items) -> list[Recipe]:
+    """An item takes a field from another, as a later step takes the key of an earlier one."""
+    taker, giver = items.any(), items.any()
+    if not (isinstance(taker, Node) and isinstance(giver, Node) and taker.parts and giver.parts):
+        return _nearly_copied_item(items)
+    place = items.palette.between(0, min(len(taker.parts), len(giver.parts)) - 1)
+    crossed = taker.replacing(place, giver.parts[place])
+    return items.adding(crossed if items.fits(crossed) else taker)
+
+
+def _colliding_items(items: Items) -> list[Recipe]:
+    """Two that are one key, once two of their fields are joined or packed."""
+    item, palette = items.any(), items.palette
+    if not isinstance(item, Node) or len(item.parts) < 2:
+        return _copied_item(items)
+    places = sorted(palette.random.sample(range(len(item.parts)), 2))
+    pairs = _collisions(palette, *(item.parts[place] for place in places))
+    made = [item.replacing(places[0], a).replacing(places[1], b) for a, b in pairs]
+    return items.adding(*filter(items.fits, made))
+
+
+def _collisions(palette: Palette, a: Recipe, b: Recipe) -> list[tuple[Recipe, Recipe]]:
+    if isinstance(a, str) and isinstance(b, str):
+        joint = palette.pick(["", palette.separator])
+        return [(f"{a}{joint}a", b), (a, f"a{joint}{b}")]
+    if isinstance(a, str) and type(b) is int:
+        return [(f"{a}1", abs(b)), (a, int(f"1{abs(b) % 10**18}"))]
+    if type(a) is not int or type(b) is not int:
+        return [(b, a)]
+    factors = [int(number) for number in palette.literals.numbers if number > 1]
+    if not factors or palette.chance(0.25):
+        return [(b, a), (a * 10 + 1, 1), (a, 11)]
+    # One more of the first field weighs as much as a base more of the second.
+    unit, some = palette.pick([1, *factors]), palette.random.choices(factors, k=3)
+    bases = {*some, *(2**shift for shift in some if shift < _WORD_BITS)}
+    return [(a + unit, b), *((a, b + unit * base) for base in sorted(bases))]
+
+
 def _nested(items: Items) -> list[Recipe]:
     node, last = items.node, items.node.parts[-1]
     inner = last.replacing(1, node) if isinstance(last, Node) and last.kind == "pair" else node
@@ -101,7 +155,15 @@ def _nested(items: Items) -> list[Recipe]:
 
 
 ARRANGEMENTS: Table[Callable[[Items], list[Recipe]]] = Table(
-    {_as_drawn: 70, _ascending: 14, _descending: 4, _mirrored: 4, _resampled: 5, _one_item_twice: 3}
+    {
+        _as_drawn: 62,
+        _each_from_the_last: 8,
+        _ascending: 14,
+        _descending: 4,
+        _mirrored: 4,
+        _resampled: 5,
+        _one_item_twice: 3,
+    }
 )
 EDITS: Table[Callable[[Items], list[Recipe]]] = Table(
     {
@@ -113,5 +175,8 @@ EDITS: Table[Callable[[Items], list[Recipe]]] = Table(
         _shuffled: 13,
         _ascending: 5,
         _nested: 10,
+        _streak: 6,
+        _crossed_items: 10,
+        _colliding_items: 10,
     }
 )

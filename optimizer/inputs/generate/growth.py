@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from random import Random
 
 from optimizer.inputs.domain import Domain
+from optimizer.inputs.generate import moments
 from optimizer.inputs.generate.plans import (
     LATE_CHANGE,
     TILED,
@@ -20,7 +21,8 @@ from optimizer.inputs.generate.plans import (
 from optimizer.inputs.generate.scalars import as_bytes
 from optimizer.inputs.infer.literals import AWKWARD_CHARACTERS, Literals
 from optimizer.inputs.recipes import HOLE, INNER, Node, Recipe, extent, node_for, scalars
-from optimizer.inputs.shapes import Shape, contains, of
+from optimizer.inputs.shapes import Shape, contains, of, samples
+from sandbox.guest.protocol.shapes import READING
 
 # Nested recipes deeper than this would exhaust the stack of whatever walks them.
 _DEEPEST = 120
@@ -32,6 +34,11 @@ _FILLED_LEVELS = 7
 _BUILT_LEVELS = 12
 # Of an inner collection, where the small input shows none.
 _WIDTH = 3
+# Between moments: a prime, so that they fall on every second of a minute and hour of a day.
+_SECONDS_APART = 601
+# What is one thing in two characters, or in two bytes.
+_INSEPARABLE = ("\r\n", "\xc3\xa9")
+_LONGEST_PIECE = 16  # a longer literal is a message, and no marker
 _ORDERED = ("ascending", "descending", "equal")
 _AWKWARD: dict[str, list[Recipe]] = {
     "int": [0, 1, -1, 2, -2, 3, -3, 2**31, -(2**31) - 1, 2**53 + 1, 2**63, -(2**64)],
@@ -51,8 +58,17 @@ def grow(domain: Domain, literals: Literals, plan: Plan, size: int, random_seed:
             style = style if any(True for _ in scalars(seed)) else "random"
         random = Random(f"{random_seed} {place} {plan.styles} {extent(plan.seed)}")
         grower = _Grower(domain, literals, style, length or size, random, is_side=bool(length))
-        parts.append(grower.argument(shape, seed))
+        parts.append(grower.argument(shape, _unread(seed)))
     return plan.seed.holding(parts)
+
+
+def _unread(recipe: Recipe) -> Recipe:
+    """Without the steps that would leave a cache warm for a call that is timed."""
+    if not isinstance(recipe, Node):
+        return recipe
+    return recipe.holding(
+        _unread(p) for p in recipe.parts if not getattr(p, "text", "").endswith(READING)
+    )
 
 
 def _word(key: int) -> str:
@@ -83,6 +99,7 @@ class _Grower:
         end = random.choice([7, None])
         self._awkward = {k: random.sample(v[:end], 4) for k, v in _AWKWARD.items()}
         self._is_side = is_side
+        self._in_table = False
         self._width = (
             size if is_side else math.isqrt(size) + 1 if self._style == "square" else _WIDTH
         )
@@ -115,7 +132,9 @@ class _Grower:
         if not isinstance(seed, Node) or domain.resolve(shape, seed) is None:
             return self._item(shape, size, 0)
         pairs = list(domain.parts(found, seed))
-        if found.kind == "steps":
+        if found.kind == "table":
+            self._in_table, places = True, [0]
+        elif found.kind == "steps":
             # Grow what the constructor takes or, if that is nothing, the calls made afterwards.
             places = [0] if holds_collection(found.parts[0]) else [1]
         else:
@@ -199,8 +218,10 @@ class _Grower:
                 keys = random.choices(range(length), k=length)
         if self._style == "mirrored":
             keys[length // 2 :] = keys[: (length + 1) // 2][::-1]
-        if self._late and keys:
-            keys[-1] = keys[0] - 1 if self._style != "distinct" else keys[0]
+        if self._late and keys and self._style == "distinct":
+            keys.append(keys[0])
+        elif self._late and keys:
+            keys[-1] = keys[0] - 1
         return keys
 
     def _collection(self, shape: Shape, seed: Recipe, size: int) -> Node:
@@ -218,7 +239,7 @@ class _Grower:
         elif item.is_collection and len(old) > 1 and len(widths) == 1 and not self._is_side:
             self._width = min(widths) or _WIDTH  # the body may unpack each row
         keys = self._keys(size)
-        if unique and len(set(keys)) < size:
+        if unique and len(set(keys)) < len(keys):
             keys = self._random.sample(range(size), size)
         if item == Shape("int") and self._style not in ("literal", "awkward", "huge"):
             return node_for(shape, [*keys])
@@ -249,6 +270,11 @@ class _Grower:
                 return key * 0.37
             case "decimal":
                 return f"{key}.{abs(key) % 100:02}"
+            case "date" | "datetime":
+                seconds = key * (moments.DAY if shape.kind == "date" else _SECONDS_APART)
+                return moments.written(moments.moved(moments.ORDINARY, seconds), shape.kind)
+            case "str" if shape.text and (known := self._samples(shape)):
+                return known[key % len(known)]
             case "bool":
                 return key % 2 == 0
             case "complex":
@@ -282,6 +308,12 @@ class _Grower:
             shape, [self._item(p, k, depth) for p, k in zip(shape.parts, keys, strict=True)]
         )
 
+    def _samples(self, shape: Shape) -> list[str]:
+        """A column whose values repeat has few, and other values might leave no row to work on."""
+        known = samples(shape)
+        is_category = self._in_table and self._style == "random" and len(set(known)) < len(known)
+        return known if is_category or self._style in ("equal", "few", "literal") else []
+
     def _usual(self, shape: Shape, depth: int) -> Shape:
         options = self._domain.options(shape)
         if len(options) == 1:
@@ -301,7 +333,7 @@ class _Grower:
 
     def _text(self, seed: str) -> str:
         random, size, style = self._random, self._size, self._style
-        pieces = [text for text in self._literals.texts if len(text) < 12]
+        pieces = [text for text in self._literals.texts if len(text) < _LONGEST_PIECE]
         if seed and style in TILED:
             text = "".join(map(str, self._tiled(seed, size)))
         elif style == "literal" and pieces:
@@ -323,4 +355,9 @@ class _Grower:
                 for _ in range(size // 6 + 1)
             ]
             text = " ".join(random.choices(vocabulary, k=size // 3 + 1))[:size]
-        return text[:-1] + "b" if self._late and text else text
+        if not self._late:
+            return text
+        # At one more than a block's size, this ending lies across the block's edge.
+        markers = sorted(pieces, key=len, reverse=True)[:1] if style == "equal" else pieces
+        ending = random.choice([*markers, *_INSEPARABLE * (style != "equal" or not markers)])
+        return text[: -len(ending)] + ending

@@ -14,7 +14,9 @@ Sides = tuple[int, int]
 
 # Each input draws one of each. Most faults show on short inputs, which are also the quickest.
 _LONGEST = (2, 3, 4, 4, 6, 6, 8, 8, 12, 20, 40)
-_REUSE = (0.0, 0.1, 0.3, 0.5)  # the share of its values that come of earlier ones
+_REUSE = (0.0, 0.1, 0.3, 0.5, 0.8)  # the share of its values that come of earlier ones
+_USUAL = (0.3, 0.3, 0.9, 1.0)  # the share that take a union's first option, or a sample
+UNITS = (1, 60, 60, 3600, 3600, 3600, 86_400, 86_400)  # of its times, in seconds
 _SPANS = ((0, 1), (0, 3), (-2, 2), (0, 9), (1, 9), (-9, 9), (0, 30), (1, 100), (-100, 100))
 _WIDE_SPANS = ((0, 1000), (-1000, 1000), (1, 10**4), (0, 10**6))
 _ALPHABETS = ("ab", "abc", "ab ", "aAbB", "aeiouybcY ", "01", string.digits, "a,b. !?\n")
@@ -36,8 +38,10 @@ class Palette:
     def __init__(self, literals: Literals, random: Random) -> None:
         self.literals = literals
         self.random = random
-        self.longest = random.choice(_LONGEST)
-        self.reuse = random.choice(_REUSE)
+        self.longest = self.pick(_LONGEST)
+        self.reuse = self.pick(_REUSE)
+        self.usual = self.pick(_USUAL)
+        self.unit = self.pick(UNITS)
         self.lengths: list[int] = []
         self.used: dict[str, list[Any]] = {}  # by kind
         self.last_sides: Sides | None = None

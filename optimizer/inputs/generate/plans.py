@@ -1,7 +1,9 @@
 """A plan says in which style each argument of a small call grows."""
 
 import math
+from collections.abc import Sequence
 from itertools import count
+from random import Random
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
@@ -43,6 +45,16 @@ NUMBER_STYLES = ("size", "half", "small", "two", "zero", "negative", "prime", "b
 TILED = ("repeated", "stretched")
 # The last item spoils a pattern that all the others keep.
 LATE_CHANGE = " but the last"
+# A slow original affords only the first. That passes a limit on the result's size, and repeats an
+# item across a block's edge.
+_TELLING = (
+    *("distinct" + LATE_CHANGE, "equal" + LATE_CHANGE, "random", "awkward", "huge", "scattered"),
+    *("equal", "ascending" + LATE_CHANGE, "literal", "few" + LATE_CHANGE, "ascending", "words"),
+    *("repeated", "literal", "stretched", "square", "descending", "mirrored" + LATE_CHANGE),
+)
+_ROUNDS = 3
+# The share of arguments that stay small beside others: where the style does not suit, and does.
+_LEFT_SMALL = (0.6, 0.25)
 
 
 class Plan(NamedTuple):
@@ -59,6 +71,28 @@ def styles_for(domain: Domain, shape: Shape, seed: Recipe) -> tuple[str, ...]:
     if found.kind in ("int", "float"):
         return NUMBER_STYLES
     return ITEM_STYLES if can_grow(found) else ("small",)
+
+
+def checking_plans(
+    domain: Domain, seeds: Sequence[Node], others: Sequence[Node], random: Random
+) -> list[Plan]:
+    """Plans to look for a difference with, the most telling first. The `others` are grown last."""
+    plans = []
+    for turn, favourite in enumerate(_TELLING * _ROUNDS if seeds else ()):
+        seed = seeds[turn % len(seeds)]
+        if turn >= len(_TELLING) and others:
+            seed = random.choice(others)
+            favourite = random.choice(["awkward", "repeated", "repeated", favourite])
+        options = [styles_for(domain, *pair) for pair in domain.parts(domain.shape, seed)]
+        styles = []
+        for known in options:
+            is_wanted = favourite.removesuffix(LATE_CHANGE) in known
+            style = favourite if is_wanted else random.choice(known) if turn else known[0]
+            share = _LEFT_SMALL[is_wanted] if turn or not is_wanted else 0
+            styles.append("small" if len(options) > 1 and random.random() < share else style)
+        if set(styles) - {"small", "two", "zero"}:
+            plans.append(Plan(seed, tuple(styles)))
+    return plans
 
 
 def holds_collection(shape: Shape) -> bool:

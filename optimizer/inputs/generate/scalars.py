@@ -1,12 +1,13 @@
 """Draws a scalar of any kind, and edits one."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from optimizer.inputs.generate import numbers, texts
+from optimizer.inputs.generate import moments, numbers, texts
 from optimizer.inputs.generate.palette import Palette
 from optimizer.inputs.recipes import Scalar
-from optimizer.inputs.shapes import Shape
+from optimizer.inputs.shapes import Shape, samples
 
 # Of the values that come of an earlier one, this share is edited. The others are ties.
 _EDITED = 0.4
@@ -30,6 +31,8 @@ DRAWS: dict[str, Callable[[Palette], Scalar]] = {
     "float": numbers.real,
     "complex": lambda palette: complex(numbers.real(palette), numbers.real(palette)),
     "decimal": numbers.decimal,
+    "date": partial(moments.drawn, kind="date"),
+    "datetime": partial(moments.drawn, kind="datetime"),
     "str": texts.text,
     "bytes": lambda palette: as_bytes(texts.text(palette)),
 }
@@ -38,6 +41,8 @@ _EDITS: dict[str, Callable[[Palette, Any], Scalar]] = {
     "int": numbers.edited,
     "float": numbers.edited,
     "decimal": _with_another_zero,
+    "date": partial(moments.edited, kind="date"),
+    "datetime": partial(moments.edited, kind="datetime"),
     "str": texts.edited,
     "bytes": lambda palette, old: as_bytes(texts.edited(palette, old.decode("latin-1"))),
 }
@@ -45,7 +50,9 @@ _EDITS: dict[str, Callable[[Palette, Any], Scalar]] = {
 
 def drawn(palette: Palette, shape: Shape) -> Scalar:
     used = palette.used.get(shape.kind)
-    if used and palette.chance(palette.reuse):
+    if shape.text and palette.chance(palette.usual):
+        value: Scalar = palette.pick(samples(shape))
+    elif used and palette.chance(palette.reuse):
         value = palette.pick(used)
         value = edited(palette, shape, value) if palette.chance(_EDITED) else value
     elif shape.high is not None and palette.chance(_ON_A_BOUND):

@@ -1,27 +1,38 @@
 """Moves one quantity of a call, so that a value which is computed from it lands on a limit."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import cycle, islice
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
+from optimizer.inputs.generate.moments import ORDINARY, moved, written
 from optimizer.inputs.recipes import Node, Recipe
-from optimizer.inputs.shapes import Shape
+from optimizer.inputs.shapes import WRITTEN, Shape
 
 # A longer text or list is no small input any more, and is left to growth.
 _LONGEST = 5000
 # An operand is often a share or a multiple of what was passed, or in another unit of time.
-_SCALES = (1, 2, 1 / 2, 1 / 10, 10, 1 / 100, 100, 1 / 60, 60, 1 / 3600)
+_SCALES = (1, 2, 1 / 2, 1 / 10, 10, 1 / 100, 100, 1 / 60, 60, 1 / 3600, 3600)
+_MOMENTS = {"date": timedelta(days=1), "datetime": timedelta(seconds=1)}  # and their units
+_NUMBER = re.compile(r"[0-9]{1,15}")  # as long as a float holds exactly
+_NUMBERS_IN_A_TEXT = 8
 
 
 class _Quantity(NamedTuple):
-    """A number, or anything that has a length."""
+    """A number, a moment, or anything that has a length."""
 
     path: tuple[int, ...]
     shape: Shape
     recipe: Recipe
+    digits: slice | None = None  # where it is a number within a text
+
+    @property
+    def place(self) -> object:
+        return self.path, self.digits and self.digits.start
 
     @property
     def amount(self) -> float:
@@ -30,6 +41,10 @@ class _Quantity(NamedTuple):
             return len(recipe.parts)
         if self.shape.kind == "decimal":
             return float(str(recipe))
+        if self.shape.kind in _MOMENTS:
+            return (datetime.fromisoformat(str(recipe)) - ORDINARY) / _MOMENTS[self.shape.kind]
+        if self.digits:
+            return int(str(recipe)[self.digits])
         return recipe if isinstance(recipe, int | float) else len(recipe)  # type: ignore[arg-type]
 
     def moved(self, step: float) -> Recipe:
@@ -39,6 +54,12 @@ class _Quantity(NamedTuple):
         if isinstance(recipe, float):
             return recipe + step
         whole = round(step) or int(math.copysign(1, step))
+        if shape.kind in _MOMENTS:
+            seconds = whole * _MOMENTS[shape.kind].total_seconds()
+            return written(moved(datetime.fromisoformat(str(recipe)), seconds), shape.kind)
+        if self.digits and isinstance(recipe, str):
+            before, after = recipe[: self.digits.start], recipe[self.digits.stop :]
+            return f"{before}{int(self.amount) + whole}{after}"
         if isinstance(recipe, int):
             return shape.clamp(recipe + whole)
         length = int(self.amount) + whole
@@ -63,9 +84,9 @@ def stepped(domain: Domain, call: Node, gap: float) -> Iterator[Node]:
 
 def onward(domain: Domain, before: Node, after: Node, times: float) -> Iterator[Node]:
     """The step that led from one call to the other, so many times more. None if it cannot be."""
-    earlier = {q.path: q for q in _quantities(domain, domain.shape, before, ())}
+    earlier = {q.place: q for q in _quantities(domain, domain.shape, before, ())}
     for quantity in _quantities(domain, domain.shape, after, ()):
-        if step := quantity.amount - earlier.get(quantity.path, quantity).amount:
+        if step := quantity.amount - earlier.get(quantity.place, quantity).amount:
             if math.isfinite(step * times):
                 yield from _with_moved(after, quantity, step * times)
             return
@@ -91,7 +112,10 @@ def _quantities(
     if isinstance(recipe, Node):
         for place, (inner, part) in enumerate(domain.parts(found, recipe)):
             yield from _quantities(domain, inner, part, (*path, place))
-    if found.is_collection or found.kind in ("int", "float", "decimal", "str", "bytes"):
+    if found.kind == "str":
+        for digits in islice(_NUMBER.finditer(str(recipe)), _NUMBERS_IN_A_TEXT):
+            yield _Quantity(path, found, recipe, slice(*digits.span()))
+    if found.is_collection or found.kind in ("int", "float", "str", "bytes", *WRITTEN):
         quantity = _Quantity(path, found, recipe)
         # Past this, a float cannot say how far it moved.
         if abs(quantity.amount) < 1e300:

@@ -26,6 +26,8 @@ _SCALARS: dict[str, st.SearchStrategy[Recipe]] = {
     "complex": st.complex_numbers(),
     "str": st.text(),
     "bytes": st.binary(),
+    "date": st.dates().map(str),
+    "datetime": st.datetimes().map(lambda moment: moment.isoformat()),
     "decimal": st.decimals().map(str).filter(lambda text: "sNaN" not in text),
 }
 _DEEPEST = 6

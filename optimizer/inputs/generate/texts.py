@@ -8,11 +8,13 @@ from optimizer.inputs.generate.numbers import integer, near_literal
 from optimizer.inputs.generate.palette import Palette
 from optimizer.inputs.generate.table import Table
 from optimizer.inputs.infer.literals import LOOK_ALIKES
+from optimizer.inputs.recipes import HOLE
 
 _WORDS = ("a", "b", "ab", "key", "Bob", "com", "x1")
 # A constant in this range may be how many fields a text must have.
 _FIELD_COUNTS = range(2, 9)
 _NUMBER = re.compile(r"[0-9]{1,30}")
+_WORD = re.compile(r"\w+")
 _CLASSES = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
 
 
@@ -37,6 +39,21 @@ def _literal(palette: Palette) -> str:
 
 def _nearly_literal(palette: Palette) -> str:
     return _look_alike(palette, _literal(palette))
+
+
+def _in_syntax(palette: Palette) -> str:
+    return _with_syntax(palette, palette.pick([_literal, _literal, _of_pieces])(palette))
+
+
+def _with_syntax(palette: Palette, *parts: str) -> str:
+    """The text, or one word of it, written as a format that the code parses allows."""
+    whole = "".join(parts)
+    if not palette.literals.syntax:
+        return whole + palette.pick(palette.pieces)
+    words = [found.span() for found in _WORD.finditer(whole)]
+    start, end = palette.pick(palette.pick([words, []]) or [(0, len(whole))])
+    written = palette.pick(palette.literals.syntax).replace(HOLE, whole[start:end])
+    return whole[:start] + written + whole[end:]
 
 
 def _numeral(palette: Palette) -> str:
@@ -113,7 +130,15 @@ def _look_alike(palette: Palette, *parts: str) -> str:
 
 
 _STYLES = Table(
-    {_of_pieces: 35, _literal: 15, _nearly_literal: 8, _numeral: 7, _words: 20, _fields: 15}
+    {
+        _of_pieces: 35,
+        _in_syntax: 10,
+        _literal: 15,
+        _nearly_literal: 8,
+        _numeral: 7,
+        _words: 20,
+        _fields: 15,
+    }
 )
 _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
     {
@@ -127,5 +152,6 @@ _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
         _same_classes: 8,
         _other_number: 10,
         _look_alike: 13,
+        _with_syntax: 14,
     }
 )

@@ -17,15 +17,17 @@ from optimizer.inputs.shapes import Shape, kind_of
 
 # By depth, the most items in a collection of more than scalars, since their sizes multiply.
 _WIDEST = (8, 6, 4, 2, 2, 2)
+# Down to here, a collection of scalars may have any length.
+_FLAT_LEVELS = 2
 # Deeper than this, only a class that cannot be built without one of its own kind goes on.
 _DEEPEST = 3 * len(_WIDEST)
 # So many of a call's values are enough for an edit to draw on.
 _NOTED = 50
 _EDITS_AT_ONCE = (1, 1, 1, 2, 2, 4)
 _ANSWERS = (1, 2, 3, 5)  # of a callback
-# The first option of a union is the usual one, and gets this share beyond its own.
-_FIRST_OPTION = 0.3
-# The share of edits that draw a part anew: of a node, and of a number, which has less to keep.
+# This share of edits goes straight to a value. Else a deep one would seldom be reached.
+_TO_A_VALUE = 0.35
+# The share of edits that draw a part anew: of most, and of a number or a sample.
 _REDRAWN, _NUMBER_REDRAWN = 0.1, 0.45
 
 
@@ -49,7 +51,8 @@ class Variation:
         for value in islice(recipes.scalars(call), _NOTED):
             palette.used.setdefault(kind_of(value), []).append(value)
         for _ in range(palette.pick(_EDITS_AT_ONCE)):
-            call = self._vary_part(self.domain.shape, call, 0)
+            edit = self._vary_value if palette.chance(_TO_A_VALUE) else self._vary_part
+            call = edit(self.domain.shape, call, 0)
         return call
 
     def stepped(self, call: Node, gap: float) -> Iterator[Node]:
@@ -74,7 +77,11 @@ class Variation:
 
     def vary(self, shape: Shape, recipe: Recipe, depth: int) -> Recipe:
         palette, found = self.palette, self.domain.resolve(shape, recipe)
-        redrawn = _NUMBER_REDRAWN if isinstance(recipe, int | float) else _REDRAWN
+        redrawn = (
+            _NUMBER_REDRAWN
+            if isinstance(recipe, int | float) or (found and found.kind == "str" and found.text)
+            else _REDRAWN
+        )
         if found is None or recipe is None or palette.chance(redrawn):
             return self.make(shape, depth)
         if not isinstance(recipe, Node):
@@ -92,7 +99,7 @@ class Variation:
         options: Sequence[Shape] = self.domain.options(shape)
         if depth >= len(_WIDEST):
             options = [o for o in options if not self.domain.is_recursive(o)] or options
-        is_first = len(options) == 1 or self.palette.chance(_FIRST_OPTION)
+        is_first = len(options) == 1 or self.palette.chance(self.palette.usual)
         return options[0] if is_first else self.palette.pick(options)
 
     def _collection(self, shape: Shape, depth: int) -> Node:
@@ -107,9 +114,8 @@ class Variation:
             return node_for(
                 shape, [self._row(item, width, depth) for _ in range(min(rows, widest))]
             )
-        length = (
-            min(palette.length(), widest) if depth or item.kind not in DRAWS else palette.length()
-        )
+        is_flat = item.kind in DRAWS and depth <= _FLAT_LEVELS
+        length = palette.length() if is_flat else min(palette.length(), widest)
         made = node_for(shape, [self.make(item, depth + 1) for _ in range(length)])
         return self._rearranged(ARRANGEMENTS, shape, made, depth) if length else made
 
@@ -141,6 +147,16 @@ class Variation:
         repeats = shape.is_collection or shape.kind == "callback"
         inner = self.domain.item(shape) if repeats else shape.parts[place]
         return node.replacing(place, self.vary(inner, node.parts[place], depth + 1))
+
+    def _vary_value(self, shape: Shape, node: Node, depth: int) -> Node:
+        parts = list(self.domain.parts(shape, node))
+        if not parts:
+            return node
+        place = 1 if node.kind == "pair" else self.palette.between(0, len(parts) - 1)
+        inner, part = parts[place]
+        if isinstance(part, Node) and part.parts and (found := self.domain.resolve(inner, part)):
+            return node.replacing(place, self._vary_value(found, part, depth + 1))
+        return node.replacing(place, self.vary(inner, part, depth + 1))
 
     def _related(self, call: Node) -> Node:
         domain, random = self.domain, self.palette.random

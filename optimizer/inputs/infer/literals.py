@@ -5,13 +5,15 @@ import json
 import math
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from random import Random
 from typing import Any
 
+from optimizer.inputs.infer.formats import syntax_for
 from optimizer.inputs.recipes import Scalar
 
 _SPACES = " \t\n\r\x0b\x0c\x1c\x1f\x85\xa0\u2003\u2028"
@@ -44,6 +46,9 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 # Smaller sizes are met by chance, and larger ones take too long to build.
 _SWITCH_SIZES = range(24, 2**20 + 1)
 _MOMENTS = (datetime(2024, 2, 29), datetime(1999, 12, 31, 23, 59, 59), datetime(2021, 1, 3, 12, 5))
+# How people write a date's format.
+_FIELDS = {"HH:MM": "%H:%M", "YYYY": "%Y", "MM": "%m", "DD": "%d", "SS": "%S"}
+_MOST_NAMED = 24
 _LONGEST_PIECE = 60
 _MOST_OF_A_KIND = 200
 
@@ -54,6 +59,7 @@ class Literals:
     texts: tuple[str, ...] = ()  # bytes are held as Latin-1
     patterns: tuple[str, ...] = ()
     characters: str = ""
+    syntax: tuple[str, ...] = ()  # ways to write a text, which stands at each HOLE
 
     def __or__(self, other: "Literals") -> "Literals":
         return Literals(
@@ -61,6 +67,7 @@ class Literals:
             _distinct(self.texts + other.texts),
             _distinct(self.patterns + other.patterns),
             "".join(dict.fromkeys(self.characters + other.characters)),
+            _distinct(self.syntax + other.syntax),
         )
 
     def __sub__(self, other: "Literals") -> "Literals":
@@ -69,13 +76,14 @@ class Literals:
             tuple(text for text in self.texts if text not in other.texts),
             tuple(pattern for pattern in self.patterns if pattern not in other.patterns),
             "".join(char for char in self.characters if char not in other.characters),
+            tuple(way for way in self.syntax if way not in other.syntax),
         )
 
     def thinned(self, random: Random) -> "Literals":
         """A few of these, so that others put beside them are drawn often."""
         numbers = random.sample(self.numbers, min(len(self.numbers), 3))
         texts = random.sample(self.texts, min(len(self.texts), 6))
-        return Literals(tuple(numbers), tuple(texts), self.patterns, self.characters)
+        return replace(self, numbers=tuple(numbers), texts=tuple(texts))
 
     @property
     def sizes(self) -> list[int]:
@@ -126,7 +134,28 @@ def from_code(trees: Iterable[ast.AST]) -> Literals:
         values += [
             word for pattern in patterns for word in re.split(r"\\.|[][()*+?^$|{}]", pattern)
         ]
-    return from_values(values) | Literals(patterns=_distinct(patterns), characters="".join(special))
+    return from_values(values) | Literals(
+        (), (), _distinct(patterns), "".join(special), syntax_for(names)
+    )
+
+
+def from_errors(messages: Iterable[str]) -> Literals:
+    """What exceptions say was wanted: the texts, choices, formats and numbers that recur in them.
+
+    What only one of them names is most often the input that it refused.
+    """
+    named = Counter(word for text in messages for word in dict.fromkeys(_named_in(text)))
+    words = [word for word, count in named.most_common(_MOST_NAMED) if count > 1]
+    dates = [re.sub("|".join(_FIELDS), lambda found: _FIELDS[found[0]], word) for word in words]
+    numbers = [int(word) for word in words if word.isascii() and word.isdigit()]
+    return from_values([*_formatted(dates, {"strptime"}), *words, *numbers])
+
+
+def _named_in(message: str) -> list[str]:
+    listed = re.split(r"(?:one of|e\.g\.|like|such as|expected|must be|format):? ", message)[1:]
+    words = [word for text in listed for word in re.split(r"[\s,|'\"()\[\]{}]+", text)]
+    quoted = [found[1] for found in re.findall(r"(?<!\w)(['\"`])(.*?)\1", message)]
+    return [*quoted, *listed, *words, *re.findall(r"\b[0-9]{1,15}\b", message)]
 
 
 def _formatted(texts: list[str], names: set[str]) -> list[str]:

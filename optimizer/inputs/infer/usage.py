@@ -3,10 +3,13 @@
 import ast
 from collections import deque
 from collections.abc import Iterator
+from datetime import date, datetime
 from itertools import islice, product
 
 from optimizer.inputs.shapes import BOOL, BYTES, FLOAT, INT, STR, Shape, form, kind_of, of
 from optimizer.source.analysis.names import Function
+from sandbox.guest.describe.moments import moment_shape
+from sandbox.guest.values.naming import name_of
 
 
 def _words(text: str) -> frozenset[str]:
@@ -14,9 +17,12 @@ def _words(text: str) -> frozenset[str]:
 
 
 _METHODS = {
-    "str": frozenset(dir(str)) - frozenset(dir(list)),
+    "str": frozenset([*dir(str), "str"]) - frozenset(dir(list)),
     "dict": _words("items keys values get setdefault popitem"),
     "list": _words("append extend insert sort reverse"),
+    "datetime": _words("hour minute second tzinfo astimezone timestamp utcoffset date dt"),
+    "date": _words("year month day weekday isoweekday isocalendar isoformat strftime toordinal"),
+    "number": _words("sum mean cumsum std median clip abs round"),
     "array": _words("shape ndim dtype astype reshape T"),
     "set": _words("add discard union intersection difference issubset issuperset"),
 }
@@ -27,19 +33,22 @@ _CALLS = {
     "int": _words("range chr bin hex oct divmod gcd isqrt factorial comb"),
     "float": _words("sqrt floor ceil log exp sin cos isnan isfinite round"),
     "number": _words("abs pow"),
-    "str": _words("ord search match fullmatch findall finditer sub split"),
+    "str": _words("ord search match fullmatch findall finditer sub split")
+    | _words("strptime fromisoformat urlsplit urlparse loads"),
     "items": _SAME_ITEMS
     | _words("len sum enumerate zip any all map join combinations permutations"),
 }
 _CLASSES = _words("int float str bool bytes list dict set tuple")
 _ARRAY = "__import__('numpy').array(\0, dtype='float64')"
+_MOMENTS = [moment_shape(kind, lambda thing: name_of(thing, {})) for kind in (datetime, date)]
+_SPANS = _words("days seconds total_seconds timedelta relativedelta now today utcnow")
 _MOST_GUESSES = 6
 _DEEPEST = 3
 
 
 def guesses(definition: ast.AST, name: str) -> list[Shape]:
     """Shapes that a parameter of this function or class may have, the likeliest first."""
-    usage = _Usage(definition)
+    usage = Usage(definition)
     return usage.shapes(usage.reads(name), 0)
 
 
@@ -49,7 +58,7 @@ def attributes_used(definition: ast.AST) -> dict[str, list[str]]:
     for node in ast.walk(definition):
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             used.setdefault(node.value.id, set()).add(node.attr)
-    builtin = (str, bytes, list, dict, set, int, float, deque)
+    builtin = (str, bytes, list, dict, set, int, float, deque, datetime)
     return {
         name: sorted(attributes)
         for name, attributes in used.items()
@@ -92,13 +101,19 @@ def uses_sent_values(definition: ast.AST) -> bool:
     return any(isinstance(node, ast.Yield) and node not in dropped for node in nodes)
 
 
-class _Usage:
+class Usage:
     def __init__(self, definition: ast.AST) -> None:
         self._parents = {
             child: parent
             for parent in ast.walk(definition)
             for child in ast.iter_child_nodes(parent)
         }
+        # A body that works with moments or texts may pass one on, with no use that shows it.
+        names = {getattr(node, "attr", None) or getattr(node, "id", "") for node in self._parents}
+        self._moments = (
+            _MOMENTS if names & (_SPANS | _METHODS["date"] | _METHODS["datetime"]) else []
+        )
+        self._texts = [STR] if names & _METHODS["str"] else []
 
     def reads(self, name: str) -> list[ast.expr]:
         return [node for node in self._parents if isinstance(node, ast.Name) and node.id == name]
@@ -108,6 +123,8 @@ class _Usage:
         facts = {fact for use in uses for fact in self._facts(use)}
         if "tested" in facts and depth:
             return [Shape("any")]
+        if facts & {"date", "datetime"}:
+            return _MOMENTS[: 1 + ("datetime" not in facts)]
         if "array" in facts:
             row = of("list", FLOAT)
             return [form(_ARRAY, Shape("list", "rectangular", (row,))), form(_ARRAY, row)]
@@ -127,7 +144,11 @@ class _Usage:
             return [INT] if "int" in facts else [INT, FLOAT]
         if facts == {"truth"} and not depth:
             return [BOOL]
-        return [INT, STR] if depth else [INT, of("list", INT), STR, of("list", STR), BYTES]
+        return (
+            [INT, STR]
+            if depth
+            else [INT, of("list", INT), STR, of("list", STR), BYTES, *self._moments]
+        )
 
     def _collections(self, uses: list[ast.expr], facts: set[str], depth: int) -> list[Shape]:
         looped = [target for use in uses for target in self._loop_targets(use)]
@@ -138,7 +159,7 @@ class _Usage:
             return self._mappings(uses, looped, picked, depth)
         items = self._unpacked(looped, picked, depth)
         if "rows" in facts:
-            return [of("list", of("list", item)) for item in (INT, FLOAT, STR)]
+            return [of("list", of("list", item)) for item in (INT, FLOAT, *self._texts)]
         if "sum" in facts:
             items = [INT, FLOAT]
         elif "join" in facts:
@@ -225,7 +246,7 @@ class _Usage:
     def _is_text_like(self, copy: ast.Call) -> bool:
         """`list(text)` is changed in place, which says nothing of what it was copied from."""
         parent = self._parents.get(copy)
-        return isinstance(parent, ast.Call) and _callee(parent) == "join"
+        return isinstance(parent, ast.Call) and callee(parent) == "join"
 
     def _loop_targets(self, use: ast.AST) -> Iterator[ast.expr]:
         match parent := self._parents.get(use):
@@ -245,11 +266,17 @@ class _Usage:
             case ast.Subscript(value=value, slice=index) if value is use:
                 if not isinstance(index, ast.Slice):
                     yield parent
-            case ast.Call(args=[only]) if only is use and _callee(parent) in _ONE_ITEM:
+            case ast.Call(args=[only]) if only is use and callee(parent) in _ONE_ITEM:
                 yield parent
             case ast.Attribute(attr="get" | "pop" | "popleft"):
                 if isinstance(call := self._parents[parent], ast.Call):
                     yield call
+
+    def _is_span(self, sum_: ast.AST) -> bool:
+        """Whether it adds a span of time to a moment, or gives one."""
+        around = self._parents.get(sum_)
+        names = {*map(callee, ast.iter_child_nodes(sum_)), getattr(around, "attr", "")}
+        return bool(names & _SPANS)
 
     def _facts(self, use: ast.expr) -> Iterator[str]:
         match parent := self._parents.get(use):
@@ -267,14 +294,16 @@ class _Usage:
                 names = {node.id for node in ast.walk(classes) if isinstance(node, ast.Name)}
                 yield from names & _CLASSES | {"tested"}
             case ast.Call():
-                name = _callee(parent)
+                name = callee(parent)
                 yield from (kind for kind, callees in _CALLS.items() if name in callees)
                 if name in ("sum", "join") or (name in _ONE_ITEM and len(parent.args) == 1):
                     yield from (name, "items")
             case ast.For(iter=it) | ast.comprehension(iter=it) if it is use:
                 yield "items"
-            case ast.Starred() if _callee(self._parents[parent]) == "zip":
+            case ast.Starred() if callee(self._parents[parent]) == "zip":
                 yield from ("items", "rows")
+            case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.AugAssign() if self._is_span(parent):
+                yield "date"
             case ast.BinOp(op=ast.MatMult()):
                 yield "array"
             case ast.Assign(targets=[ast.Tuple()]) | ast.Starred() | ast.YieldFrom():
@@ -297,7 +326,7 @@ class _Usage:
                 yield "truth"
 
 
-def _callee(call: ast.AST) -> str:
+def callee(call: ast.AST) -> str:
     function = getattr(call, "func", None)
     return getattr(function, "id", None) or getattr(function, "attr", "")
 

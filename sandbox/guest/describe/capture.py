@@ -7,18 +7,26 @@ from __future__ import annotations
 
 import ast
 import collections
+import csv
+import datetime
 import decimal
 import json
+import pathlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ..load.subject import Subject
 from ..observe.calls import limit_time
-from ..protocol.shapes import HOLE, Captured
+from ..protocol.shapes import HOLE, INNER, Captured
 from ..values.naming import name_of
 from ..values.signatures import signature_of
+from .moments import moment_recipe
+from .tables import is_table, of_csv, of_pandas
 
 _SECONDS = 10.0
+# A larger table or file is used as it is, since varying it would be slow.
+_MOST_CELLS, _MOST_BYTES = 50_000, 200_000
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
@@ -82,9 +90,31 @@ class _Capture:
     def _evaluate(self, node: ast.expr) -> Any:
         return eval(ast.unparse(node), self._namespace)
 
+    def _file(self, path: pathlib.Path) -> Any:
+        """A copy of one of the project's files, so that what it holds can vary."""
+        file = pathlib.Path(self._subject.project, path).resolve()
+        if not self._subject.owns(str(file)) or not file.is_file():
+            raise NoRecipe
+        if file.stat().st_size > _MOST_BYTES or not file.suffix[1:].isalnum():
+            raise NoRecipe
+        content = self._value(data := file.read_bytes())
+        with suppress(ValueError, csv.Error):
+            content = text = data.decode()
+            if file.suffix == ".json":
+                content = [
+                    "form",
+                    f"__import__('json').dumps({HOLE})",
+                    [self._value(json.loads(text))],
+                ]
+            elif file.suffix == ".csv":
+                content = of_csv(text) or text
+        kind = name_of(pathlib.Path, self._namespace)
+        return ["file", f"{kind}('{INNER}{file.suffix}')", [content]]
+
     def _expression(self, node: ast.expr) -> Any:
         try:
-            return self._value(self._evaluate(node))
+            value = self._evaluate(node)
+            return self._file(value) if isinstance(value, pathlib.Path) else self._value(value)
         except NoRecipe:
             pass
         parts = (
@@ -146,7 +176,18 @@ class Recipes:
             numpy = name_of(__import__("numpy"), self.namespace)
             text = f"{numpy}.array({HOLE}, dtype={value.dtype.name!r})"
             return ["form", text, [self.of(value.tolist())]]
+        if recipe := self._library_value(value):
+            return recipe
         raise NoRecipe
+
+    def _library_value(self, value: Any) -> Any:
+        if type(value) in (datetime.date, datetime.datetime):
+            return moment_recipe(value, lambda thing: name_of(thing, self.namespace))
+        if is_table(type(value)):
+            # Where a subclass cuts a list short, it cuts the rows as short.
+            value = value.iloc[: len(self.of(list(range(min(len(value), _MOST_CELLS + 1))))[2])]
+            return of_pandas(value, self.namespace) if value.size <= _MOST_CELLS else None
+        return None
 
 
 def _dict(pairs: list[tuple[Any, Any]]) -> list[Any]:

@@ -13,13 +13,12 @@ import re
 import sys
 import typing
 import uuid
-from collections.abc import Callable
 from typing import Any
 
-from ..protocol.shapes import BYTES, HOLE, INT, STR, Shape, form, of, union
+from ..protocol.shapes import BYTES, HOLE, INNER, INT, STR, Shape, form, union
 from ..values.naming import holes
-
-Namer = Callable[[Any], str]
+from .moments import Namer, moment_shape
+from .tables import is_table
 
 
 def _between(low: int, high: int) -> Shape:
@@ -29,19 +28,15 @@ def _between(low: int, high: int) -> Shape:
 def library_shape(kind: type, hints: tuple[Any, ...], name: Namer) -> Shape | None:
     if kind.__name__ == "ndarray":
         return _array(hints, name)
-    if kind.__module__.startswith("pandas") and kind.__name__ == "Series":
-        options = [of("list", Shape(item)) for item in ("float", "int", "str")]
-        return form(f"{name(kind)}({HOLE})", union(options))
-    if kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame":
-        # Its columns are known only from examples.
-        return Shape("unknown", "DataFrame")
-    day = [_between(1900, 2100), _between(1, 12), _between(1, 31)]
+    if is_table(kind):
+        # The host finds its schema, in examples or in the body.
+        return Shape("unknown", kind.__name__, (form(name(sys.modules["pandas"])),))
+    if kind in (datetime.date, datetime.datetime):
+        return moment_shape(kind, name)
     time = [_between(0, 23), _between(0, 59), _between(0, 59), _between(0, 999_999)]
     arguments: dict[type, list[Shape]] = {
         decimal.Decimal: [Shape("decimal")],
         fractions.Fraction: [INT, _between(1, 1000)],
-        datetime.date: day,
-        datetime.datetime: day + time,
         datetime.time: time,
         datetime.timedelta: [_between(-4000, 4000), _between(0, 86_399), _between(0, 999_999)],
         range: [_between(-1000, 1000), _between(-1000, 100_000)],
@@ -59,22 +54,16 @@ def library_shape(kind: type, hints: tuple[Any, ...], name: Namer) -> Shape | No
     if kind in arguments:
         parts = arguments[kind]
         # Times are most often whole hours or whole days, which random fields never are.
-        counts = {
-            datetime.datetime: (7, 3, 4, 5),
-            datetime.time: (4, 1, 2),
-            datetime.timedelta: (3, 1, 2),
-        }
+        counts = {datetime.time: (4, 1, 2), datetime.timedelta: (3, 1, 2)}
         options = [
             form(f"{name(kind)}({holes(n)})", *parts[:n]) for n in counts.get(kind, [len(parts)])
         ]
-        if kind is datetime.datetime:
-            zone = f"{name(datetime.timezone)}({name(datetime.timedelta)}(hours={HOLE}))"
-            options.append(
-                form(f"{name(kind)}({holes(5)}, tzinfo={zone})", *parts[:5], _between(-12, 14))
-            )
         return union(options)
     if kind.__name__ == "Generator" and kind.__module__.startswith("numpy"):
         return form(f"{name(sys.modules['numpy'])}.random.default_rng({HOLE})", _between(0, 9999))
+    if issubclass(kind, pathlib.Path):
+        file = Shape("file", f"{name(kind)}('{INNER}')", (STR,))
+        return union([form(f"{name(kind)}({HOLE})", STR), file])
     if issubclass(kind, pathlib.PurePath):
         return form(f"{name(kind)}({HOLE})", STR)
     if kind is uuid.UUID:

@@ -6,7 +6,6 @@ import collections
 import collections.abc as abc
 import dataclasses
 import enum
-import importlib
 import inspect
 import itertools
 import json
@@ -27,6 +26,7 @@ from ..protocol.shapes import (
     HOLE,
     INT,
     NONE,
+    READING,
     STR,
     UNKNOWN,
     Describe,
@@ -46,6 +46,8 @@ from .library_shapes import library_shape
 _SCALARS = (bool, int, float, complex, str, bytes)
 _MOST_SUBCLASSES = 8
 _MOST_CLASSES = 60
+# Enough turns of the event loop for three awaitables to finish in any order.
+_TURNS = Shape("int", low=0, high=3)
 # A method that assigns to `self`, or calls what looks like a mutator on a part of it.
 _MUTATES = re.compile(
     r"self\.\w+(\[.*\])* *([-+*|&]?=[^=]|(\.\w+\(.*\))?\.(append|add|insert|extend|update|setdef))"
@@ -225,8 +227,7 @@ class _Describer:
         if kind is abc.Callable:  # type: ignore[comparison-overlap]
             return of("callback", self.shape(hints[-1] if hints else Any, scope))
         if kind in (abc.Awaitable, abc.Coroutine):
-            sleep = f"{self._name(importlib.import_module('asyncio'))}.sleep(0, {HOLE})"
-            return form(sleep, self.shape(hints[-1] if hints else Any, scope))
+            return of("awaitable", _TURNS, self.shape(hints[-1] if hints else Any, scope))
         if kind is type:
             return form(self._name(hints[0] if hints and isinstance(hints[0], type) else int))
         if kind.__module__ not in ("builtins", "collections", "collections.abc"):
@@ -337,6 +338,7 @@ class _Describer:
                 for field in dataclasses.fields(kind)
                 if not field.init and field.name[0] != "_"
             ]
+        steps += self._reading(kind) if steps else []
         return of("steps", made, of("list", union(steps))) if steps else made
 
     def _keyed(self, fields: dict[str, Any], scope: dict[str, Any]) -> Shape:
@@ -358,6 +360,18 @@ class _Describer:
                 else name in self._changing
             )
         ]
+
+    def _reading(self, kind: type) -> list[Shape]:
+        """The target may come between changes too, and leave a cache for them to make stale."""
+        subject = self._subject
+        if subject.name[0] == "_" or subject.name in (self._changing or ()):
+            return []
+        if subject.owner not in kind.__mro__ or inspect.iscoroutinefunction(subject.function):
+            return []
+        calls = [form(f".{subject.name}")] if subject.kind == "property" else []
+        if subject.kind == "method":
+            calls = _calls(f".{subject.name}", self.parameters(subject.function)[1:])
+        return [call._replace(text=call.text + READING) for call in calls]
 
     def _steps(self, method: types.FunctionType) -> list[Shape]:
         return _calls(f".{method.__name__}", self.parameters(method)[1:])

@@ -14,6 +14,9 @@ from .codec import message
 
 # Marks the places in a form's text where its parts go. No Python source holds it.
 HOLE = "\0"
+INNER = "\1"
+# Ends a step that only reads its object. No such step comes before a call that is timed.
+READING = "  # may fill a cache"
 COLLECTIONS = frozenset({"list", "tuple", "set", "frozenset", "dict"})
 
 
@@ -27,6 +30,10 @@ class Node(NamedTuple):
               been made so far as its INNER. Unlike nested forms, it can be thousands deep.
     function  the lambda `text`
     callback  a function that answers with one of its parts
+    raise     in place of an answer, raises the exception class `text`
+    awaitable the turns of the event loop that it takes, and its result
+    table     rows, and their labels or None. `text` is a schema, as in tables.py.
+    file      the path `text`, named at its INNER. Its part is what it holds, or a folder's dict.
     shared    one object, wherever an equal node stands in the call
     omitted   an argument that is left to its default
     call      one part for each parameter
@@ -52,9 +59,11 @@ class Shape(NamedTuple):
 
     union    any of its parts, the most usual first
     ref      the entry `text` in the table of classes, so that shapes can recurse
-    decimal  the text of a decimal number
+    decimal  the text of a decimal number; likewise `date` and `datetime`, in ISO form
     any      whatever an annotation of `Any` allows
     unknown  not worked out yet
+
+    The `text` of a str holds samples of it, each after a HOLE.
     """
 
     kind: str
