@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from optimizer.api.scoping import narrowed, with_interpreter_of
+from optimizer.api.scoping import narrowed
 from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve, scan_table, workload_of
 from optimizer.api.workspace import sandbox_errors, sandbox_options
 from optimizer.errors import BadInput, Unavailable
@@ -89,49 +89,41 @@ class Scanner:
 
     def scan(self, paths: Sequence[str | Path]) -> Scan:
         from optimizer.execution.commands import Command
+        from optimizer.scan.changes import select_changed
         from optimizer.scan.findings import ranked, without_echoes
-        from optimizer.scan.selection import LATE, select_changed, select_suspects
-        from optimizer.source.change.since import base_of, changes_since
+        from optimizer.scan.selection import LATE, select_suspects
 
         options, paths = self._options, paths or ["."]
         project = project_of(Path(paths[0]))
         table = scan_table(project.root)
         self._notes |= dict.fromkeys(check_early(self._settings, project.root))
-        if options.scheduler and options.since:
-            raise BadInput("--since cannot be used with --scheduler.")
         fail_on = _kinds(options.fail_on or self._take(table, "fail-on"))
         chosen = self._files(paths, project, table)
         workload = workload_of(self._settings, project.root)
         if workload and self._settings.workload is None:
             self._from_project["workload"] = (workload,)
         interrupted, late = False, LATE
-        with ExitStack() as stack:
-            changes = None
-            if options.since:
-                changes = stack.enter_context(changes_since(options.since, Path.cwd()))
-            until = max(self._deadline, time.monotonic() + _LEAST_READING_SECONDS)
-            selection = (
-                select_changed(chosen, changes) if changes else select_suspects(chosen, until)
-            )
-            self._emit(Selected(selection.files, selection.functions, len(selection.tasks)))
-            try:
-                with sandbox_errors():
-                    if changes:
-                        self._settings = with_interpreter_of(self._settings, project.root)
-                    if workload:
-                        base = base_of(options.since, project.root)[1] if options.since else None
-                        self._profile(Command(project, workload, Path.cwd()), base)
-                    self._measure(selection)
-            except KeyboardInterrupt:
-                interrupted, late = True, "the scan was interrupted"
-            except _OutOfTime:
-                late, self._now = _STOPPED, None
-                self._notes["--max-time ran out during the workload."] = None
-            except Unavailable as error:
-                if not self._examined:
-                    raise
-                late = _STOPPED
-                self._notes[f"{error.message} {error.hint}".strip()] = None
+        branch = select_changed(chosen, project, options.since) if options.since else None
+        until = max(self._deadline, time.monotonic() + _LEAST_READING_SECONDS)
+        selection = branch.selection if branch else select_suspects(chosen, until)
+        self._emit(Selected(selection.files, selection.functions, len(selection.tasks)))
+        try:
+            with sandbox_errors():
+                if workload:
+                    self._profile(
+                        Command(project, workload, Path.cwd()), branch.base if branch else None
+                    )
+                self._measure(selection)
+        except KeyboardInterrupt:
+            interrupted, late = True, "the scan was interrupted"
+        except _OutOfTime:
+            late, self._now = _STOPPED, None
+            self._notes["--max-time ran out during the workload."] = None
+        except Unavailable as error:
+            if not self._examined:
+                raise
+            late = _STOPPED
+            self._notes[f"{error.message} {error.hint}".strip()] = None
         labels = (task.target.label for task in selection.tasks)
         results = [self._examined.get(each) or Examined(each, (), late, True) for each in labels]
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
@@ -149,7 +141,7 @@ class Scanner:
             findings=ranked(without_echoes([*hot, *measured])),
             skipped=(*selection.skipped, *unmeasured),
             fail_on=fail_on,
-            merge_base=changes.merge_base if changes else None,
+            merge_base=branch.merge_base if branch else None,
             project_settings=self._from_project,
             notes=tuple(self._notes),
             interrupted=interrupted,
@@ -157,7 +149,7 @@ class Scanner:
             inconclusive=(bool(suspected) and all(each.obstacle for each in suspected))
             or late is _STOPPED
             or len(selection.skipped) > len(selection.unread)
-            or bool(changes and any(each.noisy for each in results)),
+            or bool(branch and any(each.noisy for each in results)),
             unread=tuple(selection.unread),
         )
 

@@ -17,7 +17,7 @@ from optimizer.scan.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.analysis.index import Index, Unit
 from optimizer.source.analysis.units import ANY, SELF
-from optimizer.source.types import Target
+from optimizer.source.types import Change, Target
 from sandbox import Options
 from sandbox.staging.interpreter import find_interpreter
 from sandbox.staging.snapshot import listed
@@ -67,16 +67,16 @@ class Cache:
             draft.replace(file)
 
     def _file(self, task: Task) -> Path:
-        code = [self._code(each) for each in (task.target, task.before) if each]
+        code = self._code(task.target, Change()), task.before and self._code(task.before, task.base)
         kind = task.comparable, bool(task.lines), task.suspected
         # An example or an assumption may bring in any of the project's code or data.
         given = any((task.criteria.examples, task.criteria.assume)) and self._whole_project
         key = _digest(self._environment, task.target.label, code, kind, task.criteria, given)
         return self._folder / f"{key}.json"
 
-    def _code(self, target: Target) -> object:
+    def _code(self, target: Target, version: Change) -> object:
         """The target's own lines count as they are written, since a finding points into them."""
-        index = self._index(target.project)
+        index = self._index(target.project, version)
         reached = [index.function(target.file, target.qualname)]
         seen = set(reached)
         for unit in reached:
@@ -86,7 +86,7 @@ class Cache:
             seen.update(used)
         edited = self._unless_edited({unit.path for unit in reached})
         lines = target.text.split("\n")[target.first_line - 1 : target.last_line]
-        everything = any(map(self._looks_up, reached)) and self._whole_project
+        everything = any(map(self._looks_up, reached)) and (self._whole_project, _digest(version))
         return lines, sorted(map(self._digest, reached)), everything, edited
 
     @cached_property

@@ -1,16 +1,16 @@
 """Measures one function, with the judge's own inputs and timing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import replace
 
+from optimizer.errors import Unimportable
 from optimizer.execution.pool import Pool
 from optimizer.execution.runner import Runner
 from optimizer.execution.versions import Versions
 from optimizer.judge.baseline.preparation import declare, imports_of, with_baseline
 from optimizer.judge.baseline.thinness import obstacle
 from optimizer.judge.scope import Scope
-from optimizer.judge.types import Criteria
 from optimizer.scan.blame import Blame, blame
 from optimizer.scan.findings import growth_finding, regression_finding
 from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
@@ -38,45 +38,43 @@ class _Noisy(_Unmeasurable):
 
 def examine(task: Task, pool: Pool) -> Examined:
     """Raises Unimportable."""
-    try:
-        with ExitStack() as stack:
-            bench = _Bench(task.target, task.criteria, pool, stack)
-            earlier = task.before if task.comparable else None
-            before = bench.load(earlier) if earlier else None
-            with pool.quiet():
-                findings = list(bench.findings(task, before))
-    except _Unmeasurable as error:
-        return Examined(task.target.label, obstacle=str(error), noisy=isinstance(error, _Noisy))
-    if findings and task.before and not task.comparable:
+    examined = _examine(task, pool, Change({task.target.file: task.target.source}))
+    if examined.findings and task.before and not task.comparable:
         # It was moved or has other parameters, so it needs inputs of its own.
-        with Pool(task.before.project.root, pool.options, 1) as base:
-            old = examine(Task(task.before, criteria=task.criteria), base)
-        findings = [] if old.findings else findings
-    return Examined(task.target.label, tuple(findings))
+        with suppress(Unimportable):
+            if _examine(Task(task.before, criteria=task.criteria), pool, task.base).findings:
+                return Examined(task.target.label)
+    return examined
+
+
+def _examine(task: Task, pool: Pool, version: Change) -> Examined:
+    target = task.target
+    scope = Scope(pool, target.project, version, task.criteria, target.project.root, target)
+    try:
+        # One sandbox for all its jobs, since the others are measuring other functions.
+        with pool.sandbox(), imports_of(scope) as versions:
+            bench = _Bench(target, scope, versions)
+            before = bench.load(task.before, task.base) if task.before and task.comparable else None
+            with pool.quiet():
+                return Examined(target.label, tuple(bench.findings(task, before)))
+    except _Unmeasurable as error:
+        return Examined(target.label, obstacle=str(error), noisy=isinstance(error, _Noisy))
 
 
 class _Bench:
-    def __init__(self, target: Target, criteria: Criteria, pool: Pool, stack: ExitStack) -> None:
-        self._target, self._pool, self._stack = target, pool, stack
-        # One sandbox for all its jobs, since the others are measuring other functions.
-        stack.enter_context(pool.sandbox())
-        base = Change({target.file: target.source})
-        scope = Scope(pool, target.project, base, criteria, target.project.root, target)
-        declared = declare(scope, stack.enter_context(imports_of(scope)), target)
+    def __init__(self, target: Target, scope: Scope, versions: Versions) -> None:
+        self._target, self._versions = target, versions
+        declared = declare(scope, versions, target)
         [self._original] = with_baseline(scope, declared, light=True).originals
         self._runner, baseline = declared.runners.exact, self._original.baseline
         if baseline.doubt or not baseline.stock.normal:
             raise _Unmeasurable(obstacle(baseline))
 
-    def load(self, before: Target) -> Runner | None:
+    def load(self, before: Target, base: Change) -> Runner | None:
         """None where the old version no longer imports, which leaves all of this one new."""
-        pool = self._stack.enter_context(Pool(before.project.root, self._pool.options, 1))
-        versions = self._stack.enter_context(Versions(pool))
-        old = replace(
-            self._runner, version=versions.of(before.project, Change(), before.file, before.module)
-        )
+        version = self._versions.of(before.project, base, before.file, before.module)
         try:
-            return old if old.version.loaded else None
+            return replace(self._runner, version=version) if version.loaded else None
         except LoadFailed:
             return None
 

@@ -4,7 +4,7 @@ import math
 import time
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from optimizer.errors import BadInput
@@ -14,7 +14,6 @@ from optimizer.scan.types import Skipped
 from optimizer.source.analysis.index import is_test
 from optimizer.source.analysis.names import Function, parameters
 from optimizer.source.analysis.syntax import find_definition, outline, parse
-from optimizer.source.change.since import Changes
 from optimizer.source.project.files import exclusions, walk
 from optimizer.source.target import (
     NewerSyntax,
@@ -109,37 +108,6 @@ def _promise(target: Target, function: Function, lines: Mapping[int, int]) -> fl
     return max(lines.values()) * odds
 
 
-def select_changed(files: Iterable[Path], changes: Changes) -> Selection:
-    shown = {shown_path(file.resolve()) for file in files}
-    tasks = [Task(after, (), before, comparable=True) for before, after in changes.changed]
-    tasks += (Task(each.new, (), each.old) for each in changes.skipped if each.new)
-    tasks = [each for each in tasks if shown_path(each.target.path) in shown]
-    # One version of these does not parse. Where that is the old one, all that they hold is new.
-    whole = select_suspects(Path(each.label) for each in changes.skipped if each.label in shown)
-    tasks += whole.tasks
-    # A test is nobody's bottleneck, and has no input to grow.
-    tasks = [each for each in tasks if not _is_test(each.target)]
-    texts = {each.target.path: each.target.text for each in tasks}
-    found = {path: suspects(parse(text), text.split("\n")) for path, text in texts.items()}
-    wanted = [
-        replace(each, suspected=each.target.qualname in found[each.target.path])
-        for each in tasks
-        if not silenced(each.target)
-    ]
-    return Selection(
-        files=len({each.target.path for each in tasks}),
-        functions=len(tasks),
-        silenced=len(tasks) - len(wanted),
-        tasks=wanted,
-        skipped=whole.skipped,
-        unread=whole.unread,
-    )
-
-
 def silenced(target: Target) -> bool:
     definition = find_definition(parse(target.text), target.qualname)
     return is_silenced(definition, target.text.split("\n"))
-
-
-def _is_test(target: Target) -> bool:
-    return target.qualname.rpartition(".")[2].startswith("test_")

@@ -8,7 +8,7 @@ from optimizer.execution.outcome import Garbled
 from optimizer.execution.pool import Pool
 from optimizer.judge.types import Criteria
 from optimizer.scan.types import Examined
-from optimizer.source.types import Target
+from optimizer.source.types import Change, Target
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Task:
     target: Target
     lines: tuple[int, ...] = ()  # those that the static pass suspects
     before: Target | None = None  # at the merge base
+    base: Change = field(default_factory=Change)  # the merge base
     comparable: bool = False  # whether `before` takes the same calls
     suspected: bool = True  # False where it is measured only because it changed
     criteria: Criteria = field(default_factory=Criteria)
@@ -29,7 +30,8 @@ def run(task: Task, pool: Pool) -> Examined:
 
     label = task.target.label
     # On a cluster, the project lies in a folder of the worker's.
-    task = replace(task, target=_moved(task.target, pool.root))
+    before = task.before and _moved(task.before, pool.root)
+    task = replace(task, target=_moved(task.target, pool.root), before=before)
     try:
         examined = examine(task, pool)
     except Garbled:

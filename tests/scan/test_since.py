@@ -11,7 +11,7 @@ def test_a_scan_flags_only_what_the_branch_made_slow(project):
     moving = project.write("moving.py", "def f(xs: list[int]):\n    return [*map(xs.count, xs)]\n")
     commit_all(project)
     project.write("slow.py", ORIGINAL)
-    project.write("touched.py", ORIGINAL.replace("unique", "kept"))
+    project.write("touched.py", ORIGINAL.replace("return unique", "return unique[:]"))
     moving.rename(project.root / "moved.py")
     project.write("new.py", "def f(xs: list[int]):\n    return [*map(xs.index, xs)]\n")
     done = project.run("scan", "--since", "main", "--json")

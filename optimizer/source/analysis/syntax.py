@@ -12,7 +12,6 @@ from optimizer.source.analysis.names import (
     Import,
     binds,
     dotted_name,
-    reads,
     root_name,
     walk_scope,
 )
@@ -195,62 +194,3 @@ def bindings(tree: ast.Module) -> Mapping[str, Sequence[ast.stmt]]:
 @lru_cache(maxsize=_CACHED_TREES)
 def module_imports(tree: ast.Module) -> Sequence[Import]:
     return [each for each in statements(tree.body) if isinstance(each, Import)]
-
-
-def reachable(tree: ast.Module, qualname: str) -> list[ast.stmt]:
-    """The definition, then the functions, constants and methods that it uses, transitively."""
-    found = outline(tree)
-    owners: dict[ast.stmt, str] = {
-        node: name.rpartition(".")[0] for name, node in found.functions.items()
-    }
-    reached: list[ast.stmt] = [find_definition(tree, qualname)]
-    seen = set(reached)
-    for statement in reached:
-        for used, owner in _used_by(tree, statement, owners.get(statement, "")):
-            if used not in seen:
-                seen.add(used)
-                owners.setdefault(used, owner)
-                reached.append(used)
-    return reached
-
-
-def _used_by(tree: ast.Module, user: ast.stmt, owner: str) -> Iterator[tuple[ast.stmt, str]]:
-    found = outline(tree)
-    members = []
-    for name in sorted(reads(user)):
-        if name in found.functions:
-            yield found.functions[name], ""
-        elif name in found.classes:
-            members += [(name, "__new__"), (name, "__init__"), (name, "__post_init__")]
-        else:
-            for binder in bindings(tree).get(name, ()):
-                if not is_main_guard(binder) and not _only_imports(binder, name):
-                    yield binder, ""
-    for node in ast.walk(user):
-        if isinstance(node, ast.Attribute):
-            receiver = node.value.func if isinstance(node.value, ast.Call) else node.value
-            name = dotted_name(receiver)
-            if name == "super":
-                members += [(base, node.attr) for base in found.lineage(owner)[1:]]
-            else:
-                own = name in ("self", "cls", "type", "self.__class__")
-                members.append((owner if own else name, node.attr))
-    for class_name, attribute in members:
-        yield from _member(found, class_name, attribute)
-
-
-def _only_imports(binder: ast.stmt, name: str) -> bool:
-    simple = (node for node in statements([binder]) if not hasattr(node, "body"))
-    return not isinstance(binder, ast.For | ast.With) and all(
-        isinstance(node, Import) for node in simple if name in binds(node) | mutates(ast.walk(node))
-    )
-
-
-def _member(found: Outline, class_name: str, attribute: str) -> list[tuple[ast.stmt, str]]:
-    for base in found.lineage(class_name):
-        if method := found.functions.get(f"{base}.{attribute}"):
-            return [(method, base)]
-        for node in found.classes[base].body:
-            if isinstance(node, ast.Assign | ast.AnnAssign) and attribute in binds(node):
-                return [(node, base)]
-    return []

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,9 +11,6 @@ from optimizer.errors import BadInput
 # A repository's configuration can name commands. These are the ones that plumbing would start.
 _INERT = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 _SUBMODULE_MODE = "160000"
-_LINK_MODE, _EXECUTABLE_MODE = b"120000", b"100755"
-# Built or generated beside the sources, and needed to import them.
-_GENERATED = (".py", ".so", ".pyd")
 
 
 def _git(cwd: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -122,39 +118,3 @@ def _digest(path: Path, length: int) -> str:
     return hashlib.new(
         "sha1" if length == 40 else "sha256", b"blob %d\0%b" % (len(content), content)
     ).hexdigest()
-
-
-def export(top: Path, commit: str, folder: Path) -> None:
-    """Writes the commit's files as they are stored. `git archive` would run smudge filters."""
-    entries = [
-        (head.split()[0], head.split()[2], os.fsdecode(name))
-        for entry in _output(top, "ls-tree", "-r", "-z", commit).split(b"\0")
-        for head, _, name in [entry.partition(b"\t")]
-        if b" blob " in head
-    ]
-    # Links come last, so that no file is written through one.
-    entries.sort(key=lambda entry: entry[0] == _LINK_MODE)
-    request = b"".join(entry[1] + b"\n" for entry in entries)
-    blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=request).stdout)
-    for mode, _, name in entries:
-        head = blobs.readline().split()
-        if head[1:2] != [b"blob"]:
-            raise BadInput(
-                f"This clone lacks {name} as of {commit[:12]}.",
-                "It is a partial clone. Clone again without --filter.",
-            )
-        content = blobs.read(int(head[2]) + 1)[:-1]
-        path = folder / name
-        if not path.resolve().is_relative_to(folder):
-            raise BadInput(f"The commit {commit[:12]} has a path outside its tree: {name}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if mode == _LINK_MODE:
-            path.symlink_to(os.fsdecode(content))
-        else:
-            path.write_bytes(content)
-            path.chmod(0o755 if mode == _EXECUTABLE_MODE else 0o644)
-    for name in listed(top, "--others", "--ignored", "--directory"):
-        path = folder / name
-        missing = name.endswith(_GENERATED) and path.parent.is_dir() and not os.path.lexists(path)
-        if missing and path.resolve().is_relative_to(folder):
-            shutil.copy(top / name, path, follow_symlinks=False)

@@ -135,7 +135,7 @@ def pairs(before: Sequence[File], after: Sequence[File]) -> Iterator[Pair]:
     old = {(f.path, name): scope for f in before for name, scope in f.scopes.items()}
     new = {(f.path, name): scope for f in after for name, scope in f.scopes.items()}
     matched = [(old.pop(key), new.pop(key)) for key in list(old) if key in new]
-    for likeness in (_same_name, _same_body):
+    for likeness in (lambda scope: (_same_name(scope), _same_body(scope)), _same_name, _same_body):
         waiting = {likeness(scope): key for key, scope in new.items()}
         for key, scope in list(old.items()):
             if other := waiting.pop(likeness(scope), None):

@@ -1,0 +1,89 @@
+"""Chooses the functions to measure for a branch: those that changed, and its entry points."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from optimizer.errors import BadInput
+from optimizer.judge.sides import targets_of
+from optimizer.scan.selection import Selection, select_suspects, silenced
+from optimizer.scan.tasks import Task
+from optimizer.source.analysis.index import is_test, module_of
+from optimizer.source.analysis.syntax import find_definition, parse
+from optimizer.source.change.extract.signature import signature
+from optimizer.source.change.hunks.analysis import analyse
+from optimizer.source.change.hunks.pairing import File, pairs
+from optimizer.source.change.since import base_of
+from optimizer.source.project import git
+from optimizer.source.project.roots import project_of
+from optimizer.source.target import decode, parse_file
+from optimizer.source.types import Change, Project, Target
+
+_Place = tuple[str, str]  # a file and a qualified name
+
+
+@dataclass(frozen=True)
+class Branch:
+    merge_base: str
+    base: Change  # of the project that the scan was given
+    selection: Selection
+
+
+def select_changed(files: Collection[Path], project: Project, ref: str) -> Branch:
+    """A function that did not change still pays for a helper or a constant that did."""
+    wanted = {file.resolve() for file in files}
+    top = git.top_folder(project.root)
+    commit, whole = base_of(ref, top)
+    edited = [top / path for path in whole.files if top / path in wanted and not is_test(path)]
+    static = select_suspects(edited)
+    suspected = {task.target.label for task in static.tasks}
+    # A repository may hold several projects, and the innermost has the last word on its files.
+    projects = {each.root: each for each in (*map(project_of, edited), project)}
+    bases = {root: whole if root == top else base_of(ref, root)[1] for root in sorted(projects)}
+    tasks = {
+        task.target.label: replace(task, suspected=task.target.label in suspected)
+        for root, base in bases.items()
+        for task in _tasks(projects[root], base)
+        if task.target.path in wanted
+    }
+    kept = [replace(t, promise=t.suspected) for t in tasks.values() if not silenced(t.target)]
+    count = len({task.target.path for task in tasks.values()})
+    selection = Selection(
+        count, len(tasks), len(tasks) - len(kept), kept, static.skipped, static.unread
+    )
+    return Branch(commit, bases[project.root], selection)
+
+
+def _tasks(project: Project, base: Change) -> Iterator[Task]:
+    entry_points = analyse(project, base, Change()).entry_points
+    places = {place: place for place in entry_points} | dict(_changed(project, base))
+    for now, then in places.items():
+        for target in targets_of(project, Change(), [now]):
+            before = next(targets_of(project, base, [then] if then else []), None)
+            comparable = before is not None and now == then and _takes(before) == _takes(target)
+            yield Task(target, (), before, base, comparable)
+
+
+def _changed(project: Project, base: Change) -> Iterator[tuple[_Place, _Place | None]]:
+    """Each function that differs, with where it was. A test has no input to grow."""
+    paths = [path for path in sorted(base.files) if path.endswith(".py") and not is_test(path)]
+    before, after = (list(_parsed(project, side, paths)) for side in (base, Change()))
+    for pair in pairs(before, after):
+        if pair.after and pair.after.function:
+            then = (pair.before.file.path, pair.before.qualname) if pair.before else None
+            yield (pair.after.file.path, pair.after.qualname), then
+
+
+def _parsed(project: Project, version: Change, paths: list[str]) -> Iterator[File]:
+    """All that a file holds is new where its old version does not parse."""
+    for path in paths:
+        try:
+            if (source := version.read(project, path)) is not None:
+                parse_file(decode(source, path), path)
+                yield File(path, module_of(project, path), source)
+        except (BadInput, OSError):
+            continue
+
+
+def _takes(target: Target) -> object:
+    return signature(find_definition(parse(target.text), target.qualname))
