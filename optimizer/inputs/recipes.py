@@ -9,10 +9,9 @@ from sandbox.guest.protocol.shapes import INNER as INNER
 from sandbox.guest.protocol.shapes import Node as Node
 from sandbox.guest.protocol.shapes import Recipe as Recipe
 from sandbox.guest.protocol.shapes import Scalar as Scalar
-from sandbox.guest.protocol.shapes import Shape, rebuilt_recipe
+from sandbox.guest.protocol.shapes import Shape
 
 OMITTED = Node("omitted")
-from_guest = rebuilt_recipe
 
 
 def node_for(shape: Shape, parts: Iterable[Recipe]) -> Node:

@@ -19,7 +19,6 @@ from sandbox.guest.protocol.shapes import Shape as Shape
 from sandbox.guest.protocol.shapes import contains as contains
 from sandbox.guest.protocol.shapes import form as form
 from sandbox.guest.protocol.shapes import of as of
-from sandbox.guest.protocol.shapes import rebuilt_shape
 from sandbox.guest.protocol.shapes import union as union
 from sandbox.guest.protocol.tables import schema_of
 
@@ -37,7 +36,6 @@ _WRITTEN_FOR = {
 }
 # Enough to show a field's usual values. A longer text is no such value.
 _MOST_SAMPLES, _LONGEST_SAMPLE = 16, 200
-from_guest = rebuilt_shape
 _HASHABLE = union([INT, STR, FLOAT, BOOL, NONE, of("tuple", INT)])
 ANYTHING = union([_HASHABLE, of("list", INT), of("list", ANY), of("dict", STR, ANY)])
 

@@ -6,9 +6,8 @@ from random import Random
 
 from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import Input, Limits, Runner
-from optimizer.inputs.domain import Domain
 from optimizer.inputs.generate import growth
-from optimizer.inputs.generate.plans import LATE_CHANGE, Plan, styles_for
+from optimizer.inputs.generate.plans import Plan, checking_plans
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import build_seconds
@@ -35,7 +34,9 @@ def batches(
 ) -> Iterator[Batch]:
     """Inputs of each size in many styles, as far as the original keeps up. The `seeds` are grown
     first, and then any of the inputs that returned normally."""
-    plans = _plans(survey.domain, seeds, normal, Random(survey.criteria.seed))
+    plans = checking_plans(
+        survey.domain, seeds, [each.call for each in normal], Random(survey.criteria.seed)
+    )
     limits = Limits(max(seconds, survey.limits.seconds), drain=DRAIN)
     for size, following in zip(sizes, [*sizes[1:], 0], strict=False):
         # A plan that is slow already is likely quadratic, and not worth a time-out.
@@ -94,31 +95,3 @@ def _of_size(
                     slow.append(plan)
     quick = [plan for plan in working if plan not in slow]
     return list(kept.values()), quick + ([] if slow else waiting)
-
-
-def _plans(
-    domain: Domain, seeds: Sequence[Node], normal: Sequence[Input], random: Random
-) -> list[Plan]:
-    if not seeds:
-        return []
-    favourites = ["random", "awkward", "equal", "huge", "ascending" + LATE_CHANGE, "literal"]
-    favourites += ["ascending", "few"]
-    favourites += ["words", "repeated", "literal", "distinct" + LATE_CHANGE, "stretched"]
-    favourites += ["scattered", "square", "descending", "mirrored" + LATE_CHANGE, "literal"]
-    plans = []
-    for turn, favourite in enumerate(favourites * 3):
-        seed = seeds[turn % len(seeds)]
-        if turn >= len(favourites) and normal:
-            seed = random.choice(normal).call
-            favourite = random.choice(["awkward", "repeated", "repeated", favourite])
-        options = [styles_for(domain, *p) for p in domain.parts(domain.shape, seed)]
-        styles = []
-        for known in options:
-            wanted = favourite.removesuffix(LATE_CHANGE) in known
-            style = favourite if wanted else random.choice(known) if turn else known[0]
-            if len(options) > 1 and random.random() < (0.25 if wanted else 0.6):
-                style = "small"
-            styles.append(style)
-        if set(styles) - {"small", "two", "zero"}:
-            plans.append(Plan(seed, tuple(styles)))
-    return plans

@@ -12,7 +12,6 @@ import datetime
 import decimal
 import json
 import pathlib
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -32,16 +31,6 @@ _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 class NoRecipe(Exception):
     pass
-
-
-def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    for text in job["calls"]:
-        limit_time(_SECONDS)
-        try:
-            found = {"arguments": _Capture(subject).call(text)}
-        except Exception as error:
-            found = {"error": f"{type(error).__name__}: {error}"}  # type: ignore[dict-item]
-        emit(json.dumps(found).encode())
 
 
 def capture(subject: Subject, text: str) -> Captured:

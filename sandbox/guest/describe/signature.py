@@ -8,9 +8,7 @@ import dataclasses
 import enum
 import inspect
 import itertools
-import json
 import os
-import re
 import sys
 import types
 import typing
@@ -48,33 +46,10 @@ _MOST_SUBCLASSES = 8
 _MOST_CLASSES = 60
 # Enough turns of the event loop for three awaitables to finish in any order.
 _TURNS = Shape("int", low=0, high=3)
-# A method that assigns to `self`, or calls what looks like a mutator on a part of it.
-_MUTATES = re.compile(
-    r"self\.\w+(\[.*\])* *([-+*|&]?=[^=]|(\.\w+\(.*\))?\.(append|add|insert|extend|update|setdef))"
-    r"|(heap\w+|insort)\(self\.|self\._?(add|insert|push|put|set|pop|remove)\w*\(|del self"
-    r"|self\.\w+(\[.*\])*\.(pop|remove|discard|clear|sort|reverse|move_to_end)"
-)
-
-
-def run(subject: Subject, job: dict[str, Any], emit: Callable[[bytes], None]) -> None:
-    order = Describe(job["names"], job["attributes"], job["tested"], job["mutators"])
-    found = _describe(_Describer(subject, None), subject, order)
-    entries = [
-        vars(p)
-        | {
-            "annotated": p.source == "annotation",
-            "shape": p.shape.parts[-1] if "VAR" in p.kind else p.shape,
-        }
-        for p in found.parameters
-    ]
-    emit(json.dumps(vars(found) | {"parameters": entries}).encode())
 
 
 def describe(subject: Subject, order: Describe) -> Description:
-    return _describe(_Describer(subject, order.changing), subject, order)
-
-
-def _describe(describer: _Describer, subject: Subject, order: Describe) -> Description:
+    describer = _Describer(subject, order.changing)
     function = inspect.getattr_static(subject.owner, subject.name)
     for wrapper in ("__func__", "fget", "func"):
         function = getattr(function, wrapper, function)
@@ -90,7 +65,7 @@ def _describe(describer: _Describer, subject: Subject, order: Describe) -> Descr
 
 
 class _Describer:
-    def __init__(self, subject: Subject, changing: list[str] | None) -> None:
+    def __init__(self, subject: Subject, changing: list[str]) -> None:
         self._subject = subject
         self._changing = changing
         self.classes: dict[str, Shape] = {}
@@ -354,17 +329,13 @@ class _Describer:
             and name == member.__name__
             and (name[0] != "_" or name == "__setitem__")
             and self._subject.owns(member.__code__.co_filename)
-            and (
-                _MUTATES.search(inspect.getsource(member))
-                if self._changing is None
-                else name in self._changing
-            )
+            and name in self._changing
         ]
 
     def _reading(self, kind: type) -> list[Shape]:
         """The target may come between changes too, and leave a cache for them to make stale."""
         subject = self._subject
-        if subject.name[0] == "_" or subject.name in (self._changing or ()):
+        if subject.name[0] == "_" or subject.name in self._changing:
             return []
         if subject.owner not in kind.__mro__ or inspect.iscoroutinefunction(subject.function):
             return []
