@@ -48,6 +48,7 @@ class LiveCalls:
         if not examination.objection:
             progress(f"{len(survey.sites):,} calls reach the change so far")
             compare(survey.others(bool(examination.wanted)))
+        examination.compare_in_forks()
         # What the user assumes of one function's arguments cannot be asked of every call.
         if not criteria.assume:
             examination.search(seconds)

@@ -11,6 +11,7 @@ from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.compare.display import display
 from optimizer.judge.compare.ordering import Arrangement
 from optimizer.judge.compare.walk import Difference, Place, Walk, ending
+from sandbox.guest.protocol.calls import Facts
 from sandbox.guest.protocol.codec import encode
 from sandbox.guest.protocol.live import CUT, Observed
 
@@ -48,17 +49,13 @@ class Comparison:
 
 
 def _only(outcome: Outcome, value: Any) -> Outcome:
-    return _outcome(Status.RETURNED, "", encode([{"result": value}, outcome.tree().parts]))
-
-
-def _outcome(status: Status, error: str, table: bytes) -> Outcome:
-    return Outcome(status, {"error": error}, table)
+    return Outcome(Facts(), encode([{"result": value}, outcome.tree().parts]))
 
 
 def outcome_of(observed: Observed) -> Outcome:
     try:
         table = zlib.decompressobj().decompress(observed.table, _LARGEST_TABLE)
-        return _outcome(Status(observed.status), observed.error, table or _NO_TABLE)
+        return Outcome(Facts(Status(observed.status), observed.error), table or _NO_TABLE)
     except (zlib.error, ValueError) as error:
         raise Garbled from error
 
@@ -127,7 +124,8 @@ class Comparer:
             walk = _Walk(self.tolerance, self._ignored, private, noise)
             found = walk.trees(expected, actual, status)
             if found and not found.incomparable:
-                is_rounding = found.floats and "rounding" in self.allowed
+                # Only nudging the inputs could tell, and these may have no recipe.
+                is_rounding = found.floats and (found.is_close or "rounding" in self.allowed)
                 values = walk.values
                 return Comparison() if is_rounding else Comparison(False, found, private, values)
             if walk.hid_the_result or (found and found.aspect in RESULTS):

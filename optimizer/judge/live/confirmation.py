@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from time import monotonic
 
 from optimizer.inputs.recipes import HOLE, Node
@@ -17,12 +17,16 @@ from sandbox.guest.protocol.live import GIVEN, Observed, Seen
 
 # The seeds under which a difference has to show. Two runs of the original miss much of its noise.
 _FIRST_CHANCES, _LAST_CHANCES = (0, 1), (2, 3, 4)
-_MOST_SUSPECTS = 12
+# Where the candidate differs only now and then, the original may well do so too.
+_MORE_CHANCES = range(5, 13)
+_MOST_SUSPECTS, _KEPT = 8, 3
 _SECONDS = 15.0
 _SHRINKING_SECONDS, _SMALLER_AT_ONCE, _SMALLER_IN_A_FORK = 15.0, 400, 25
 # A candidate that runs out of time is given the room of a call this much slower.
 _SLOWER, _LEAST_SECONDS = 3, 0.15
 _KEYWORD = re.compile(rf"(, )?\w+={HOLE}")
+
+Calls = tuple[Node | None, ...]
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ class _Shown:
     suspect: Suspect
     comparison: Comparison
     expected: tuple[Observed, ...]
-    actual: tuple[Observed, ...]
+    actual: Observed
+    is_steady: bool  # every run of the candidate differed
 
 
 def is_comparable(site: Seen | None, call: Node | None, first: Observed, second: Observed) -> bool:
@@ -56,20 +61,31 @@ class Confirmation:
         self._comparer = comparer
         self._progress = progress
         self.private: dict[str, str] = {}  # attributes that differ, each with an entry point
+        self.unreached = ""  # an entry point whose difference could not be repeated at all
+        self._reached = False
 
     def objection(self, suspects: Sequence[Suspect]) -> Objection | None:
         chosen = _likeliest(suspects)
         self._progress(f"repeating {len(chosen)} of the differences without marks")
-        alone = [each for suspect in chosen for each in _without_site(suspect)]
-        at_sites = [each for suspect in chosen for each in _with_fewer_calls(suspect)]
+        self._reached = False
+        last_calls = [_with_last(each, 1) for each in chosen]
+        sequences = [each for suspect in chosen[:2] for each in _with_earlier_calls(suspect)]
+        alone = [each for suspect in (*last_calls, *sequences) for each in _without_site(suspect)]
         as_given = [each for each in chosen if each.trial.calls == (None,)]
-        for tried, earlier in ((alone, False), (at_sites, False), (as_given, True)):
+        for tried, earlier in ((alone, False), (last_calls + sequences, False), (as_given, True)):
             if found := self._repeated(tried, _FIRST_CHANCES, earlier):
                 first = min(found, key=lambda each: _rank(each.suspect))
                 self._progress(f"shrinking a difference in {first.suspect.entry_point}")
-                way = [*reversed(self._shrunk(first)), *(each.suspect for each in found)]
+                shrunk = self._shrunk(first)[::-1]
+                others = sorted((each.suspect for each in found), key=_rank)
+                way = [*shrunk[:_KEPT], *others[:_KEPT]]
                 if final := self._repeated(way, _LAST_CHANCES, earlier, found):
-                    return _objection(final[0])
+                    if not final[0].is_steady:
+                        final = self._repeated([final[0].suspect], _MORE_CHANCES, earlier, final)
+                    if final:
+                        return _objection(final[0])
+        if not self._reached:
+            self.unreached = chosen[0].entry_point
         return None
 
     def _repeated(
@@ -87,7 +103,17 @@ class Confirmation:
         ]
         sides = ("original", "candidate")
         runs = [Run(side, chance, exact=True) for chance in chances for side in sides]  # type: ignore[arg-type]
-        results = self._runs.attempt(runs, trials, _SECONDS, earlier)
+        results = self._runs.attempt(runs[:2], trials, _SECONDS, earlier)
+        first, second = (result.tried for result in results)
+        is_whole = [len(first.get(n, ())) == len(t.calls) for n, t in enumerate(trials)]
+        self._reached |= bool(trials[0].site) and any(is_whole)
+        if not known and not any(
+            self._comparer.compare(first[n][-1], second[n][-1]).difference
+            for n in first.keys() & second.keys()
+            if is_whole[n] and second[n]
+        ):
+            return []
+        results += self._runs.attempt(runs[2:], trials, _SECONDS, earlier)
         found = []
         for place, suspect in enumerate(suspects):
             each = [result.tried.get(place, []) for result in results]
@@ -101,19 +127,20 @@ class Confirmation:
     def _shown(
         self, suspect: Suspect, expected: tuple[Observed, ...], actual: tuple[Observed, ...]
     ) -> _Shown | None:
-        """Each run of the candidate has to differ where all runs of the original agree."""
+        """A run of the candidate has to differ where all runs of the original agree."""
         trial = suspect.trial
         if not all(is_comparable(trial.site, trial.calls[-1], expected[0], a) for a in actual):
             return None
         comparisons = [self._comparer.compare(expected[0], each, expected[1:]) for each in actual]
-        if not all(each.difference for each in comparisons):
+        differing = [pair for pair in zip(comparisons, actual, strict=True) if pair[0].difference]
+        if not differing:
             return None
-        first = comparisons[0]
+        first, observed = differing[0]
         if first.private and first.difference:
             names = [name.strip("<>") for name in first.difference.names if name[:2] == "<_"]
             self.private.setdefault((names or ["a private attribute"])[0], suspect.entry_point)
             return None
-        return _Shown(suspect, first, expected, actual)
+        return _Shown(suspect, first, expected, observed, len(differing) == len(actual))
 
     def _shrunk(self, start: _Shown) -> list[Suspect]:
         """Ever smaller ones. They share forks, so each has yet to be repeated alone."""
@@ -127,25 +154,40 @@ class Confirmation:
         *earlier, last = trial.calls
         if last is None:
             return None
-        calls = list(islice(_smaller_calls(last), _SMALLER_AT_ONCE))
-        size = 1 if earlier or needs_its_site(last) else _SMALLER_IN_A_FORK
-        groups = [calls[place : place + size] for place in range(0, len(calls), size)]
-        trials = [replace(trial, calls=(*earlier, *group)) for group in groups]
+        if fewer := self._first_differing(suspect, list(_with_fewer_earlier(trial)), start):
+            return fewer
+        calls = sorted(islice(_smaller_calls(last), _SMALLER_AT_ONCE), key=complexity)
+        return self._first_differing(suspect, [(*earlier, call) for call in calls], start)
+
+    def _first_differing(
+        self, suspect: Suspect, sequences: list[Calls], start: _Shown
+    ) -> Suspect | None:
+        """Single calls that make their own objects share forks."""
+        trial = suspect.trial
+        shares = all(len(calls) == 1 and not needs_its_site(calls[0]) for calls in sequences)
+        size = _SMALLER_IN_A_FORK if shares else 1
+        groups = [sequences[n : n + size] for n in range(0, len(sequences), size)]
+        trials = [replace(trial, calls=tuple(chain(*group))) for group in groups]
         if not trials:
             return None
         runs = Run("original", exact=True), Run("candidate", exact=True)
-        expected, actual = self._runs.attempt(runs, trials, _SHRINKING_SECONDS / 4)
-        differing = []
+        reports = self._runs.attempt(runs, trials, _SHRINKING_SECONDS / 6)
         for place, group in enumerate(groups):
-            outcomes = (side.tried.get(place, [])[len(earlier) :] for side in (expected, actual))
-            for call, first, second in zip(group, *outcomes, strict=False):
+            outcomes = (each.tried.get(place, [])[len(group[0]) - 1 :] for each in reports)
+            for calls, first, second in zip(group, *outcomes, strict=False):
                 found = self._comparer.compare(first, second)
                 if _is_like(found, start.comparison) and first.status == start.expected[0].status:
-                    differing.append(call)
-        if not differing:
-            return None
-        calls_now = (*earlier, min(differing, key=complexity))
-        return replace(suspect, trial=replace(trial, calls=calls_now))
+                    return replace(suspect, trial=replace(trial, calls=calls))
+        return None
+
+
+def _with_fewer_earlier(trial: Trial) -> Iterator[Calls]:
+    """Of many, each one alone before the last, and each half."""
+    *earlier, last = trial.calls
+    if earlier[1:]:
+        half = len(earlier) // 2
+        for kept in (*([each] for each in earlier), earlier[half:], earlier[:half]):
+            yield (*kept, last)
 
 
 def _is_like(found: Comparison, model: Comparison) -> bool:
@@ -174,19 +216,19 @@ def _with_last(suspect: Suspect, count: int) -> Suspect:
     return replace(suspect, trial=replace(suspect.trial, calls=suspect.trial.calls[-count:]))
 
 
-def _with_fewer_calls(suspect: Suspect) -> Iterator[Suspect]:
-    """The last call alone, and after the earlier ones, whose traces it may need."""
+def _with_earlier_calls(suspect: Suspect) -> Iterator[Suspect]:
+    """The last call may need what the earlier ones left behind."""
     count = len(suspect.trial.calls)
-    yield from (_with_last(suspect, n) for n in dict.fromkeys([1, 2, 4, count]) if n <= count)
+    return (_with_last(suspect, n) for n in sorted({2, 6, count}) if 1 < n <= count)
 
 
 def _without_site(suspect: Suspect) -> Iterator[Suspect]:
     site = suspect.trial.site
-    for each in _with_fewer_calls(suspect):
-        calls = tuple(call or (site.call if site else None) for call in each.trial.calls)
-        if not any(map(needs_its_site, calls)):
-            for whole in dict.fromkeys([calls, (*(site.prelude if site else ()), *calls)]):
-                yield replace(each, trial=replace(each.trial, site=None, calls=whole))
+    assert site
+    calls = tuple(call or site.call for call in suspect.trial.calls)
+    if not any(map(needs_its_site, calls)):
+        for whole in [calls, *[(*site.prelude, *calls)] * bool(site.prelude)]:
+            yield replace(suspect, trial=replace(suspect.trial, site=None, calls=whole))
 
 
 def _smaller_calls(call: Node) -> Iterator[Node]:
@@ -225,6 +267,6 @@ def _objection(found: _Shown) -> Objection:
             calls = [site.call]
         if any(map(needs_its_site, calls)):
             lines.append(f"# `{GIVEN}` holds that call's arguments.")
-    said = found.comparison.described(found.expected[0], found.actual[0])
+    said = found.comparison.described(found.expected[0], found.actual)
     text = "\n".join([*lines, shown(calls)]).strip()
     return Objection(difference.reason, Counterexample(text, *said))

@@ -15,11 +15,11 @@ from optimizer.judge.live.variants import Seed, Variants
 from optimizer.judge.types import Objection
 from sandbox.guest.protocol.live import Observed, Seen
 
-# Of the calls that could not be compared where they happened, so many are made again in forks.
+# Of the command's own calls, so many are made again in forks.
 _MOST_FORKED, _MOST_FORKED_TESTS = 60, 12
-_ROUND_SECONDS, _LEAST_ROUND_SECONDS = 5.0, 0.5
+_FIRST_SECONDS, _ROUND_SECONDS, _LEAST_ROUND_SECONDS = 1.0, 5.0, 0.5
 # With nothing wanted, a round with no new mark ends the search, after so many variants or rounds.
-_ENOUGH_VARIANTS, _ENOUGH_ROUNDS = 3000, 3
+_ENOUGH_VARIANTS, _ENOUGH_ROUNDS = 3000, 4
 # How far one round's count of variants may be from the last one's.
 _SLOWEST = 0.1
 _AGAIN = Run("original", chance=1), Run("original", chance=2)
@@ -60,6 +60,8 @@ class Examination:
         self._entry_points: dict[str, None] = {}
         self._inputs = self._noisy = 0
         self._unconfirmed = ""
+        self._seen: list[_Pair] = []  # on both sides, where they happened
+        self._unseen: list[_Pair] = []
         self.objection: Objection | None = None
         self.trials: list[Trial] = []  # all that were varied
 
@@ -73,8 +75,8 @@ class Examination:
             "and code outside the change reads it"
             for name, entry_point in self._confirmation.private.items()
         ]
-        if self._unconfirmed:
-            doubts.append(f"a call of {self._unconfirmed} differed, and did not do so again")
+        if unsettled := self._unconfirmed or self._confirmation.unreached:
+            doubts.append(f"a call of {unsettled} differed, and could not be made again")
         note = f"{self._noisy:,} calls were compared without what the original does not repeat"
         return Findings(
             self.objection,
@@ -90,17 +92,18 @@ class Examination:
         self._imported |= Marks(*(report.imported for report in reports))
         has_tests = any(test.name for test in reports[0].tests)
         pairs: list[_Pair] = []
-        left: list[_Pair] = []
         for site, seen in (actual | expected).items():
             both = [
                 side[site].observed if site in side else Observed("") for side in (expected, actual)
             ]
             pair = _Pair(Trial(seen, (None,), seen.observed.seconds), seen, *both)
-            (pairs if pair.expected.status and pair.actual.status else left).append(pair)
+            is_whole = pair.expected.status and pair.actual.status
+            pairs += [pair] if is_whole else []
             is_start = is_usable(seen.observed) or not seen.observed.status
             # What is called while tests are collected is a long way from the start.
             if is_start and (seen.test or not has_tests):
                 self._variants.add_site(seen, pair.marks)
+                (self._seen if is_whole else self._unseen).append(pair)
         if differing := self._differing(pairs):
             tests = sorted({pair.site.test for pair in differing})
             order = {"only": tests if all(tests) else None}
@@ -113,29 +116,36 @@ class Examination:
                 (pair, [each[pair.site.site].observed for each in again if pair.site.site in each])
                 for pair in differing
             )
-        if not self.objection and (trials := self._worth_a_fork(left)):
-            self._progress(f"making {len(trials)} calls again in forks")
-            self._round(trials, _ROUND_SECONDS)
 
-    def _worth_a_fork(self, pairs: list[_Pair]) -> list[Trial]:
-        """Those with marks that no compared call passed, and the first of each test's others,
-        where a version may have stopped."""
-        passed, chosen, seen = self._passed, [], set()
-        for pair in pairs:
-            if pair.marks - passed:
-                passed |= pair.marks
-                chosen.append(pair)
-        for pair in pairs:
-            if pair.site.caller and pair.site.test not in seen and pair not in chosen:
-                seen.add(pair.site.test)
-                chosen.append(pair)
+    def compare_in_forks(self) -> None:
+        """Only there are output, logs and files seen, and results that looking would use up."""
+        if not self.objection and (trials := self._worth_a_fork()):
+            self._progress(f"making {len(trials)} of those calls again, in forks")
+            self._round(trials, 2 * _ROUND_SECONDS)
+
+    def _worth_a_fork(self) -> list[Trial]:
+        """Each that has a mark or an entry point of its own, those first that are yet to be
+        compared. So is a test's first such call, since there a version may have stopped."""
+        seconds = self._variants.test_seconds
+        covered: set[object] = set()
+        chosen = []
+        for pairs, passed in ((self._unseen, self._passed), (self._seen, Marks())):
+            for pair in sorted(pairs, key=lambda pair: seconds.get(pair.site.test, 0.0)):
+                new = pair.marks - passed
+                features = {pair.site.entry_point, *new.original, *(~m for m in new.candidate)}
+                if pairs is self._unseen and pair.site.caller:
+                    features.add(pair.site.test)
+                if not features <= covered and pair.trial.seconds < _ROUND_SECONDS:
+                    covered |= features
+                    chosen.append(pair)
         tests = list(dict.fromkeys(pair.site.test for pair in chosen))[:_MOST_FORKED_TESTS]
         return [pair.trial for pair in chosen if pair.site.test in tests][:_MOST_FORKED]
 
     def search(self, seconds: float) -> None:
         deadline, rounds, tried, speed = monotonic() + seconds, 0, 0, 1.0
         while self._variants and not self.objection:
-            left = min(_ROUND_SECONDS, (deadline - monotonic()) / 2)
+            # Most differences show at once, so the first round is a short one.
+            left = min(_ROUND_SECONDS if rounds else _FIRST_SECONDS, (deadline - monotonic()) / 2)
             if left < _LEAST_ROUND_SECONDS or not (trials := self._variants.trials(left * speed)):
                 return
             count = sum(len(trial.calls) for trial in trials)
@@ -163,7 +173,8 @@ class Examination:
                     seed = Seed(pair.site, call, pair.expected.seconds)
                     found_new |= self._variants.add(seed, pair.marks)
         if differing := self._differing(pairs):
-            numbers = sorted({places[id(pair)][0] for pair in differing})
+            differing.sort(key=lambda pair: pair.actual.status == Status.TIMED_OUT)
+            numbers = list(dict.fromkeys(places[id(pair)][0] for pair in differing))
             again = self._runs.attempt(_AGAIN, [trials[number] for number in numbers], seconds)
 
             def others(number: int, place: int) -> list[Observed]:

@@ -11,7 +11,10 @@ from optimizer.judge.types import Counterexample, Objection
 from sandbox.guest.protocol.live import Observed, Seen
 
 _TEST_SECONDS, _VARIANT_SECONDS = 8.0, 2.0
-_ORIGINALS = Run("original", 0, exact=True), Run("original", 1, exact=True)
+# What these two do not share is noise, and says nothing of a mutant.
+_BOTH_VERSIONS = Run("original", 0, exact=True), Run("candidate", 1, exact=True)
+
+_Outcomes = dict[str, Observed]
 
 
 class Replay:
@@ -33,26 +36,27 @@ class Replay:
             "watched": sorted({site.name for site in sites}),
             "batches": list(map(batch_of, trials)),
         }
-        self._expected: list[dict[str, Observed]] = []
+        self._expected: list[_Outcomes] = []
 
     def examine(self, sides: Sides) -> Findings:
         if not self._order["watched"]:
             return Findings()
-        wanted = [Run("candidate", exact=True), *(() if self._expected else _ORIGINALS)]
-        reports = self._runs.on(sides).watch(
-            wanted, 3 * _TEST_SECONDS, seconds=_VARIANT_SECONDS, **self._order
-        )
-        actual, *originals = map(_outcomes, reports)
-        self._expected = self._expected or originals
-        first, second = self._expected
-        places = [place for place in actual if place in first and place in second]
+        self._expected = self._expected or self._watch(self._runs, _BOTH_VERSIONS)
+        original, candidate = self._expected
+        [actual] = self._watch(self._runs.on(sides), [Run("candidate", exact=True)])
+        places = [place for place in actual if place in original and place in candidate]
         for place in places:
-            found = self._comparer.compare(first[place], actual[place], [second[place]])
+            first, second = original[place], candidate[place]
+            found = self._comparer.compare(first, actual[place], [second])
             if found.difference and not found.private:
-                said = found.described(first[place], actual[place])
+                said = found.described(first, actual[place])
                 objection = Objection(found.difference.reason, Counterexample(f"# {place}", *said))
                 return Findings(objection, inputs=len(places))
         return Findings(inputs=len(places))
+
+    def _watch(self, runs: Runs, wanted: Sequence[Run]) -> list[_Outcomes]:
+        reports = runs.watch(wanted, 3 * _TEST_SECONDS, seconds=_VARIANT_SECONDS, **self._order)
+        return list(map(_outcomes, reports))
 
 
 def _telling_tests(sites: Sequence[Seen], test_seconds: Mapping[str, float]) -> set[str]:
@@ -71,7 +75,7 @@ def _telling_tests(sites: Sequence[Seen], test_seconds: Mapping[str, float]) -> 
     return chosen
 
 
-def _outcomes(report: Report) -> dict[str, Observed]:
+def _outcomes(report: Report) -> _Outcomes:
     found = {site: seen.observed for site, seen in report.seen.items()}
     for batch, observed in report.tried.items():
         found |= {f"variant {batch}.{n}": each for n, each in enumerate(observed)}

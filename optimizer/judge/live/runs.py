@@ -14,6 +14,7 @@ from sandbox.guest.protocol.live import (
     NO_SITE,
     WITHOUT_COMMAND,
     Batch,
+    Compiled,
     Defaults,
     Imported,
     LeftOut,
@@ -110,6 +111,8 @@ class Runs:
                 touching=sorted(getattr(self.sides.touching, run.side)),
                 batches=[replace(b, seconds=b.seconds * room) for b in order.batches],
                 chance=run.chance,
+                # A candidate must not hand code to a later run of the original.
+                compiles=order.compiles and run.side == "original",
             )
             return command.execute(
                 self._pool,
@@ -119,7 +122,14 @@ class Runs:
                 seconds=1.5 * seconds + _ENDING_SECONDS,
             )
 
-        return list(map(_report, self._pool.map(execute, runs)))
+        executions = list(self._pool.map(execute, runs))
+        if order.compiles:
+            originals = (
+                e for run, e in zip(runs, executions, strict=True) if run.side == "original"
+            )
+            new = [each.modules for execution in originals for each in execution.found(Compiled)]
+            self.order = replace(self.order, compiled=[*self.order.compiled, *new])
+        return list(map(_report, executions))
 
 
 def batch_of(trial: Trial) -> Batch:

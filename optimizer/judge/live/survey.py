@@ -42,6 +42,7 @@ class Survey:
             private=sorted(private),
             touching=[],
             classes=classes,
+            changed=changed,
             first=selection.likeliest_first(self._tests, changed, names),
             idle=sorted(self._idle.names),
         )
@@ -56,14 +57,14 @@ class Survey:
 
     def likeliest(self) -> list[Report]:
         seconds = _FIRST_SECONDS if self._first else _ALL_SECONDS
-        return self._noted(self.runs.watch(BOTH, seconds, files=self._first or None))
+        return self._noted(self.runs.watch(BOTH, seconds, files=self._first or None, compiles=True))
 
     def others(self, is_wanted: bool) -> list[Report]:
         left = _ALL_SECONDS - min(monotonic() - self._began, _FIRST_SECONDS)
         if not (self._first and self._originals[0].left_out):
             return []
         seconds = left if is_wanted or not self.sites else _MORE_SECONDS
-        return self._noted(self.runs.watch(BOTH, seconds, done=self._first))
+        return self._noted(self.runs.watch(BOTH, seconds, done=self._first, compiles=True))
 
     def _noted(self, reports: list[Report]) -> list[Report]:
         original, candidate = reports

@@ -29,6 +29,7 @@ from ..protocol import codec
 from ..protocol.live import AS_GIVEN, GIVEN, Batch, Observed
 from .files import Journal, Notes, undone
 from .observation import MOST_ITEMS, Arguments, Observation
+from .state import Databases, Globals
 
 # Taking a snapshot is our work, and must not run into the limit that is meant for the call.
 _SNAPSHOT_SECONDS = 10.0
@@ -56,6 +57,7 @@ class Call(NamedTuple):
 
 class Watcher(Protocol):
     def observation(self, arguments: Arguments) -> Observation: ...
+    def changed_modules(self) -> list[ModuleType]: ...
     def enter_fork(self, checking: bool) -> None: ...
     def take_reached(self) -> str: ...
 
@@ -102,6 +104,7 @@ class _Fork:
         self._given = given
         self._watcher = watcher
         self._journal = journal
+        self._databases = Databases()
         # Otherwise a collection would copy every page, and run the command's finalizers.
         gc.freeze()
         sys.settrace(None)
@@ -134,7 +137,7 @@ class _Fork:
     def _observe(self, source: str, limit: float) -> Observed:
         self._watcher.enter_fork(checking=source != AS_GIVEN)
         self._effects.begin()
-        self._journal.take_changes()
+        self._written()
         marks.take()
         _limit(limit)
         began = thread_time()
@@ -145,6 +148,9 @@ class _Fork:
         assert call
         observation = self._watcher.observation(call.arguments)
         observation.look_before()
+        # They may be large tables, so they are looked at only around the command's own call.
+        modules = self._watcher.changed_modules() if source == AS_GIVEN else ()
+        variables = Globals(modules, observation.digest)
         try:
             self._make(call, observation)
         except (RuledOut, _Late):
@@ -154,9 +160,12 @@ class _Fork:
         seconds, passed = thread_time() - began, marks.take()
         _limit(_SNAPSHOT_SECONDS)
         effects = self._effects.collect()
-        if files := self._journal.take_changes():
-            effects["files"] = files
+        changes = {"files": self._written(), "globals": variables.changes()}
+        effects.update({aspect: each for aspect, each in changes.items() if each})
         return observation.finish(passed, seconds, self._watcher.take_reached(), effects)
+
+    def _written(self) -> dict[str, Any]:
+        return self._journal.take_changes() | self._databases.take_changes()
 
     def _make(self, call: Call, observation: Observation) -> None:
         args, kwargs = call.arguments

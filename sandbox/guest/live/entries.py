@@ -29,7 +29,7 @@ _CACHED = type(functools.lru_cache(len))
 
 class Entry(NamedTuple):
     function: Any
-    kind: str  # function, method, classmethod, staticmethod or property
+    kind: str  # function, method, classmethod, staticmethod, property or closure
     name: str
     owner: Any  # the class or the module
     label: str  # "file.py::Class.method"
@@ -66,6 +66,7 @@ class Entries:
         self._classes: set[int] = set()
         self.originals: dict[int, Any] = {}  # by the id of the wrapper
         self.modules: set[str] = set()  # the project's own
+        self.files: dict[str, ModuleType] = {}  # the same, by path
         self.at_import: set[int] = set()  # the marks that imports passed
 
     def install(self) -> None:
@@ -94,6 +95,19 @@ class Entries:
 
     def test_path(self, file: str) -> str:
         return path if (path := self._path(file)) in self._tests else ""
+
+    def closure(self, result: Any, maker: Entry) -> Any:
+        """A function that a call has made is judged by calling it, so it is wrapped in turn."""
+        if type(result) is not FunctionType or not self.owns(result.__code__.co_filename):
+            return None
+        if "<" not in result.__qualname__ and not result.__closure__:
+            return None
+        wrapper = _wrapper(
+            Entry(result, "closure", "()", None, f"{maker.label}()", False), self._watcher
+        )
+        self.originals[id(wrapper)] = result
+        self._wrappers[result, "closure"] = wrapper
+        return wrapper
 
     def _path(self, file: str) -> str:
         if file.startswith("<"):
@@ -133,6 +147,7 @@ class Entries:
 
     def _wrap_module(self, module: ModuleType, file: str) -> None:
         self.modules.add(module.__name__)
+        self.files[self._path(file)] = module
         path = self._path(file) + "::"
         for name, value in list(vars(module).items()):
             kind = type(value)

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ..load.packages import STAGE
-from ..observe.calls import Observer
-from ..observe.calls import _message as message
+from ..observe.calls import classify, message
 from ..observe.effects import without_addresses
 from ..protocol import codec
 from ..protocol.live import Observed
@@ -41,7 +40,7 @@ class Observation:
         self._items: list[Any] | None = None
 
     def look_before(self) -> None:
-        self._before = self._digest()
+        self._before = self.digest(self._arguments)
 
     def returned(self, result: Any) -> None:
         self._aspects["result"] = result
@@ -57,14 +56,14 @@ class Observation:
 
     def raised(self, error: BaseException) -> None:
         self._error = self._aspects["exception"] = type_name(type(error))
-        self._status = Observer._classify(type("S", (), {"subject": self._entries}), error)  # type: ignore[arg-type]
+        self._status = classify(error, self._entries.owns).value
         self._aspects["message"] = message(error)
 
     def finish(
         self, marks: Iterable[int], seconds: float, reached: str, effects: dict[str, Any] | None
     ) -> Observed:
         """With `effects` this is a fork, where properties may be read."""
-        changed = self._before != self._digest()
+        changed = self._before != self.digest(self._arguments)
         view, result = self._view, self._aspects.get("result")
         shown = [*self._arguments[0], *self._arguments[1].values(), result]
         shown += result[:_SHOWN_ITEMS] if isinstance(result, (list, tuple)) else ()
@@ -80,9 +79,9 @@ class Observation:
         facts = sorted(marks), seconds, self._before, changed, reached
         return Observed(self._status, self._error, zlib.compress(text, 1), *facts)
 
-    def _digest(self) -> str:
+    def digest(self, value: Any) -> str:
         view = View(self._entries, self._private)
-        view.look(self._arguments, _ARGUMENT_ROOM, own=True)
+        view.look(value, _ARGUMENT_ROOM, own=True)
         return hashlib.sha1(_placeless(codec.encode(view.nodes))).hexdigest()[:16]
 
 

@@ -72,6 +72,10 @@ class Origins(Recipes):
         """Its recipe, or None. An argument that has none stays the one that was given."""
         self._size, self._closed = 0, True
         given: list[tuple[int | str, Any]] = list(enumerate(args))
+        if entry.kind == "closure":
+            if id(entry.function) not in self._known:
+                return None
+            given.insert(0, ("", entry.function))
         try:
             head = self._head(entry, args)
         except NoRecipe:
@@ -81,7 +85,7 @@ class Origins(Recipes):
         parts = [self._argument(*pair) for pair in (*given, *kwargs.items())]
         if entry.kind == "property":
             return ["form", head, parts]
-        self._report_defaults(entry, head, len(args) - len(given))
+        self._report_defaults(entry, head, max(0, len(args) - len(given)))
         places = [HOLE] * (len(given) - head.count(HOLE))
         places += [f"{k}={HOLE}" if k.isidentifier() else f"**{{{k!r}: {HOLE}}}" for k in kwargs]
         return ["form", f"{head}({', '.join(places)})", parts]
@@ -120,6 +124,8 @@ class Origins(Recipes):
             named = public_name(entry.function) if entry.function.__name__ == entry.name else ""
             module = f"__import__({_import_name(entry.owner)!r}, fromlist='_')"
             return named or f"{module}.{entry.name}"
+        if entry.kind == "closure":
+            return f"{HOLE}.__call__"
         if entry.kind == "staticmethod":
             return f"{self._name(entry.owner)}.{entry.name}"
         if not args:

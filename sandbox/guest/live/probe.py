@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import builtins
 import functools
 import os
@@ -10,12 +11,15 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from marshal import dumps, loads
 from time import perf_counter
+from types import ModuleType
 from typing import Any
 
 from ..command import spool
 from ..observe import marks
-from ..protocol.live import NO_SITE, Imported, RanTest, Tried, WatchCalls
+from ..process import bytecode
+from ..protocol.live import NO_SITE, Compiled, Imported, RanTest, Tried, WatchCalls
 from . import batches, hints, runners, steps
 from .entries import Entries, Entry, is_public_module
 from .observation import Arguments, Observation
@@ -26,6 +30,7 @@ _CONNECTS = {"socket.connect": 1, "socket.getaddrinfo": slice(2), "socket.gethos
 
 
 def start(order: WatchCalls) -> None:
+    _keep_bytecode(order)
     watcher = Watcher(order)
     watcher.entries.install()
     runners.install(order, watcher.turn_to)
@@ -33,6 +38,18 @@ def start(order: WatchCalls) -> None:
     spool.at_end(watcher.end_test)
     vars(builtins)["__batches__"] = functools.partial(watcher.fork_at, NO_SITE, None)
     random.seed(order.chance)
+
+
+def _keep_bytecode(order: WatchCalls) -> None:
+    missed = bytecode.serve({k: v for each in order.compiled for k, v in loads(each).items()})
+
+    def report() -> None:
+        cache: bytecode.Cache = {}
+        bytecode.fill(cache, missed)
+        spool.report(Compiled(dumps(cache)))
+
+    if order.compiles:
+        atexit.register(report)
 
 
 class Watcher:
@@ -85,6 +102,9 @@ class Watcher:
     def observation(self, arguments: Arguments) -> Observation:
         return Observation(self.entries, self._private, arguments)
 
+    def changed_modules(self) -> list[ModuleType]:
+        return [self.entries.files[p] for p in self._order.changed if p in self.entries.files]
+
     def enter_fork(self, checking: bool) -> None:
         self._in_fork = self.paused = True
         self._checking, self.inside, self._reached = checking, not checking, ""
@@ -105,11 +125,14 @@ class Watcher:
             site = f"{self._outer_site} {entry.name} {count}"
         if site in self._waiting:
             self.fork_at(site, batches.Call(entry.function, (args, kwargs), entry.is_constructor))
-        if self._order.record:
-            place = Place(site, self._test, count, outermost)
-            if recording := self._recorder.begin(entry, (args, kwargs), place):
-                return recording.result()
-        return self.within(entry.function, *args, **kwargs)
+        place = Place(site, self._test, count, outermost)
+        recording = self._order.record and self._recorder.begin(entry, (args, kwargs), place)
+        result = recording.result() if recording else self.within(entry.function, *args, **kwargs)
+        if not (outermost and (closure := self.entries.closure(result, entry))):
+            return result
+        if recording:
+            recording.made(closure)
+        return closure
 
     def within(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """What the project then calls of its own is no entry, even where its work is put off."""
@@ -151,12 +174,13 @@ class Watcher:
             os._exit(1)
 
     def _has_public_name(self, entry: Entry, args: tuple[Any, ...]) -> bool:
-        if entry.kind == "function" and is_public_module(entry.owner.__name__):
+        is_function = entry.kind == "function"
+        if entry.kind == "closure" or (is_function and is_public_module(entry.owner.__name__)):
             return True
         key = entry.label, type(args[0]) if args and entry.kind in ("method", "property") else None
         if key not in self._public:
             own = self.entries.modules
-            named = [entry.function if entry.kind == "function" else entry.owner]
+            named = [entry.function if is_function else entry.owner]
             named += [base for base in getattr(key[1], "__mro__", ()) if base.__module__ in own]
             self._public[key] = any(map(public_name, named))
         return self._public[key]

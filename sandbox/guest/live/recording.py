@@ -47,6 +47,9 @@ class Recorder:
         self.watcher = watcher
         self.origins = Origins(watcher.entries.test_path, spool.report)
         self.looking = 0.0
+        self.makers: dict[
+            int, set[int]
+        ] = {}  # for each closure, the marks of the call that made it
         self._touching = frozenset(order.touching)
         self._classes = frozenset(order.classes)
         self._watched = set(order.watched)
@@ -97,7 +100,7 @@ class Recording:
         self._caller = ""
         self._call, self._size = None, 0
         self._prelude = recorder.origins.prelude
-        self._passed: set[int] = set()
+        self._passed = set(recorder.makers.get(id(entry.function), ()))
         self._seconds = 0.0
         self._yields = False
 
@@ -120,6 +123,9 @@ class Recording:
             self._recorder.origins.note(self._entry, args, self._call, self._size, result)
         self.ended(args[0] if self._entry.is_constructor else result, None)
         return result
+
+    def made(self, closure: Any) -> None:
+        self._recorder.makers[id(closure.__wrapped__)] = self._passed
 
     def yielded(self, item: Any) -> None:
         if self._yields and type(item) is str:

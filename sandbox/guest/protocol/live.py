@@ -41,6 +41,7 @@ class WatchCalls:
     # A call reaches the change if it passes one of these marks, or is given one of these classes.
     touching: list[int]
     classes: list[str]
+    changed: list[str]  # the files whose public globals are compared
     record: bool = False  # whether to report the calls that reach the change
     watched: list[str] = field(default_factory=list)  # names whose calls are taken to reach it
     first: list[str] = field(default_factory=list)  # files whose tests run first, in this order
@@ -51,6 +52,8 @@ class WatchCalls:
     batches: list[Batch] = field(default_factory=list)
     seconds: float = 0.0  # no batch is begun once the earlier ones have taken so long
     chance: int = 0  # seeds the random generators
+    compiled: list[bytes] = field(default_factory=list)  # from Compiled messages
+    compiles: bool = False  # whether to send one
 
 
 @message
@@ -109,6 +112,14 @@ class RanTest:
     name: str  # empty for the rest of a process
     seconds: float
     reached: str = ""  # an address that it tried to connect to
+
+
+@message
+@dataclass(frozen=True)
+class Compiled:
+    """Modules that had no bytecode, so that the next runs need not compile them again."""
+
+    modules: bytes
 
 
 @message

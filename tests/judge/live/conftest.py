@@ -1,0 +1,3 @@
+from tests.judge.commands.conftest import place
+
+__all__ = ["place"]
