@@ -53,4 +53,4 @@ def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
 def _workload(settings: Settings) -> Command | None:
     project = project_of(Path.cwd())
     text = workload_of(settings, project.root)
-    return Command(project, text, Path.cwd()) if text else None
+    return Command(project, text, Path.cwd(), settings.setup or "") if text else None

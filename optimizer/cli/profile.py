@@ -17,6 +17,7 @@ Exit codes: 0, 2 if the command fails, or 3 if no sandbox works.
 
 @click.command(epilog=EPILOG)
 @options.setting("--workload", metavar="COMMAND", help="Such as 'python app.py'.")
+@options.setting("--setup", metavar="CODE", help="Python to run first in each of its processes.")
 @options.sandbox_options
 @options.json_option
 @click.help_option("-h", "--help")

@@ -13,7 +13,7 @@ from optimizer.execution.pool import Pool
 from optimizer.source.types import Change, Project
 from sandbox import End, JobResult, LoadFailed, Sandbox, Version
 from sandbox.guest.protocol import codec
-from sandbox.guest.protocol.commands import Ending, RunCommand
+from sandbox.guest.protocol.commands import Ending, Preload, RunCommand
 
 T = TypeVar("T")
 
@@ -113,9 +113,9 @@ class Command:
         )
 
 
-def from_root(project: Project, words: list[str], folder: Path | None = None) -> str:
+def from_root(project: Project, words: list[str], folder: Path) -> str:
     """The shell command that runs these words in the project's root, when started in `folder`."""
-    root, folder = project.root, folder or Path.cwd()
+    root = project.root
     below = folder != root and folder.is_relative_to(root)
     return f"cd {os.path.relpath(root, folder)} && " * below + shlex.join(words)
 
@@ -131,7 +131,7 @@ def without_launchers(command: str) -> str:
 
 def load(sandbox: Sandbox, libraries: Sequence[str] = ()) -> Version:
     try:
-        return sandbox.load({"commands": True})
+        return sandbox.load(Preload(list(libraries)))
     except LoadFailed as error:
         raise Unavailable(f"The sandbox cannot run commands: {error.message}") from error
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from optimizer.cutting import where_it_differs
 from optimizer.execution.commands import Execution
 from optimizer.judge.commands.texts import has_steady_part, mismatch
 from optimizer.judge.types import Criteria
@@ -116,9 +117,13 @@ def _in_content(
     found = mismatch(before, after, again, lambda a, b: _is_rounding(a, b, criteria))
     if found is None:
         return None
-    excerpts = _excerpt(found.expected, found.columns[0]), _excerpt(found.actual, found.columns[1])
+    lines = found.expected, found.actual
+    excerpts = [_excerpt(line, at) for line, at in zip(lines, found.columns, strict=True)]
+    if excerpts[0] == excerpts[1]:
+        # One has a field more, so only what follows tells them apart.
+        excerpts = list(where_it_differs(*lines, 2 * _EXCERPT))
     file = "" if old.path[0] in "<~" else old.path
-    return Difference(where, *excerpts, found.line, file)
+    return Difference(where, excerpts[0], excerpts[1], found.line, file)
 
 
 def _text(file: Written) -> str | None:

@@ -216,7 +216,9 @@ class Shell:
         found = written.changed(self.copy, self._before, self._since)
         for parent, folders, names in os.walk(self.site.scratch):
             ours = (self.copy, self.probes)
-            folders[:] = [f for f in folders if f[0] != "." and f"{parent}/{f}" not in ours]
+            folders[:] = [
+                f for f in folders if f not in written.CACHES and f"{parent}/{f}" not in ours
+            ]
             paths = (os.path.join(parent, name) for name in names)
             found.update({"~" + path[len(self.site.scratch) :]: path for path in paths})
         return found

@@ -16,12 +16,24 @@ def start(folder: str, project: str, probes: list[str], setup: str) -> None:
     try:
         if probes:
             _start_probes(folder, project, probes)
+        _run_other_sitecustomize(folder)
         if setup:
             exec(compile(setup, "<setup>", "exec"), {"__name__": "__setup__"})
     except Exception:
         # Python would only print a warning, and run the command without.
         sys.excepthook(*sys.exc_info())
         os._exit(1)
+
+
+def _run_other_sitecustomize(folder: str) -> None:
+    """The project's or the interpreter's, which ours hides."""
+    from importlib.machinery import PathFinder
+
+    spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != folder])
+    if spec and spec.loader:
+        module = type(sys)(spec.name)
+        module.__file__ = spec.origin
+        spec.loader.exec_module(module)
 
 
 def _start_probes(folder: str, project: str, probes: list[str]) -> None:

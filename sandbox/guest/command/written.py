@@ -21,13 +21,13 @@ _CHUNK = 1 << 20
 _DATABASE, _GZIP, _ZIP = b"SQLite format 3\0", b"\x1f\x8b", b"PK\3\4"
 JOURNALS = ("-wal", "-shm", "-journal")
 # What interpreters and libraries keep for themselves.
-_CACHES = ("__pycache__", ".cache", ".pytest_cache", ".hypothesis", ".mypy_cache")
+CACHES = ("__pycache__", ".cache", ".pytest_cache", ".hypothesis", ".mypy_cache")
 
 
 def files_under(folder: str) -> Iterator[str]:
     """Their paths from the folder."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in _CACHES]
+        folders[:] = [name for name in folders if name not in CACHES]
         yield from (os.path.join(parent, name)[len(folder) + 1 :] for name in names)
 
 

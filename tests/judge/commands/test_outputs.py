@@ -83,3 +83,8 @@ def test_a_counterexample_holds_only_the_field_that_differs():
 def test_a_duration_alone_shows_nothing():
     assert not shows_something(wrote("took 1.5 s\n"), [wrote("took 1.7 s\n")])
     assert shows_something(wrote("42 in 1.5 s\n"), [wrote("42 in 1.7 s\n")])
+
+
+def test_the_two_sides_of_a_counterexample_never_look_alike():
+    found = compared('[{"id": 7, "room": "b"}, {"id": 7, "room": "a"}]', '[{"id": 7, "room": "a"}]')
+    assert found.original != found.candidate

@@ -105,3 +105,12 @@ def test_a_command_that_sets_its_own_import_path_is_still_watched(place):
     files = {"src/lib.py": "def f(n):\n    return n * 2\n", "app.py": "import lib; print(lib.f(2))"}
     edits = {"src/lib.py": RIGHT["lib.py"]}
     assert place.examine(Program, "PYTHONPATH=src python app.py", files, edits, marked=True).passed
+
+
+def test_the_projects_own_sitecustomize_runs(place):
+    files = {"sitecustomize.py": "import builtins; builtins.RATE = 1", "app.py": "print(RATE)"}
+    edits = {"sitecustomize.py": "import builtins; builtins.RATE = 2"}
+    assert (
+        place.examine(Program, "python app.py", files, edits).objection.counterexample.candidate
+        == "2"
+    )
