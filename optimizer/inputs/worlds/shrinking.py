@@ -1,6 +1,7 @@
 """Simpler worlds: fewer rows and variables, and less of the user's own text."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from string import ascii_lowercase
 
@@ -9,6 +10,8 @@ from optimizer.inputs.worlds.tables import Rows, Table, World
 
 # A table is cut into at most this many parts, to try without each. More would take too many runs.
 _MOST_PARTS = 16
+# A column with so few values holds kinds, such as `paid`, without which a row makes no sense.
+_MOST_KINDS = 12
 
 
 def smaller(world: World) -> Iterator[World]:
@@ -17,7 +20,9 @@ def smaller(world: World) -> Iterator[World]:
         yield World(world.rows, {k: v for k, v in world.variables.items() if k != name})
     tables = sorted(world.rows, key=lambda table: -len(world.rows[table]))
     for table in tables:
-        yield from (world.having(table, rows) for rows in _without_a_run(table, world.rows[table]))
+        yield from (
+            world.with_rows(table, rows) for rows in _without_a_run(table, world.rows[table])
+        )
     parts = 1
     while parts <= _MOST_PARTS:
         for table in tables:
@@ -25,8 +30,25 @@ def smaller(world: World) -> Iterator[World]:
             if len(rows) > parts // 2:
                 size = -(-len(rows) // parts)
                 for start in range(0, len(rows), size):
-                    yield world.having(table, rows[:start] + rows[start + size :])
+                    yield world.with_rows(table, rows[:start] + rows[start + size :])
         parts *= 2
+
+
+def common(worlds: Sequence[World]) -> World:
+    """Only what all of these have kept, of the world that each was made from."""
+    first, *others = worlds
+    for other in others:
+        rows = {table: _kept(some, other.rows[table]) for table, some in first.rows.items()}
+        first = World(rows, dict(first.variables.items() & other.variables.items()))
+    return first
+
+
+def _kept(rows: Rows, others: Rows) -> Rows:
+    left, kept = Counter(map(id, others)), []
+    for row in rows:
+        left[id(row)] -= 1
+        kept += [row] * (left[id(row)] >= 0)
+    return tuple(kept)
 
 
 def _without_a_run(table: Table, rows: Rows) -> Iterator[Rows]:
@@ -41,10 +63,12 @@ def _without_a_run(table: Table, rows: Rows) -> Iterator[Rows]:
 
 
 def texts_by_column(world: World) -> list[list[str]]:
+    """Those that may tell of a person or a thing."""
     found = [
         list(dict.fromkeys(row[column] for row in rows if is_text(row.get(column)) and row[column]))
         for table, rows in world.rows.items()
-        for column in table.columns
+        for column, values in table.columns.items()
+        if not len(values) <= _MOST_KINDS < len(table.rows)
     ]
     return [texts for texts in found if 0 < len(texts) <= len(ascii_lowercase)]
 

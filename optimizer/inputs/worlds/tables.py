@@ -72,7 +72,7 @@ class World:
     rows: Mapping[Table, Rows]
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def having(self, table: Table, rows: Sequence[Row]) -> "World":
+    def with_rows(self, table: Table, rows: Sequence[Row]) -> "World":
         return World({**self.rows, table: tuple(rows)}, self.variables)
 
     @property

@@ -56,7 +56,7 @@ class Variation:
             is_whole = len(table.rows) <= whole and len(table.rows) < largest
             size = len(table.rows) if is_whole else self.random.choice(_CUT_SIZES)
             start = self.random.randint(0, max(0, len(table.rows) - size))
-            world = world.having(table, table.rows[start : start + size])
+            world = world.with_rows(table, table.rows[start : start + size])
         return _with_linked_rows(world)
 
     def varied(self, world: World) -> World:
@@ -82,9 +82,9 @@ class Variation:
             for column in (each for each in first if each not in table.unique):
                 rows += [{**first, column: max(table.columns[column], key=_rank)}] * (size // 4)
             rows = [_with_fresh_keys(table, row, n) for n, row in enumerate(rows[:MOST_ROWS])]
-            yield _with_linked_rows(world.having(table, rows))
+            yield _with_linked_rows(world.with_rows(table, rows))
             if len(table.rows) > size:
-                yield _with_linked_rows(world.having(table, table.rows[: size + 1]))
+                yield _with_linked_rows(world.with_rows(table, table.rows[: size + 1]))
 
     def _with_a_variable(self, world: World) -> World:
         name = self.random.choice(["TZ", *self.variables])
@@ -115,7 +115,7 @@ class Variation:
             else row
             for row in world.rows[table]
         ]
-        return world.having(table, rows)
+        return world.with_rows(table, rows)
 
     def blank(self, world: World, table: Table) -> World:
         def blanked(row: Row) -> Row:
@@ -127,10 +127,12 @@ class Variation:
 
     def drop(self, world: World, table: Table) -> World:
         share = self.random.choice((0.3, 0.3, 0.7, 1))
-        return world.having(table, [r for r in world.rows[table] if self.random.random() > share])
+        return world.with_rows(
+            table, [r for r in world.rows[table] if self.random.random() > share]
+        )
 
     def reorder(self, world: World, table: Table) -> World:
-        return world.having(table, self.random.sample(world.rows[table], len(world.rows[table])))
+        return world.with_rows(table, self.random.sample(world.rows[table], len(world.rows[table])))
 
     def add_related(self, world: World, table: Table) -> World:
         """More of the user's rows, that share a value with one of these or refer to it."""
@@ -142,7 +144,7 @@ class Variation:
             return world
         other, column, value = self.random.choice(ways)
         new = [each for each in other.having(column, value) if each not in world.rows[other]]
-        return _with_linked_rows(world.having(other, [*world.rows[other], *new[:_MOST_RELATED]]))
+        return _with_linked_rows(world.with_rows(other, [*world.rows[other], *new[:_MOST_RELATED]]))
 
     def _changed(self, world: World, table: Table, row: Row) -> Row:
         """With another value in one cell. The variation is drawn first, so each has its turn."""
@@ -174,13 +176,13 @@ class Variation:
         rows = list(world.rows[table])
         fresh = _with_fresh_keys(table, row, self.random.randrange(MOST_ROWS))
         rows.insert(self.random.choice((len(rows), self.random.randint(0, len(rows)))), fresh)
-        return _with_linked_rows(world.having(table, rows), only_typed=True)
+        return _with_linked_rows(world.with_rows(table, rows), only_typed=True)
 
     def _replaced(self, world: World, table: Table, change: Callable[[Row], Row]) -> World:
         rows = list(world.rows[table])
         place = self.random.randrange(len(rows))
         rows[place] = change(rows[place])
-        return _with_linked_rows(world.having(table, rows), only_typed=True)
+        return _with_linked_rows(world.with_rows(table, rows), only_typed=True)
 
 
 # With their weights.

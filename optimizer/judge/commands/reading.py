@@ -27,6 +27,7 @@ from sandbox.guest.protocol.commands import (
     WatchServices,
     WorldRuns,
 )
+from sandbox.staging.snapshot import listed
 
 # Each is written again for every run, and each pair is tried for a link.
 _MOST_FILES = 40
@@ -67,10 +68,12 @@ def reading_of(pool: Pool, command: Command, original: Change) -> Reading | None
         return None
     reads = execution.found(Reads)
     statements = {each.statement for each in execution.found(QueryCount)}
+    # A file that the command merely asked for may be one that the sandbox is never given.
+    given = {*listed(project.root), *original.files}
     data: list[DataFile] = []
     numbers: list[int] = []
     for path in sorted({path for each in reads for path in each.files}):
-        if len(data) == _MOST_FILES or not is_own_source(project, path):
+        if len(data) == _MOST_FILES or path not in given or not is_own_source(project, path):
             continue
         content = original.read(project, path) or b""
         if content.startswith(HEADER):

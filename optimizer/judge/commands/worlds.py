@@ -1,9 +1,10 @@
 """The workload on other data: small cuts of what it reads, varied within their schema."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import reduce
+from itertools import chain, islice
 from pathlib import Path
 from random import Random
 from time import monotonic
@@ -172,23 +173,26 @@ class _Search:
     def shrunk(self, world: World, found: Difference) -> World:
         deadline = monotonic() + _SHRINKING_SECONDS
 
-        def showing(worlds: Iterator[World]) -> Iterator[World]:
+        def showing(worlds: Iterable[World]) -> list[World]:
+            """Those that still show it, of the first round that has any."""
             fresh = filter(self._is_new, worlds)
             while monotonic() < deadline and (some := list(islice(fresh, _SHRINKING_ROUND))):
                 trials = self._compare(some, deadline)
-                yield from (t.world for t in trials if t.found and t.found.where == found.where)
+                if kept := [t.world for t in trials if t.found and t.found.where == found.where]:
+                    return kept
+            return []
 
         self._tried.clear()
-        while less := next(showing(shrinking.smaller(world)), None):
-            world = less
+        self._is_new(world)
+        kept = [world]
+        while less := showing(chain([shrinking.common(kept)], shrinking.smaller(world))):
+            kept, world = less, min(less, key=lambda each: (each.size, len(each.variables)))
         # Columns are tried side by side, and those that can go are then taken together.
         columns = shrinking.texts_by_column(world)
         tries = [shrinking.without_texts(world, texts) for texts in columns]
-        plain = list(showing(iter(tries)))
-        for texts in (texts for texts, tried in zip(columns, tries, strict=True) if tried in plain):
-            plain.append(world := shrinking.without_texts(world, texts))
-        self._tried.clear()
-        return next(showing(reversed(plain)), world if not plain else plain[0])
+        plain = showing(tries)
+        can_go = (texts for texts, tried in zip(columns, tries, strict=True) if tried in plain)
+        return (showing([reduce(shrinking.without_texts, can_go, world)]) or plain or [world])[0]
 
     def confirmed(self, world: World) -> Objection | None:
         """On exact bytes, and by the real command."""

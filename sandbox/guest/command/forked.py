@@ -26,12 +26,15 @@ if TYPE_CHECKING:
     from .shell import Shell
 
 _FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
-_NEEDED = ("pkgutil", f"{__package__}.chance", f"{__package__}.passed")
+_NEEDED = ("pkgutil", f"{__package__}.passed")
 _tried: set[str] = set()
 
 
 def preload(libraries: list[str], project: str) -> bool:
     """Whether forks can stand for the command, which they cannot once the project is imported."""
+    if not libraries:
+        return True
+    import_module(f"{__package__}.chance").replace_clocks()
     for name in (*libraries, *_NEEDED):
         if name not in _tried:
             _tried.add(name)

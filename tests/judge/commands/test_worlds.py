@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from optimizer.execution.commands import Command
 from optimizer.execution.repetition import steps_of
+from optimizer.judge.commands.reading import reading_of
 from optimizer.judge.commands.worlds import Worlds
 from tests.sandbox.driving import write
 
@@ -96,3 +98,13 @@ def test_a_variable_that_the_program_reads_is_varied(place):
 )
 def test_only_plain_python_steps_run_in_forks(command, steps):
     assert [(s.folder, s.variables, s.arguments) for s in steps_of(command)] == steps
+
+
+def test_a_file_of_secrets_is_not_read_because_a_command_asks_for_it(place):
+    secrets = place.project.root / "secrets.json"
+    secrets.write_text('[{"key": "a"}, {"key": "b"}]')
+    script = "try: open('secrets.json')\nexcept OSError: open('people.csv')"
+    command = Command(place.project, "python app.py", place.project.root)
+    reading = reading_of(place.pool, command, place.change(FIRST | {"app.py": script}))
+    secrets.unlink()
+    assert [each.path for each in reading.data] == ["people.csv"]
