@@ -53,6 +53,16 @@ class Outcome:
         one more way of running out of memory."""
         return self.in_domain and not self.facts.too_much and not self.facts.attempts
 
+    @property
+    def message(self) -> str:
+        """That of its exception, if it has one."""
+        if not self.facts.error:
+            return ""
+        match (tree := self.tree()).aspects.get("message"):
+            case [int(place)] if 0 <= place < len(tree.parts):
+                return str(next(iter(tree.parts[place].items), ""))
+        return ""
+
     def tree(self) -> Tree:
         try:
             aspects, nodes = json.loads(self.body)

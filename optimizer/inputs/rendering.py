@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
@@ -15,6 +15,7 @@ from sandbox.guest.protocol.tables import schema_of
 _MUTABLE = ("list", "dict", "set")
 # From this length, a list is sent as JSON where it can be, and a run is shown as a product.
 _LONG = 48
+_MOST_RUNS = 6  # more products than this are no easier to read than the items
 # Python's parser refuses 200 levels of brackets.
 _DEEPEST = 40
 _JSON_TYPES = frozenset({bool, int, float, str, type(None)})
@@ -235,7 +236,7 @@ class _Writer:
         if not _JSON_TYPES.issuperset(map(type, node.parts)):
             return ""
         runs = [(text, len(list(run))) for text, run in groupby(map(self.write, node.parts))]
-        if len(runs) > 6 or any("nan" in text for text, _ in runs):
+        if len(runs) > _MOST_RUNS or any("nan" in text for text, _ in runs):
             return ""
         return " + ".join(f"[{text}]" + f" * {count}" * (count > 1) for text, count in runs)
 
@@ -290,7 +291,8 @@ def build_seconds(source: str) -> float:
 
 def _short_scalar(value: Scalar) -> str:
     if isinstance(value, str | bytes) and len(value) >= _LONG:
-        runs = [list(run) for _, run in groupby(value[i : i + 1] for i in range(len(value)))]
-        if len(runs) <= 6:
-            return " + ".join(repr(run[0]) + f" * {len(run)}" * (len(run) > 1) for run in runs)
+        changes = groupby(value[i : i + 1] for i in range(len(value)))
+        runs = [(unit, len(list(run))) for unit, run in islice(changes, _MOST_RUNS + 1)]
+        if len(runs) <= _MOST_RUNS:
+            return " + ".join(repr(unit) + f" * {count}" * (count > 1) for unit, count in runs)
     return scalar(value)

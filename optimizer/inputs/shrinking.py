@@ -5,6 +5,7 @@ and grown inputs too, and a whole batch of them is tried in one fork.
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -15,14 +16,16 @@ from optimizer.inputs.shapes import WRITTEN, Shape
 
 # A long collection is shrunk by its length and by making its items alike, not item by item.
 _ITEM_BY_ITEM = 16
+_UNUSUAL = re.compile(r"[^ -~]")
 
 
 def complexity(recipe: Recipe) -> float:
+    """How hard it is to read. The weights only order recipes: fewer parts, then plainer ones."""
     if isinstance(recipe, Node):
         return 4 * (recipe != OMITTED) + sum(map(complexity, recipe.parts))
     if isinstance(recipe, str | bytes):
-        codes = recipe if isinstance(recipe, bytes) else map(ord, recipe)
-        return 2 + sum(1 + 0.1 * (code != 97) + 0.2 * (not 32 <= code < 127) for code in codes)
+        text = recipe.decode("latin-1") if isinstance(recipe, bytes) else recipe
+        return 2 + 1.1 * len(text) - 0.1 * text.count("a") + 0.2 * len(_UNUSUAL.findall(text))
     if isinstance(recipe, int):
         return 2 + math.log2(1 + abs(recipe)) / 8 + 0.05 * (recipe < 0)
     if isinstance(recipe, float) and math.isfinite(recipe):

@@ -3,6 +3,7 @@
 import pytest
 
 from optimizer.inputs.infer import literals
+from optimizer.source.analysis.calls import known_calls
 
 FAULTS = {
     "an escape in a query": (
@@ -120,3 +121,10 @@ def test_what_exceptions_keep_asking_for_becomes_literals():
     found = set(literals.from_errors(messages).texts)
     assert {"2024-02-29", "km", "mi"} <= found
     assert found.isdisjoint({"ab", "x"})
+
+
+def test_the_calls_in_a_readme_are_examples(inputs, tmp_path):
+    page = "```python\nimport module\nmodule.f({'a': [1]})\n```\n\nOr::\n\n    f({'b': []})\n"
+    (tmp_path / "README.md").write_text(page)
+    target = inputs("def f(tree): return tree").surveyed.target
+    assert sorted(known_calls(target)) == ["f({'a': [1]})", "f({'b': []})"]

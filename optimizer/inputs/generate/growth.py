@@ -39,6 +39,7 @@ _SECONDS_APART = 601
 # What is one thing in two characters, or in two bytes.
 _INSEPARABLE = ("\r\n", "\xc3\xa9")
 _LONGEST_PIECE = 16  # a longer literal is a message, and no marker
+_VOCABULARY = 20_000  # words, as in a long book
 _ORDERED = ("ascending", "descending", "equal")
 _AWKWARD: dict[str, list[Recipe]] = {
     "int": [0, 1, -1, 2, -2, 3, -3, 2**31, -(2**31) - 1, 2**53 + 1, 2**63, -(2**64)],
@@ -352,7 +353,7 @@ class _Grower:
         else:
             vocabulary = [
                 "".join(random.choices(_LETTERS, k=random.randint(2, 8)))
-                for _ in range(size // 6 + 1)
+                for _ in range(min(size // 6 + 1, _VOCABULARY))
             ]
             text = " ".join(random.choices(vocabulary, k=size // 3 + 1))[:size]
         if not self._late:

@@ -28,6 +28,14 @@ def written(moment: datetime, kind: str) -> str:
     return moment.isoformat(timespec="auto" if moment.second or moment.microsecond else "minutes")
 
 
+def parsed(text: object) -> datetime:
+    """A text of the project's may look like a moment and be none."""
+    try:
+        return datetime.fromisoformat(str(text))
+    except ValueError:
+        return ORDINARY
+
+
 def moved(moment: datetime, seconds: float) -> datetime:
     span = _SPAN.total_seconds()
     since = moment - _FIRST + timedelta(seconds=max(-span, min(span, seconds)))
@@ -42,7 +50,7 @@ def drawn(palette: Palette, kind: str) -> str:
 
 def edited(palette: Palette, text: str, kind: str) -> str:
     unit = DAY if kind == "date" else palette.pick([palette.unit] * 3 + [palette.pick(UNITS)])
-    return written(palette.style(_EDITS)(palette, datetime.fromisoformat(text), unit), kind)
+    return written(palette.style(_EDITS)(palette, parsed(text), unit), kind)
 
 
 def _an_eve(palette: Palette) -> datetime:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import OMITTED, Node, Recipe
-from optimizer.inputs.shapes import Shape
+from optimizer.inputs.shapes import Shape, contains
 
 # How one argument grows. The first of each kind is the typical one.
 ITEM_STYLES = (
@@ -93,6 +93,12 @@ def checking_plans(
         if set(styles) - {"small", "two", "zero"}:
             plans.append(Plan(seed, tuple(styles)))
     return plans
+
+
+def grows_only_texts(domain: Domain, plan: Plan) -> bool:
+    pairs = zip(plan.styles, domain.parts(domain.shape, plan.seed), strict=True)
+    grown = [growing_option(domain, *pair) for style, pair in pairs if style != "small"]
+    return all(contains(shape, "str", "bytes") and not holds_collection(shape) for shape in grown)
 
 
 def holds_collection(shape: Shape) -> bool:

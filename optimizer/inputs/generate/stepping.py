@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from itertools import cycle, islice
 from typing import NamedTuple
 
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.generate.moments import ORDINARY, moved, written
+from optimizer.inputs.generate.moments import ORDINARY, moved, parsed, written
 from optimizer.inputs.recipes import Node, Recipe
 from optimizer.inputs.shapes import WRITTEN, Shape
 
@@ -42,7 +42,7 @@ class _Quantity(NamedTuple):
         if self.shape.kind == "decimal":
             return float(str(recipe))
         if self.shape.kind in _MOMENTS:
-            return (datetime.fromisoformat(str(recipe)) - ORDINARY) / _MOMENTS[self.shape.kind]
+            return (parsed(recipe) - ORDINARY) / _MOMENTS[self.shape.kind]
         if self.digits:
             return int(str(recipe)[self.digits])
         return recipe if isinstance(recipe, int | float) else len(recipe)  # type: ignore[arg-type]
@@ -56,7 +56,7 @@ class _Quantity(NamedTuple):
         whole = round(step) or int(math.copysign(1, step))
         if shape.kind in _MOMENTS:
             seconds = whole * _MOMENTS[shape.kind].total_seconds()
-            return written(moved(datetime.fromisoformat(str(recipe)), seconds), shape.kind)
+            return written(moved(parsed(recipe), seconds), shape.kind)
         if self.digits and isinstance(recipe, str):
             before, after = recipe[: self.digits.start], recipe[self.digits.stop :]
             return f"{before}{int(self.amount) + whole}{after}"

@@ -13,7 +13,7 @@ from optimizer.inputs.generate.scalars import DRAWS
 from optimizer.inputs.generate.table import Table
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node, Recipe, extent, node_for
-from optimizer.inputs.shapes import Shape, kind_of
+from optimizer.inputs.shapes import WRITTEN, Shape, kind_of
 
 # By depth, the most items in a collection of more than scalars, since their sizes multiply.
 _WIDEST = (8, 6, 4, 2, 2, 2)
@@ -49,7 +49,8 @@ class Variation:
         palette = self.palette = Palette(self.palette.literals, self.palette.random)
         palette.lengths += map(extent, call.parts)
         for value in islice(recipes.scalars(call), _NOTED):
-            palette.used.setdefault(kind_of(value), []).append(value)
+            is_moment = isinstance(value, str) and WRITTEN["datetime"].fullmatch(value)
+            palette.used.setdefault("datetime" if is_moment else kind_of(value), []).append(value)
         for _ in range(palette.pick(_EDITS_AT_ONCE)):
             edit = self._vary_value if palette.chance(_TO_A_VALUE) else self._vary_part
             call = edit(self.domain.shape, call, 0)

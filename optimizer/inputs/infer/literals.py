@@ -44,7 +44,9 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.LShift: operator.lshift,
 }
 # Smaller sizes are met by chance, and larger ones take too long to build.
-_SWITCH_SIZES = range(24, 2**20 + 1)
+MOST_ITEMS = 2**20
+_SWITCH_SIZES = range(24, MOST_ITEMS + 1)
+_TEXT_SIZES = range(MOST_ITEMS + 1, 2**23 + 1)  # a text builds quicker
 _MOMENTS = (datetime(2024, 2, 29), datetime(1999, 12, 31, 23, 59, 59), datetime(2021, 1, 3, 12, 5))
 # How people write a date's format.
 _FIELDS = {"HH:MM": "%H:%M", "YYYY": "%Y", "MM": "%m", "DD": "%d", "SS": "%S"}
@@ -89,6 +91,11 @@ class Literals:
     def sizes(self) -> list[int]:
         """The sizes at which the code might switch path."""
         return sorted({int(n) for n in self.numbers if n == int(n) and int(n) in _SWITCH_SIZES})
+
+    @property
+    def text_sizes(self) -> list[int]:
+        """Larger ones, which only a text can have."""
+        return sorted({int(n) for n in self.numbers if n == int(n) and int(n) in _TEXT_SIZES})
 
 
 def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from optimizer.source.project.roots import sources
+from optimizer.source.project.roots import documents, sources
 
 # By the name of what is called, and the argument's place or keyword.
 Samples = dict[tuple[str, int | str], list[str]]
@@ -27,7 +27,7 @@ def passed_to(names: Set[str], root: Path, own: str) -> Samples:
     """`own` is the text of the target's file."""
     found: Samples = defaultdict(list)
     opening = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\((?=[^()]*['\"])")
-    texts = chain([own], _within_limit(chain(_documents(root), (b for _, b in sources(root)))))
+    texts = chain([own], _within_limit(chain(documents(root), (b for _, b in sources(root)))))
     starts = ((text, match.start()) for text in texts for match in opening.finditer(text))
     for (text, start), _ in zip(starts, range(_MOST_CALLS if names else 0), strict=False):
         match _call_at(text[start : start + _LONGEST_CALL]):
@@ -37,14 +37,6 @@ def passed_to(names: Set[str], root: Path, own: str) -> Samples:
                     if isinstance(value, ast.Constant) and isinstance(value.value, str):
                         found[name, key].append(value.value)
     return dict(found)
-
-
-def _documents(root: Path) -> Iterator[bytes]:
-    pages = (page for folder in ("docs", "doc") for page in sorted((root / folder).glob("*")))
-    for page in chain(sorted(root.glob("README*")), pages):
-        if page.suffix in (".md", ".rst", ".txt", "") and not page.is_symlink():
-            with suppress(OSError), page.open("rb") as file:
-                yield file.read(_MOST_BYTES)
 
 
 def _within_limit(contents: Iterable[bytes]) -> Iterator[str]:

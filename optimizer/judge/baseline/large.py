@@ -7,8 +7,8 @@ from random import Random
 from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import Input, Limits, Runner
 from optimizer.inputs.generate import growth
-from optimizer.inputs.generate.plans import Plan, checking_plans
-from optimizer.inputs.infer.literals import Literals
+from optimizer.inputs.generate.plans import Plan, checking_plans, grows_only_texts
+from optimizer.inputs.infer.literals import MOST_ITEMS, Literals
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import build_seconds
 from optimizer.judge.baseline.exploring import Batch, Explored
@@ -37,6 +37,8 @@ def batches(
     plans = checking_plans(
         survey.domain, seeds, [each.call for each in normal], Random(survey.criteria.seed)
     )
+    if sizes and sizes[0] > MOST_ITEMS:
+        plans = [plan for plan in plans if grows_only_texts(survey.domain, plan)]
     limits = Limits(max(seconds, survey.limits.seconds), drain=DRAIN)
     for size, following in zip(sizes, [*sizes[1:], 0], strict=False):
         # A plan that is slow already is likely quadratic, and not worth a time-out.

@@ -21,6 +21,7 @@ from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.infer.usage import attributes_used, classes_tested
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import for_user
+from optimizer.inputs.shapes import contains
 from optimizer.inputs.shrinking import complexity
 from optimizer.judge.baseline.code import Code
 from optimizer.judge.types import Criteria
@@ -110,7 +111,7 @@ def completed(survey: Survey, runner: Runner, recorded: Sequence[Node]) -> Surve
     survey = replace(
         survey, domain=fill(survey.target, survey.domain, working, score, narrow=narrow)
     )
-    return _with_limits(_with_patterns(survey, runner), runner)
+    return _with_limits(_with_texts(survey, runner), runner)
 
 
 def with_matches(found: Literals) -> Literals:
@@ -167,13 +168,19 @@ def _score(survey: Survey, runner: Runner, domain: Domain) -> float:
     return (1 + returns) * len(marks) * math.sqrt(len(fitting) / len(outcomes))
 
 
-def _with_patterns(survey: Survey, runner: Runner) -> Survey:
-    """A pattern that is put together at run time shows only once the original has run."""
-    found = survey.literals
-    if not {"re", "match", "search", "compile"}.isdisjoint(survey.code.names):
+def _with_texts(survey: Survey, runner: Runner) -> Survey:
+    """Some show only once the original has run: a pattern that it puts together, and what its
+    exceptions ask for."""
+    found, domain = survey.literals, survey.domain
+    takes_texts = any(contains(shape, "str") for shape in (domain.shape, *domain.classes.values()))
+    has_patterns = not {"re", "match", "search", "compile"}.isdisjoint(survey.code.names)
+    if has_patterns or (takes_texts and not survey.examples):
         calls = [*survey.examples[:_TIMED], *_drawn(survey, _TRIES_FOR_PATTERNS)]
-        end = runner.observe([*map(survey.input, calls)], survey.limits).end
-        found |= Literals(patterns=tuple(end.patterns))
+        seen = runner.observe([*map(survey.input, calls)], survey.limits)
+        found |= Literals(patterns=tuple(seen.end.patterns))
+        messages = [*filter(None, (outcome.message for outcome in seen.outcomes))]
+        if 2 * len(messages) > len(calls):
+            found |= literals.from_errors(messages)
     return replace(survey, literals=with_matches(found))
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from optimizer.inputs.domain import Domain, Parameter
 from optimizer.inputs.recipes import Node, Recipe
 from optimizer.inputs.rendering import for_user
-from optimizer.inputs.shapes import Shape, shape_of
+from optimizer.inputs.shapes import Shape, shape_of, varies_whole
 from sandbox.guest.protocol.live import AS_GIVEN, GIVEN
 
 Path = tuple[int, ...]  # the way to a part of a recipe
@@ -50,7 +50,8 @@ def shown(calls: list[Node]) -> str:
 
 def parts_of(recipe: Recipe, path: Path = ()) -> Iterator[tuple[Path, Recipe]]:
     yield path, recipe
-    for place, part in enumerate(recipe.parts if isinstance(recipe, Node) else ()):
+    parts = recipe.parts if isinstance(recipe, Node) and not varies_whole(recipe) else ()
+    for place, part in enumerate(parts):
         yield from parts_of(part, (*path, place))
 
 

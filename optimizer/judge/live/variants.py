@@ -9,7 +9,7 @@ from random import Random
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.infer.literals import Literals, from_values
 from optimizer.inputs.recipes import HOLE, Node, Recipe, scalars
-from optimizer.inputs.shapes import Shape, shape_of
+from optimizer.inputs.shapes import Shape, shape_of, varies_whole
 from optimizer.judge.findings import Marks
 from optimizer.judge.live import texts
 from optimizer.judge.live.runs import Report, Trial
@@ -210,6 +210,8 @@ def _known(shape: Shape) -> Shape:
 
 def _weight(part: Recipe) -> float:
     """How much there is to vary in the part itself."""
+    if varies_whole(part):
+        return 12
     if isinstance(part, Node):
         return 3 * (part.kind in ("list", "set", "frozenset", "dict") and bool(part.parts))
     if isinstance(part, str | bytes):

@@ -63,7 +63,7 @@ class Pursuit:
         survey, original = self.explorer.survey, self.explorer.original
         found = self.particular | survey.literals
         sizes = (self.particular if self.wanted <= stock.passed else found).sizes
-        for size in sizes[-_MOST_SWITCHES:]:
+        for size in sizes[-_MOST_SWITCHES:] + self.particular.text_sizes[:1]:
             near = [size, size + 1, 2 * size + 3][: 3 if size < _LARGEST_DOUBLED else 2]
             for batch in large.batches(
                 original.exact, survey, self.seeds, stock.normal, near, _SWITCH_CALL, found

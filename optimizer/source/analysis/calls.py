@@ -1,4 +1,4 @@
-"""Real calls of a target with literal arguments, from doctests and from the project's code."""
+"""Real calls of a target with literal arguments, from the project's docs and its code."""
 
 import ast
 import copy
@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from itertools import islice
+from textwrap import dedent
 
 from optimizer.source.analysis.capabilities import aliases
 from optimizer.source.analysis.names import (
@@ -27,7 +28,7 @@ from optimizer.source.analysis.syntax import (
     outline,
     parse,
 )
-from optimizer.source.project.roots import sources
+from optimizer.source.project.roots import documents, sources
 from optimizer.source.types import Target
 
 MAX_CALLS = 50
@@ -48,6 +49,7 @@ _COMPOSITE = (
     *(ast.keyword, ast.operator, ast.unaryop, ast.expr_context),
 )
 _EXAMPLE = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\.\.\.(?: .*)?$)*", re.MULTILINE)
+_BLOCK = re.compile(r"^```\w*\n((?:(?!```).*\n)*)```|^\n((?: {3,}.*\n+)+)", re.MULTILINE)
 _PROMPT = re.compile(r"^[ \t]*(?:>>>|\.\.\.) ?", re.MULTILINE)
 
 
@@ -72,6 +74,9 @@ def _searched(target: Target) -> Iterator[tuple[list[ast.stmt], bool]]:
     yield tree.body, True
     parts = target.qualname.split(".")
     words = [parts[0].encode()] + [parts[-1].encode()] * (not parts[-1].endswith("__"))
+    for page in documents(target.project.root):
+        if all(word in page for word in words):
+            yield _shown_code(page.decode(errors="replace")), True
     budget = _MAX_PARSED_BYTES
     for path, source in sources(target.project.root):
         if path != target.path and all(word in source for word in words):
@@ -80,6 +85,15 @@ def _searched(target: Target) -> Iterator[tuple[list[ast.stmt], bool]]:
             # A neighbour that does not parse has no calls to offer.
             with suppress(SyntaxError, UnicodeError):
                 yield parse(decode_source(source)).body, False
+
+
+def _shown_code(page: str) -> list[ast.stmt]:
+    """A page's sessions, and those of its fenced or indented blocks that are Python."""
+    body = _doctest(page)
+    for fenced, indented in _BLOCK.findall(page):
+        with suppress(SyntaxError):
+            body += parse(dedent(fenced or indented)).body
+    return body
 
 
 def _doctest(docstring: str) -> list[ast.stmt]:

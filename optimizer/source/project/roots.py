@@ -110,6 +110,16 @@ def sources(root: Path) -> Iterator[tuple[Path, bytes]]:
             yield path, path.read_bytes()
 
 
+def documents(root: Path) -> Iterator[bytes]:
+    """The README, and the top pages of the manual."""
+    pages = (page for folder in ("docs", "doc") for page in sorted((root / folder).glob("*")))
+    for page in (*sorted(root.glob("README*")), *pages):
+        is_text = page.suffix in (".md", ".rst", ".txt", "") and page.is_file()
+        if is_text and not page.is_symlink() and os.access(page, os.R_OK):
+            with page.open("rb") as file:
+                yield file.read(MAX_FILE_BYTES)
+
+
 @lru_cache(maxsize=4)
 def imports_by_file(root: Path) -> Mapping[Path, frozenset[str]]:
     """Found by text, since parsing a whole project would take seconds."""
