@@ -10,13 +10,17 @@ from optimizer.api.optimization import Optimizer
 from optimizer.api.run import failure_of
 from optimizer.api.scanning import SCAN_DEFAULTS, Scanner, ScanOptions
 from optimizer.api.scoping import narrowed
-from optimizer.api.settings import DEFAULTS, Settings
+from optimizer.api.settings import DEFAULTS, Settings, resolve
+from optimizer.api.workspace import workspace_for
 from optimizer.errors import BadInput, OptimizeError
 from optimizer.events import Ended, Fixed, Listener, Optimization
-from optimizer.refine.types import Budget, Failure
+from optimizer.judge.scope import Scope
+from optimizer.judge.types import Criteria, Verdict
+from optimizer.refine.types import Budget, Failure, StageChanged
 from optimizer.scan.types import Finding, Skipped
 from optimizer.source.change.diff import file_diff
 from optimizer.source.target import find_target, shown_path
+from optimizer.source.types import Change, Project, Target
 
 _NOTHING = (
     "Nothing was flagged, so nothing was improved. Name a function, as in file.py::func, or give "
@@ -38,6 +42,7 @@ def fix(
     seconds = settings.max_time - scan.seconds if settings.max_time else Budget.max_time
     repair = _Repair(settings, seconds, emit)
     interrupted = scan.interrupted or not repair.attempt(scan.findings)
+    interrupted = interrupted or not repair.judge_together()
     diff = "".join(file_diff(shown_path(path), *both) for path, both in repair.files.items())
     patch = repair.save(diff) if diff else None
     applied = bool(apply and diff and not interrupted) and repair.apply()
@@ -69,6 +74,7 @@ class _Repair:
         self.not_tried: list[Skipped] = []
         self.error: Failure | None = None
         self.files: dict[Path, tuple[bytes, bytes]] = {}  # as each was, and as it would be
+        self._improved: list[Target] = []
         self._deadline = time.monotonic() + self.seconds
         self._optimizer = Optimizer(self.settings, self.emit)
 
@@ -95,6 +101,43 @@ class _Repair:
             self.not_tried.append(Skipped(finding.target, stop))
         return stop != "interrupted"
 
+    def judge_together(self) -> bool:
+        """Each winner saw the other files as they were. False where it was interrupted."""
+        try:
+            for root in dict.fromkeys(each.project.root for each in self._improved):
+                own = [each for each in self._improved if each.project.root == root]
+                if len({each.file for each in own}) > 1 and self.files:
+                    self._require_same(root, own)
+        except (KeyboardInterrupt, OptimizeError) as error:
+            self.error, self.files = failure_of(error), {}
+            return isinstance(error, OptimizeError)
+        return True
+
+    def _require_same(self, root: Path, own: Sequence[Target]) -> None:
+        from optimizer.source.analysis.index import depends_on
+
+        def criteria_of(target: Target) -> Criteria:
+            return resolve(narrowed(self.settings, target), root, Path.cwd(), target).criteria
+
+        base, change = (Change({t.file: self.files[t.path][side] for t in own}) for side in (0, 1))
+        folders = (folder for each in own for folder in each.project.import_roots)
+        project = Project(root, tuple(dict.fromkeys(folders)))
+        self.emit(StageChanged("confirm"))
+        criteria = resolve(self.settings, root, Path.cwd()).criteria
+        with workspace_for(root, self.settings, None) as space:
+            scope = Scope(
+                space.pool, project, base, criteria, space.folder, criteria_of=criteria_of
+            )
+            found = space.judge(scope).assess(change, timing=False)
+        are_apart = all(depends_on(each) & change.files.keys() <= {each.file} for each in own)
+        # Then each hunk has been judged already, with all the code that it runs.
+        if found.verdict is Verdict.SAME or (found.verdict is Verdict.UNVERIFIED and are_apart):
+            return
+        code = 3 if found.verdict is Verdict.UNVERIFIED else 1
+        hint = "Apply one of them with `optimize apply RUN`, and scan again."
+        message = f"Together, the rewrites are {found.verdict}: {found.reason}"
+        self.error, self.files = Failure(message, hint, code), {}
+
     def save(self, diff: str) -> Path:
         from optimizer.record.writer import save_combined
 
@@ -114,11 +157,12 @@ class _Repair:
 
         target = find_target(finding.target)
         settings = narrowed(self._remaining(), target)
-        if finding.share is None:
+        if "--workload" not in finding.command:
             settings = replace(settings, workload="")
         result = self._optimizer.optimize_on_top(finding.target, settings=settings)
         self.results.append(result)
         if result.best:
+            self._improved.append(target)
             before, _ = self.files.get(target.path, (target.source, b""))
             self.files[target.path] = before, (result.run_dir / PATCHED).read_bytes()
         return result

@@ -1,37 +1,29 @@
 """The scan: flags slow functions by measuring them, with no model."""
 
 import math
-import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import wait
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from optimizer.api.scoping import narrowed
-from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve, scan_table, workload_of
+from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve, scan_table
 from optimizer.api.workspace import sandbox_errors, sandbox_options
 from optimizer.errors import BadInput, Unavailable
 from optimizer.events import Ended, Listener, Selected
 from optimizer.judge.types import Criteria
-from optimizer.scan.types import KINDS, Examined, Finding, Kind, Scan, Skipped
+from optimizer.scan.types import KINDS, Examined, Kind, Scan, Skipped
 from optimizer.source.project.roots import project_of
-from optimizer.source.types import Change, Project, Target
+from optimizer.source.types import Project, Target
 from sandbox import Options
 
 if TYPE_CHECKING:
-    from optimizer.execution.commands import Command
-    from optimizer.execution.pool import Pool
     from optimizer.execution.workers import Workers
-    from optimizer.scan.selection import Selection
+    from optimizer.scan.commands import Commands
     from optimizer.scan.tasks import Task
-    from optimizer.scan.workload import Profile
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +44,10 @@ SCAN_DEFAULTS = ScanOptions()
 
 # However short --max-time is, this long goes to reading, so that the result names what was left.
 _LEAST_READING_SECONDS = 3.0
-_STOPPED = "the scan stopped before its turn"
+# With less time left, a run of the tests would end before it had measured anything.
+_LEAST_RUN_SECONDS = 10.0
+_STOPPED, _INTERRUPTED = "the scan stopped before its turn", "the scan was interrupted"
+_COMMANDS = ("tests", "workload")
 
 
 def scan(
@@ -69,10 +64,6 @@ def scan(
     return result
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 class Scanner:
     """One scan, whose result is left to the caller to announce."""
 
@@ -83,13 +74,10 @@ class Scanner:
         self._from_project: dict[str, Any] = {}
         self._notes: dict[str, None] = {}
         self._examined: dict[str, Examined] = {}
-        # The workload's profile, and that at the merge base.
-        self._now: Profile | None = None
-        self._then: Profile | None = None
 
     def scan(self, paths: Sequence[str | Path]) -> Scan:
-        from optimizer.execution.commands import Command
         from optimizer.scan.changes import select_changed
+        from optimizer.scan.commands import Commands
         from optimizer.scan.findings import ranked, without_echoes
         from optimizer.scan.selection import LATE, select_suspects
 
@@ -99,38 +87,23 @@ class Scanner:
         self._notes |= dict.fromkeys(check_early(self._settings, project.root))
         fail_on = _kinds(options.fail_on or self._take(table, "fail-on"))
         chosen = self._files(paths, project, table)
-        workload = workload_of(self._settings, project.root)
-        if workload and self._settings.workload is None:
-            self._from_project["workload"] = (workload,)
-        interrupted, late = False, LATE
+        resolved = resolve(self._settings, project.root, Path.cwd())
+        self._from_project |= {k: v for k, v in resolved.from_project.items() if k in _COMMANDS}
         branch = select_changed(chosen, project, options.since) if options.since else None
         until = max(self._deadline, time.monotonic() + _LEAST_READING_SECONDS)
         selection = branch.selection if branch else select_suspects(chosen, until)
         self._emit(Selected(selection.files, selection.functions, len(selection.tasks)))
-        try:
-            with sandbox_errors():
-                if workload:
-                    self._profile(
-                        Command(project, workload, Path.cwd()), branch.base if branch else None
-                    )
-                self._measure(selection)
-        except KeyboardInterrupt:
-            interrupted, late = True, "the scan was interrupted"
-        except _OutOfTime:
-            late, self._now = _STOPPED, None
-            self._notes["--max-time ran out during the workload."] = None
-        except Unavailable as error:
-            if not self._examined:
-                raise
-            late = _STOPPED
-            self._notes[f"{error.message} {error.hint}".strip()] = None
+        sandbox = sandbox_options(self._settings)
+        with closing(Commands(project, sandbox, resolved.criteria, branch, self._deadline)) as run:
+            stop = self._measure_all(selection.tasks, run)
+        late = Examined("", obstacle=stop or LATE, noisy=True)
         labels = (task.target.label for task in selection.tasks)
-        results = [self._examined.get(each) or Examined(each, (), late, True) for each in labels]
+        results = [self._examined.pop(each, replace(late, target=each)) for each in labels]
+        suspected = [r for r, s in zip(results, selection.tasks, strict=True) if s.suspected]
+        results += self._examined.values()
         unmeasured = [Skipped(each.target, each.obstacle) for each in results if each.obstacle]
         measured = [finding for each in results for finding in each.findings]
         regressed = {each.target for each in measured if each.kind == "regression"}
-        hot = self._felt(chosen, selection.tasks, regressed)
-        suspected = [r for r, s in zip(results, selection.tasks, strict=True) if s.suspected]
         return Scan(
             files=selection.files,
             functions=selection.functions,
@@ -138,20 +111,56 @@ class Scanner:
             silenced=selection.silenced,
             measured=len(results) - len(unmeasured),
             cached=sum(each.cached for each in results),
-            findings=ranked(without_echoes([*hot, *measured])),
+            findings=ranked(without_echoes([*run.findings(chosen, regressed), *measured])),
             skipped=(*selection.skipped, *unmeasured),
             fail_on=fail_on,
             merge_base=branch.merge_base if branch else None,
             project_settings=self._from_project,
-            notes=tuple(self._notes),
-            interrupted=interrupted,
+            notes=(*self._notes, *run.notes),
+            interrupted=stop == _INTERRUPTED,
             seconds=time.monotonic() - self._began,
-            inconclusive=(bool(suspected) and all(each.obstacle for each in suspected))
-            or late is _STOPPED
+            inconclusive=stop == _STOPPED
+            or (bool(suspected) and all(each.obstacle for each in suspected))
             or len(selection.skipped) > len(selection.unread)
             or bool(branch and any(each.noisy for each in results)),
             unread=tuple(selection.unread),
         )
+
+    def _measure_all(self, tasks: "Sequence[Task]", commands: "Commands") -> str:
+        """Why it stopped early, if it did."""
+        from optimizer.scan.commands import OutOfTime
+
+        try:
+            with sandbox_errors():
+                commands.profile()
+                self._measure(
+                    sorted(tasks, key=lambda t: (-commands.share_of(t.target), -t.promise))
+                )
+                if time.monotonic() + _LEAST_RUN_SECONDS < self._deadline:
+                    # What was slow at the merge base too is no news, and nothing is timed there.
+                    new = [task.target for task in tasks if not task.before]
+                    left = [each for each in new if self._examined[each.label].obstacle]
+                    self._keep(commands.in_place(left))
+                self._keep(commands.regressions())
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except OutOfTime:
+            self._notes["--max-time ran out during a command."] = None
+            return _STOPPED
+        except Unavailable as error:
+            if not self._examined:
+                raise
+            self._notes[f"{error.message} {error.hint}".strip()] = None
+            return _STOPPED
+        return ""
+
+    def _keep(self, results: Iterable[Examined]) -> None:
+        for examined in results:
+            earlier = self._examined.get(examined.target)
+            # A script may be timed both by itself and in the workload.
+            self._examined[examined.target] = earlier if earlier and earlier.findings else examined
+            self._notes |= dict.fromkeys(examined.notes)
+            self._emit(examined)
 
     def _files(
         self, paths: Sequence[str | Path], project: Project, table: dict[str, tuple[str, ...]]
@@ -170,27 +179,21 @@ class Scanner:
             self._from_project[key] = table[key]
         return table.get(key, ())
 
-    def _measure(self, selection: "Selection") -> None:
+    def _measure(self, tasks: "Sequence[Task]") -> None:
         from optimizer.scan.cache import Cache
         from optimizer.scan.measuring import measure
 
         options = self._options
         sandbox = replace(sandbox_options(self._settings), import_seconds=options.import_time)
         by_root: dict[Path, list[Task]] = {}
-        for task in sorted(selection.tasks, key=self._worth, reverse=True):
+        for task in tasks:
             by_root.setdefault(task.target.project.root, []).append(task)
-        for root, tasks in by_root.items():
+        for root, own in by_root.items():
             folder = options.cache_dir
             cache = Cache(folder, root, sandbox, self._date) if folder else None
-            ready = (replace(each, criteria=self._criteria(each.target)) for each in tasks)
+            ready = (replace(each, criteria=self._criteria(each.target)) for each in own)
             with closing(self._workers(root, sandbox)) as workers:
-                for examined in measure(ready, workers, cache, self._deadline):
-                    self._examined[examined.target] = examined
-                    self._notes |= dict.fromkeys(examined.notes)
-                    self._emit(examined)
-
-    def _worth(self, task: "Task") -> tuple[float, float]:
-        return self._now.share_of(task.target) if self._now else 0.0, task.promise
+                self._keep(measure(ready, workers, cache, self._deadline))
 
     def _workers(self, root: Path, sandbox: Options) -> "Workers":
         from optimizer.execution.workers import LocalWorkers
@@ -217,50 +220,6 @@ class Scanner:
                     *dict.fromkeys(self._from_project.get(key, ()) + values),
                 )
         return replace(resolved.criteria, tests="", workload="")
-
-    def _profile(self, command: "Command", base: Change | None) -> None:
-        from optimizer.scan.workload import Profile
-
-        root = command.project.root
-        self._now = self._run_here(root, Profile.of, (command, Change()))
-        try:
-            self._then = self._run_here(root, Profile.of, (command, base)) if base else None
-        except BadInput:
-            self._notes[
-                "The workload fails at the merge base, so only new or slower code counts."
-            ] = None
-
-    def _felt(
-        self, files: Sequence[Path], tasks: "Sequence[Task]", regressed: set[str]
-    ) -> list[Finding]:
-        """The workload's findings in these files. For a branch, only what it has made worse."""
-        from optimizer.scan.workload import news
-
-        if not self._now:
-            return []
-        costs, wanted = self._now.costs(), {file.resolve() for file in files}
-        new = (
-            news(costs, self._then.costs() if self._then else None, tasks)
-            if self._options.since
-            else costs
-        )
-        return [
-            finding
-            for key, cost in costs.items()
-            if (finding := cost.finding) and finding.path.resolve() in wanted
-            if key in new or finding.target in regressed
-        ]
-
-    def _run_here(self, root: Path, work: "Callable[[T, Pool], R]", order: T) -> R:
-        """A command of the user's, which no cluster gets."""
-        from optimizer.execution.workers import LocalWorkers
-
-        with closing(LocalWorkers(root, sandbox_options(self._settings), 1)) as workers:
-            future = workers.submit(work, order)
-            left = min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)
-            if not wait([future], left).done:
-                raise _OutOfTime
-            return future.result()
 
 
 def _kinds(written: Sequence[str]) -> tuple[Kind, ...]:

@@ -1,6 +1,6 @@
 """Chooses the functions to measure for a branch: those that changed, and its entry points."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from optimizer.source.change.since import base_of
 from optimizer.source.project import git
 from optimizer.source.project.roots import project_of
 from optimizer.source.target import decode, parse_file
-from optimizer.source.types import Change, Project, Target
+from optimizer.source.types import Change, Location, Project, Target
 
 _Place = tuple[str, str]  # a file and a qualified name
 
@@ -27,6 +27,9 @@ class Branch:
     merge_base: str
     base: Change  # of the project that the scan was given
     selection: Selection
+    # Where a finding about a whole command goes: the first changed line, and each script's own.
+    first_change: Location | None
+    scripts: tuple[Location, ...]
 
 
 def select_changed(files: Collection[Path], project: Project, ref: str) -> Branch:
@@ -40,10 +43,11 @@ def select_changed(files: Collection[Path], project: Project, ref: str) -> Branc
     # A repository may hold several projects, and the innermost has the last word on its files.
     projects = {each.root: each for each in (*map(project_of, edited), project)}
     bases = {root: whole if root == top else base_of(ref, root)[1] for root in sorted(projects)}
+    analyses = {root: analyse(projects[root], base, Change()) for root, base in bases.items()}
     tasks = {
         task.target.label: replace(task, suspected=task.target.label in suspected)
         for root, base in bases.items()
-        for task in _tasks(projects[root], base)
+        for task in _tasks(projects[root], base, analyses[root].entry_points)
         if task.target.path in wanted
     }
     kept = [replace(t, promise=t.suspected) for t in tasks.values() if not silenced(t.target)]
@@ -51,11 +55,22 @@ def select_changed(files: Collection[Path], project: Project, ref: str) -> Branc
     selection = Selection(
         count, len(tasks), len(tasks) - len(kept), kept, static.skipped, static.unread
     )
-    return Branch(commit, bases[project.root], selection)
+    analysis, base = analyses[project.root], bases[project.root]
+    changed = sorted(
+        hunk.location
+        for hunk in analysis.hunks
+        if hunk.side == "candidate" and project.root / hunk.location.path in wanted
+    )
+    changed += (Location(path, 1) for path in base.files if project.root / path in edited)
+    scripts = tuple(
+        next((each for each in changed if each.path == path), Location(path, 1))
+        for path in analysis.scripts
+        if project.root / path in wanted and base.read(project, path) is not None
+    )
+    return Branch(commit, base, selection, next(iter(changed), None), scripts)
 
 
-def _tasks(project: Project, base: Change) -> Iterator[Task]:
-    entry_points = analyse(project, base, Change()).entry_points
+def _tasks(project: Project, base: Change, entry_points: Iterable[_Place]) -> Iterator[Task]:
     places = {place: place for place in entry_points} | dict(_changed(project, base))
     for now, then in places.items():
         for target in targets_of(project, Change(), [now]):

@@ -14,6 +14,7 @@ from optimizer.judge.scope import Scope
 from optimizer.scan.blame import Blame, blame
 from optimizer.scan.findings import growth_finding, regression_finding
 from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
+from optimizer.scan.steepness import LEAST_SLOWDOWN
 from optimizer.scan.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.change.hunks.statements import nodes_in
@@ -23,8 +24,7 @@ from optimizer.timing.race import Race
 from optimizer.timing.workloads import Workload, Workloads
 from sandbox import LoadFailed
 
-# A smaller loss is the price of many an honest fix, and would flood a pull request.
-_LEAST_SLOWDOWN = 1.25
+# Nobody feels less, however large the ratio.
 _LEAST_LOSS_SECONDS = 1e-6
 
 
@@ -96,7 +96,7 @@ class _Bench:
             )
             if not needed and not (before and is_steep_too(workloads, growth, before)):
                 inputs = workloads.describe(growth.workload, growth.workload.size)
-                yield growth_finding(self._target, growth, inputs, cause)
+                yield growth_finding(self._target, growth.curve, inputs, cause)
                 return
         self._require_reached(task.lines)
 
@@ -106,7 +106,7 @@ class _Bench:
 
     def _regression(self, workloads: Workloads, before: Runner) -> Finding | None:
         original = self._original
-        threshold = max(_LEAST_SLOWDOWN, original.survey.criteria.min_speedup)
+        threshold = max(LEAST_SLOWDOWN, original.survey.criteria.min_speedup)
         race = Race(workloads, self._runner, original.runners.twin, before, threshold)
         doubt = ""
         for workload in workloads.all:

@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from optimizer.judge.types import Speedup
+from optimizer.judge.types import CommandGain, Curve, Speedup
 from optimizer.scan.blame import Blame
-from optimizer.scan.growth import Growth
 from optimizer.scan.types import Finding, Kind
 from optimizer.source.types import Target
 from optimizer.units import duration, ratio
@@ -30,12 +30,14 @@ class Place(NamedTuple):
         return cls(target.label.removesuffix(f"::{target.qualname}"), target.qualname, target.text)
 
 
-def growth_finding(target: Target, growth: Growth, inputs: str, cause: Blame) -> Finding:
-    top, name = growth.workload.rungs[-1], growth.curve.growth
+def growth_finding(
+    target: Target, curve: Curve, inputs: str, cause: Blame, options: Sequence[str] = ()
+) -> Finding:
+    top, name = curve.rungs[-1], curve.growth
     claim = f"takes {name} time: {duration(top.seconds)} for {inputs}"
-    stake = top.seconds * (_COMMON_SIZE / top.size) ** min(growth.exponent, _STEEPEST)
+    stake = top.seconds * (_COMMON_SIZE / top.size) ** min(curve.exponent or 0, _STEEPEST)
     figures = {"seconds": top.seconds, "size": top.size, "growth": name, "at_stake": stake}
-    return _finding(Place.of(target), "growth", claim, cause, (), **figures)
+    return _finding(Place.of(target), "growth", claim, cause, options, **figures)
 
 
 def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:
@@ -48,6 +50,20 @@ def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:
     figures = {"seconds": loss.original_seconds, "size": loss.size, "slowdown": loss.estimate}
     stake = loss.original_seconds - loss.candidate_seconds
     return _finding(Place.of(target), "regression", claim, cause, (), at_stake=stake, **figures)
+
+
+def command_finding(place: Place, line: int, loss: CommandGain) -> Finding:
+    """`loss` has the new version as its original."""
+    estimate, low, high = (ratio(each or 0.0) for each in (loss.ratio, loss.low, loss.high))
+    message = (
+        f"`{loss.command}` is {estimate} slower than at the merge base (95% interval {low} to "
+        f"{high}): {duration(loss.candidate_seconds)} became {duration(loss.original_seconds)}"
+    )
+    lost = loss.original_seconds - loss.candidate_seconds
+    figures = {"seconds": loss.original_seconds, "slowdown": loss.ratio, "at_stake": lost}
+    found = _finding(place, "regression", "", Blame(line, ""), (), **figures)
+    command = shlex.join(["optimize", "profile", "--workload", loss.command])
+    return replace(found, message=message, command=command)
 
 
 def workload_finding(

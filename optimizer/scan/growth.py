@@ -7,23 +7,22 @@ from dataclasses import dataclass, replace
 from optimizer.execution.runner import Limits, Runner
 from optimizer.judge.baseline.large import DRAIN
 from optimizer.judge.types import Curve, Rung
+from optimizer.scan.steepness import (
+    CLEARLY_STEEP,
+    FLAT,
+    STEEP,
+    TELLING_SECONDS,
+    TELLING_SIZE,
+    output_accounts_for,
+)
 from optimizer.timing import scaling
 from optimizer.timing.workloads import Workload, Workloads
 
-# Caches, the collector and a log factor lift a linear function to about 1.3, and a matrix product
-# is 1.5 in its number of items. Between the outer two, a larger rung has to decide.
-_FLAT, _STEEP, _CLEARLY_STEEP = 1.3, 1.62, 1.85
-# Below this size, a quadratic term of memory moves can hide behind the linear one.
-_TELLING_SIZE = 2**13
-# As can one of any kind in a call that is this short.
-_TELLING_SECONDS = 0.01
 _LARGEST_SIZE = 2**16
 _LONGEST_SECONDS = 0.15
 # Noise only adds time, so the least of a few rounds is close to the truth.
 _ROUNDS, _CLOSE_ROUNDS = 2, 5
 _SMALLEST_SIZE = 4
-# An output that grows at least this fast, and keeps up this well with the time, accounts for it.
-_LARGE_OUTPUT, _KEEPS_UP = 1.35, 0.6
 # How an outcome spells an integer so long that arithmetic on it no longer takes constant time.
 _LONG_INTEGER = re.compile(rb'"-?0x[0-9a-f]{200}')
 
@@ -43,26 +42,26 @@ def steep_growth(workloads: Workloads, workload: Workload, runner: Runner) -> Gr
     size, found = workload.size, None
     while growth := _measure(workloads, workload, runner, size, _ROUNDS):
         found, seconds = growth, growth.workload.rungs[-1].seconds
-        long = seconds >= _TELLING_SECONDS
+        long = seconds >= TELLING_SECONDS
         if (
-            (growth.exponent >= _CLEARLY_STEEP and long)
-            or (growth.exponent < _FLAT and (long or size >= _TELLING_SIZE))
+            (growth.exponent >= CLEARLY_STEEP and long)
+            or (growth.exponent < FLAT and (long or size >= TELLING_SIZE))
             or size >= _LARGEST_SIZE
             or seconds * 2**growth.exponent > _LONGEST_SECONDS
         ):
             break
-        hurry = growth.exponent < _FLAT and size < _TELLING_SIZE // 2
+        hurry = growth.exponent < FLAT and size < TELLING_SIZE // 2
         size *= 4 if hurry else 2
-    if found is None or found.exponent < _FLAT:
+    if found is None or found.exponent < FLAT:
         return None
     # It cannot be given more, as where it recurses once for each item.
     capped = growth is None or size >= _LARGEST_SIZE
-    if capped and seconds < _TELLING_SECONDS:
+    if capped and seconds < TELLING_SECONDS:
         return None
     if _output_accounts_for(found, workloads, runner):
         return None
     found = _measure(workloads, workload, runner, found.workload.size, _CLOSE_ROUNDS)
-    return found if found and found.exponent >= _STEEP else None
+    return found if found and found.exponent >= STEEP else None
 
 
 def is_only_a_product(workloads: Workloads, growth: Growth, runner: Runner) -> bool:
@@ -88,11 +87,11 @@ def is_steep_too(workloads: Workloads, growth: Growth, runner: Runner) -> bool:
 
 def _is_steep(workloads: Workloads, workload: Workload, runner: Runner) -> bool:
     found = _measure(workloads, workload, runner, workload.size, _CLOSE_ROUNDS)
-    return found is not None and found.exponent >= _STEEP
+    return found is not None and found.exponent >= STEEP
 
 
 def _sizes_up_to(size: int) -> tuple[int, int, int]:
-    if size >= _TELLING_SIZE:
+    if size >= TELLING_SIZE:
         # Outgrowing the processor's cache can triple the cost of an item, but only once. Over a
         # short span that would look quadratic.
         return size // 16, size // 4, size
@@ -128,4 +127,4 @@ def _output_accounts_for(growth: Growth, workloads: Workloads, runner: Runner) -
     if len(outcomes) < 2 or not outcomes[1].in_domain or _LONG_INTEGER.search(outcomes[1].body):
         return True
     exponent = math.log(len(outcomes[1].body) / len(outcomes[0].body), large / small)
-    return exponent >= max(_LARGE_OUTPUT, _KEEPS_UP * growth.exponent)
+    return output_accounts_for(growth.exponent, exponent)

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Literal
 
 from optimizer.execution.runner import Limits, Runner
 from optimizer.judge.types import Curve, HotLine, Memory, Profile, Rung, Scaling
@@ -22,9 +23,12 @@ _HOT_LINES = 8
 
 
 def curve(workload: Workload, rungs: Sequence[Rung] | None = None) -> Curve:
-    rungs = tuple(workload.rungs if rungs is None else rungs)
+    return fitted(workload.kind, tuple(workload.rungs if rungs is None else rungs))
+
+
+def fitted(kind: Literal["typical", "hardest"], rungs: tuple[Rung, ...]) -> Curve:
     if len(rungs) < 2:
-        return Curve(workload.kind, rungs, None, "unknown")
+        return Curve(kind, rungs, None, "unknown")
     last = rungs[-_FITTED_RUNGS:]
     telling = [rung for rung in last if rung.seconds > _OVERHEAD_SECONDS]
     points = [
@@ -39,7 +43,7 @@ def curve(workload: Workload, rungs: Sequence[Rung] | None = None) -> Curve:
         growth = "exponential"
     elif abs(exponent - round(exponent)) < 0.3:
         growth = _NAMED.get(round(exponent), growth)
-    return Curve(workload.kind, rungs, exponent, growth)
+    return Curve(kind, rungs, exponent, growth)
 
 
 def measured_curve(workloads: Workloads, workload: Workload, runner: Runner) -> Curve:

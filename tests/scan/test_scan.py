@@ -223,3 +223,15 @@ def test_no_file_is_written_if_another_changed_during_the_fix(project, model_ser
     applied = project.run("apply", str(Path(done.json["patch"]).parent), "--json")
     assert applied.json["paths"] == ["slow.py", "twin.py"]
     assert all("fromkeys" in each.read_text() for each in (project.source, other))
+
+
+def test_winners_that_differ_only_together_give_no_patch(project, model_server):
+    project.write("twin.py", f"import slow\n{ORIGINAL.replace('dedupe', 'twin')}")
+    adds = f"{RIGHT.replace('dedupe', '_fast')}def dedupe(items):\n    return _fast(items)\n"
+    relies = "def twin(items):\n    return list(dict.fromkeys(items))[hasattr(slow, '_fast') :]\n"
+    project.script(model_server, "")
+    model_server.replies = lambda body: fenced(relies if "def twin" in prompt_of(body) else adds)
+    done = project.run("slow.py", "twin.py", "--rounds", "1", "--apply", "--json")
+    assert [each["outcome"] for each in done.json["fixes"]] == ["improved", "improved"]
+    assert (done.code, done.json["patch"], project.source.read_text()) == (1, None, ORIGINAL)
+    assert "different" in done.json["error"]["message"]

@@ -66,4 +66,53 @@ def test_the_time_limit_ends_a_workload_and_does_not_pass_it(project):
     project.write("app.py", "import time\ntime.sleep(600)\n")
     done = scan(project, "--max-time", "1")
     assert done.code == 3
-    assert "during the workload" in done.json["notes"][-1]
+    assert "during a command" in done.json["notes"][-1]
+
+
+FRAMEWORK = """
+import os
+import threading
+
+if "CONFIGURED" not in os.environ:
+    raise RuntimeError("not configured")
+
+
+class Schedule:
+    def __init__(self, slots):
+        self.lock, self.slots = threading.Lock(), slots
+
+    def _clashes(self):
+        with self.lock, open("log", "a") as log:
+            log.write("called\\n")
+            return sum(self.slots.count(slot) > 1 for slot in self.slots)
+
+    def pairs(self):
+        return [(a, b) for a in self.slots for b in self.slots]
+
+    def ends(self):
+        return [self.slots[-1:] for _ in self.slots]
+
+    def unused(self):
+        return [self.slots.count(slot) for slot in self.slots]
+
+
+schedule = Schedule([3, 1, 2])
+schedule._clashes(), schedule.pairs(), schedule.ends()
+assert open("log").read() == "called\\n"
+"""
+
+
+def test_one_run_of_the_tests_measures_what_no_input_can_be_made_for(project):
+    project.write("app.py", FRAMEWORK)
+    done = project.run("scan", "app.py", "--tests", "CONFIGURED=1 python app.py", "--json")
+    assert kinds(done) == {("app.py::Schedule._clashes", "growth")}
+    assert "items in self.slots" in done.json["findings"][0]["message"]
+    assert [each["target"] for each in done.json["skipped"]] == ["app.py::Schedule.unused"]
+
+
+def test_a_script_that_a_branch_made_slower_is_flagged(project):
+    project.write("app.py", "import time\nprint(1)\n")
+    commit_all(project)
+    project.write("app.py", "import time\ntime.sleep(0.4)\nprint(1)\n")
+    [finding] = project.run("scan", "--since", "main", "--json").json["findings"]
+    assert (finding["target"], finding["kind"], finding["line"]) == ("app.py", "regression", 2)
