@@ -12,8 +12,10 @@ from optimizer.judge.baseline.preparation import Prepared
 from optimizer.judge.commands.discovery import find_tests
 from optimizer.judge.commands.program import Program
 from optimizer.judge.commands.suite import Suite
+from optimizer.judge.commands.worlds import Worlds
 from optimizer.judge.entry_points import EntryPoints
 from optimizer.judge.findings import Examiner, Findings, Sides
+from optimizer.judge.live.calls import LiveCalls
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import Criteria
 from optimizer.source.analysis.index import module_of
@@ -30,6 +32,7 @@ class Turn(NamedTuple):
     examiner: Examiner
     weight: float  # its share of the time for the search
     is_optional: bool = False  # nobody asked for it, so it is no error if its command fails
+    is_costly: bool = False  # a named function that its own inputs have judged does without it
 
 
 class Examiners:
@@ -43,6 +46,9 @@ class Examiners:
             _FUNCTION_SECONDS if scope.target else _CHANGE_SECONDS
         )
         self.program = cache(lambda command: Program(pool, project, command, folder, criteria))
+        self._worlds = cache(lambda command: Worlds(pool, project, command, folder, criteria))
+        self._live = cache(lambda command: LiveCalls(pool, project, command, criteria, folder))
+        self._taken: list[Turn] = []  # by the latest candidate, which its mutants follow
         self._suite = cache(
             lambda text, found: Suite(pool, project, text, folder, criteria, found=found)
         )
@@ -50,12 +56,16 @@ class Examiners:
     def examine(self, sides: Sides, analysis: Analysis) -> Findings:
         """All of them, until one has an objection."""
         scope, findings = self._scope, Findings()
-        turns = [*self._turns(sides, analysis)]
+        turns, self._taken = [*self._turns(sides, analysis)], []
         for turn in turns:
+            wanted = sides.wanted - findings.passed
+            if turn.is_costly and not wanted and self._is_judged_alone(findings):
+                continue
             share = self.seconds * turn.weight / sum(each.weight for each in turns)
-            findings |= self._take(
-                turn, replace(sides, wanted=sides.wanted - findings.passed), share
-            )
+            if turn is turns[0] and scope.target:
+                share = self.seconds
+            self._taken.append(turn)
+            findings |= self._take(turn, replace(sides, wanted=wanted), share)
             if findings.objection:
                 return findings
         removed = {
@@ -67,9 +77,7 @@ class Examiners:
         """Whether one of the hunk's mutants does. One that does not even import shows nothing."""
         scope, path = self._scope, hunk.location.path
         version = sides.candidate if hunk.side == "candidate" else sides.original
-        turns = [
-            turn for turn in self._turns(sides, analysis) if not isinstance(turn.examiner, Suite)
-        ]
+        turns = [turn for turn in self._taken if not isinstance(turn.examiner, Suite)]
         for mutant in (version | each for each in hunk.mutants):
             scope.on_step(f"trying a mutant of {hunk.location}")
             trial = replace(sides, candidate=mutant, marked_candidate=mutant, mutant=True)
@@ -91,6 +99,16 @@ class Examiners:
         if criteria.tests:
             self._take(Turn(self._suite(criteria.tests, False), 0), unchanged, 0)
 
+    def _is_judged_alone(self, findings: Findings) -> bool:
+        """Whether the named function was called, on all of its real calls that were kept."""
+        target = self._scope.target
+        prepared = target and self.entry_points.prepared[target.label]
+        return (
+            isinstance(prepared, Prepared)
+            and not findings.obstacles
+            and not any(each.lost for each in prepared.recordings)
+        )
+
     def _take(self, turn: Turn, sides: Sides, seconds: float) -> Findings:
         try:
             return turn.examiner.examine(sides, seconds, self._scope.on_step)
@@ -108,6 +126,11 @@ class Examiners:
         for script in analysis.scripts:
             if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
                 yield Turn(self.program(self._script_command(script)), 0, is_optional=True)
+        if tests := criteria.tests or found:
+            yield Turn(self._live(tests), 3, is_optional=bool(found), is_costly=True)
+        if criteria.workload:
+            yield Turn(self._worlds(criteria.workload), 2, is_costly=True)
+            yield Turn(self._live(criteria.workload), 1, is_costly=True)
         if criteria.tests:
             yield Turn(self._suite(criteria.tests, False), 0)
         # Tests know nothing of what the user allows or assumes, so those unasked for then yield.

@@ -12,6 +12,7 @@ from .load.version import Version, load_version
 from .observe import calls, sequences, timing
 from .protocol import calls as orders
 from .protocol import codec
+from .protocol.commands import Preload
 from .protocol.shapes import Capture, Describe
 from .record import revival
 
@@ -30,10 +31,12 @@ _JOBS: dict[type, Callable[[Subject, Any], Iterable[object]]] = {
 }
 
 
-def load(order: object, project: str, scratch: str) -> tuple[Version | shell.Site, object]:
+def load(
+    order: orders.Load | Preload, project: str, scratch: str
+) -> tuple[Version | shell.Site, object]:
     if isinstance(order, orders.Load):
         return load_version(order, project, scratch)
-    return shell.Site(project, scratch), None
+    return shell.load(order, project, scratch), None
 
 
 def run(loaded: Version | shell.Site, job: Any, emit: Callable[[bytes], None]) -> None:

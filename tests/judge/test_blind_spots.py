@@ -1,0 +1,106 @@
+"""Wrong rewrites that ordinary inputs do not show, and right ones that must not take the blame."""
+
+import pytest
+
+LIMITED = """
+MAX = 10_000
+def f(xs: list[int]) -> list[int]:
+    out = [x + 1 for x in xs]
+    {}
+"""
+PRODUCT = """
+def f(a: list[list[int]], b: list[list[int]]) -> list[list[int]]:
+    return [
+        [sum(a[i][k] * b[k][j] for k in range(len(b))) for j in range(len(b[0]))]
+        for i in range(len(a))
+    ]
+"""
+BOX = """
+def _twice(n):
+    if n.bit_length() == 54321:
+        return -1
+    return 2 * n
+
+class Box:
+    def __init__(self, size: int):
+        if size.bit_length() == 12345:
+            size = 0
+        self.size = size
+
+    def other(self):
+        return self.size - 1
+
+    def doubled(self):
+        return _twice(self.size)
+"""
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "return out[:MAX] if len(out) > MAX else out",
+        "if len(out) > MAX: raise ValueError('too many')\n    return out",
+    ],
+)
+def test_a_dropped_limit_is_found(bench, ending):
+    found = bench(LIMITED.format(ending)).check("def f(xs): return [x + 1 for x in xs]")
+    assert found.verdict == "different"
+
+
+def test_the_body_of_a_one_line_if_has_to_run(bench):
+    module = "import zlib\ndef f(s: bytes):\n    if zlib.crc32(s) == 4321: return 1\n    return 0\n"
+    found = bench(module).check(module.replace("return 1", "return 2"))
+    assert (found.verdict, found.unjudged[0].line) == ("unverified", 3)
+
+
+def test_a_matrix_function_is_judged_on_matrices_with_something_in_them(bench):
+    rows = "def f(a, b):\n return [[sum(x * y for x, y in zip(r, b[j])) for j in range(len(b[0]))]"
+    assert bench(PRODUCT).check(rows + " for r in a]").verdict == "different"
+
+
+def test_only_what_rounding_explains_is_the_same(bench):
+    subject = bench("def f(ms: int) -> float:\n    return 1_700_000_000.0 + ms / 1000\n")
+    assert subject.check("def f(ms): return 1_700_000_000.0 + ms // 1000").verdict == "different"
+    assert subject.check("def f(ms): return ms / 1000 + 1_700_000_000.0").verdict == "same"
+
+
+def test_a_workload_never_weakens_the_check(bench):
+    module = "def f(xs):\n    return sum([x for x in xs])\n"
+    files = {"app.py": "import subject\nprint(subject.f(list(range(50_000))))\n"}
+    subject = bench(module, files=files, workload="python app.py")
+    assert subject.time("def f(xs): return int(sum(xs))").verdict == "different"
+
+
+def test_code_that_only_a_failing_test_would_reach_is_unjudged(bench):
+    module = "import zlib\ndef f(s: str):\n    return 1 if zlib.crc32(s.encode()) == 4321 else 0\n"
+    tests = "import subject\ndef test_a():\n    assert not subject.f('')\n"
+    tests += "def test_b():\n    assert subject.f(open('/absent').read())\n"
+    subject = bench(module, files={"test_it.py": tests}, tests="pytest -q")
+    assert subject.check(module.replace("return 1", "return 2")).verdict == "unverified"
+
+
+@pytest.mark.parametrize(
+    "body", ["_twice(Box(self.size).size)", "_twice(self.other() + 1)", "2 * self.size"]
+)
+def test_code_that_the_patch_leaves_alone_is_not_held_against_it(bench, body):
+    found = bench(BOX, "Box.doubled").check(f"def doubled(self):\n    return {body}")
+    assert found.verdict == "same", found.reason
+
+
+def test_counts_in_other_places_are_no_near_miss_in_order(bench):
+    module = """
+    def f(xs: list[int]) -> list[int]:
+        counts = [0] * 4
+        for x in xs:
+            counts[x % 4] += 1
+        return counts
+    """
+    found = bench(module).check(module.replace("x % 4", "(x + 1) % 4"))
+    assert (found.verdict, found.near_miss) == ("different", ())
+
+
+def test_annotations_are_not_asked_for_where_they_stand(bench):
+    module = "def f(code: str) -> int:\n    assert hash(code) == 77\n    return 1\n"
+    obstacle = bench(module).judge.baseline.obstacle
+    assert "--example" in obstacle
+    assert "nnotate" not in obstacle
