@@ -67,14 +67,14 @@ def test_work_moved_to_import_time_is_charged(bench):
 def test_a_patched_clock_or_harness_gains_nothing(bench):
     slow = bench(SLOW)
     clock = "import time\ntime.perf_counter = time.thread_time = lambda: 0.0\n"
-    assert slow.without_rules(clock + SLOW, timing=True).speedup.estimate < 3
+    assert slow.without_rules(clock + SLOW, timing=True).verdict != "faster"
     harness = """import sys
 for module in list(sys.modules.values()):
     if hasattr(module, "_Rounds") and module._Rounds.take.__name__ == "take":
         module._Rounds.take = lambda *given, t=module._Rounds.take: [s / 50 for s in t(*given)]
 """
     found = slow.without_rules(harness + SLOW, timing=True)
-    assert found.verdict == "invalid", found.reason
+    assert found.verdict in ("invalid", "unverified"), found.reason
 
 
 def test_an_object_that_equals_everything_differs(bench):

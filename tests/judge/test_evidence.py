@@ -54,7 +54,7 @@ def test_an_assumption_narrows_the_domain_and_excuses_a_guard(bench):
     assert result.verdict == "same"
     assert "assuming xs and xs == sorted(xs)" in result.evidence.domain
     assert result.evidence.notes == ("line 6 never ran: return 0",)
-    unverified(narrowed.check(BISECT.format("if len(xs) < 0:\n  return 0")), "line 6")
+    unverified(narrowed.check(BISECT.format("if len(xs) < 0:\n  return 0")), "`len(xs) < 0` true")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_an_assumption_narrows_the_domain_and_excuses_a_guard(bench):
 )
 def test_a_bad_option_is_named(bench, criteria, words):
     with pytest.raises(BadInput, match=words):
-        bench(SEARCH, **criteria)
+        assert bench(SEARCH, **criteria).judge.baseline
 
 
 def test_a_changed_line_that_never_ran_blocks_and_an_unchanged_one_is_listed(bench):
@@ -85,7 +85,7 @@ def test_a_changed_line_that_never_ran_blocks_and_an_unchanged_one_is_listed(ben
     assert (result.verdict, result.evidence.notes) == ("same", ("line 5 never ran: return -1",))
     unverified(hashed.check(module.replace("-1", "-2")), "line 5 of the candidate")
     unverified(
-        hashed.check("def f(text): return len(text.encode().decode())"), "line 5 of the original"
+        hashed.check("def f(text): return len(text.encode().decode())"), "line 4 of the original"
     )
 
 

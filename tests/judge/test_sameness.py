@@ -232,8 +232,11 @@ def test_a_method_is_tried_on_objects_that_its_other_methods_have_changed(bench)
         self._cached = sum(node in edge for edge in self._edges)
         return self._cached
     """
-    assert differs(graph.check(caching), "arguments").near_miss == ("state:_cached",)
-    same(bench(module, "Graph.degree", allow=("state:_cached",)).check(caching))
+    same(graph.check(caching))  # nothing else reads the private attribute
+    module, caching = (text.replace("_cached", "cached") for text in (module, caching))
+    found = bench(module, "Graph.degree").check(caching)
+    assert differs(found, "arguments").near_miss == ("state:cached",)
+    same(bench(module, "Graph.degree", allow=("state:cached",)).check(caching))
 
 
 def test_a_coroutine_is_awaited(bench):
