@@ -139,6 +139,7 @@ class EntryVerdict:
     target: str  # "file.py::name", or a command
     verdict: Verdict
     reason: str = ""  # why it is `unverified`
+    line: int = 0  # of a function, in the original
 
 
 @dataclass(frozen=True)

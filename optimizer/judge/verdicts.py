@@ -47,6 +47,7 @@ def assessment(
     if findings.objection and findings.entry_points:
         entries[findings.objected or findings.entry_points[-1]] = Verdict.DIFFERENT
     reasons = dict(findings.obstacles)
+    lines = {target.label: target.first_line for target in sides.entry_points}
     lacks = {hunk.location: hunk.lack for hunk in reversed(unjudged)}
     return Assessment(
         *_verdict(findings, unjudged, analysis, is_named=prepared is not None),
@@ -54,7 +55,12 @@ def assessment(
         near_miss=findings.near_miss,
         evidence=_evidence(findings, sides, analysis, scope, prepared),
         entry_points=tuple(
-            EntryVerdict(label, verdict, reasons[label] if verdict is Verdict.UNVERIFIED else "")
+            EntryVerdict(
+                label,
+                verdict,
+                reasons[label] if verdict is Verdict.UNVERIFIED else "",
+                lines.get(label, 0),
+            )
             for label, verdict in entries.items()
         ),
         unjudged=tuple(Unjudged(at.path, at.line, lacks[at]) for at in sorted(lacks)),

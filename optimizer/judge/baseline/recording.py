@@ -45,12 +45,9 @@ _VARIED_SECONDS, _VARIED_CHARACTERS = 0.01, 12_000
 _LONGEST_EXAMPLE = 200_000
 # No command made a likeness, so it may well never end.
 _MOST_LIKENESSES, _LIKENESS_SECONDS = 12, 0.25
-# The alarm ends a generator that hangs in a way that still lets the recorder report.
 _GENERATOR_SECONDS, _GENERATOR_FILE = 5, "generated_inputs.py"
 _GENERATOR_DRIVER = """\
-import importlib, random, signal, sys
-signal.signal(signal.SIGALRM, lambda *_: sys.exit())
-signal.alarm({seconds})
+import importlib, random
 names = dict(vars(importlib.import_module({module!r})))
 exec({code!r}, names)
 for size in (1, 2, 3, 5, 8, 20, 100):
@@ -101,7 +98,7 @@ class Recorder:
             "record.recorder": RecordCalls(target.module, target.kind, largest)
         }
         if largest == LARGEST_IN_A_TEST:
-            probes["command.tests"] = WatchTests(patience)
+            probes["command.tests"] = WatchTests(patience, limit=patience and 1.5 * patience)
         change = self.base | files | Change({target.file: _watched(target)})
         seconds = 3 * patience if patience else LONGEST_COMMAND
         execution = command.execute(self.pool, change, probes=probes, seconds=seconds)
@@ -125,9 +122,7 @@ class Recorder:
         """`code` defines GENERATOR(size, random), which calls the target on arguments that it
         makes. Calls that break a built-in type's annotation are dropped."""
         project = self.target.project
-        driver = _GENERATOR_DRIVER.format(
-            seconds=_GENERATOR_SECONDS, module=self.target.module, code=code, entry=GENERATOR
-        )
+        driver = _GENERATOR_DRIVER.format(module=self.target.module, code=code, entry=GENERATOR)
         command = Command(
             project,
             from_root(project, ["python", _GENERATOR_FILE], project.root),

@@ -35,6 +35,10 @@ def review_lines(review: Review) -> Iterator[Text]:
         yield literal(one_line(f"{hunk.path}:{hunk.line}:1: unjudged: {hunk.reason}"), "yellow")
     if len(review.unjudged) > _MOST_ROWS:
         yield labelled("", f"and {len(review.unjudged) - _MOST_ROWS:,} more")
+    for entry in review.entry_points:
+        if entry.verdict is Verdict.DIFFERENT and entry.line:
+            path, _, name = entry.target.partition("::")
+            yield literal(one_line(f"{path}:{entry.line}:1: different: {name}: {review.reason}"))
     if review.added:
         yield labelled("added", one_line(", ".join(review.added)))
     if review.evidence.inputs and review.verdict is not Verdict.DIFFERENT:

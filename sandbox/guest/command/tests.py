@@ -6,6 +6,7 @@ This module is also a pytest plugin, imported before pytest is: PYTEST_DONT_REWR
 from __future__ import annotations
 
 import os
+import signal
 import traceback
 from time import perf_counter
 from typing import Any
@@ -27,6 +28,9 @@ def start(order: WatchTests) -> None:
     global _order
     _order = order
     _watch_unittest()
+    if order.limit:
+        signal.signal(signal.SIGALRM, lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+        signal.setitimer(signal.ITIMER_REAL, order.limit)
     if __name__ not in (plugins := os.environ.get(_PLUGINS, "")):
         os.environ[_PLUGINS] = f"{__name__},{plugins}".rstrip(",")
 

@@ -112,6 +112,7 @@ class WatchTests:
 
     patience: Optional[float] = None  # seconds after which no test starts
     most: Optional[int] = None  # how many tests start
+    limit: Optional[float] = None  # seconds after which the process ends, and its probes report
 
 
 @message
