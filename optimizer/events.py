@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from optimizer.judge.types import Assessment, Criteria, Speedup, Verdict
+from optimizer.judge.types import Assessment, Criteria, Verdict
 from optimizer.model.types import Progress
 from optimizer.refine.types import (
     Baselined,
@@ -24,6 +24,7 @@ from optimizer.refine.types import (
 )
 from optimizer.scan.types import Examined, Scan, Skipped
 from optimizer.source.change.diff import TextEdit
+from optimizer.timing.figures import Speedup
 
 # Of the JSON, the events and the record. A new key or kind of event does not change it.
 SCHEMA = 1

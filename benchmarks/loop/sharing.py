@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from optimizer.judge.judge import Judge
-from optimizer.judge.types import Assessment, Profile
+from optimizer.judge.types import Assessment
 from optimizer.model.types import Model, Reply, Request
 from optimizer.source.types import Change
+from optimizer.timing.figures import Profile
 
 
 class Lockstep:

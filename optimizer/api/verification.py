@@ -10,11 +10,12 @@ from optimizer.api.settings import DEFAULTS, Settings
 from optimizer.api.workspace import Workspace
 from optimizer.errors import BadInput
 from optimizer.events import Candidate, Checked, Ended, Listener, Verification
-from optimizer.judge.types import Assessment, Speedup, Verdict
+from optimizer.judge.types import Assessment, Verdict
 from optimizer.record.encoding import relative
 from optimizer.refine.types import Baselined, StageChanged
 from optimizer.source.target import find_target
 from optimizer.source.types import BrokenRule, Patch, Target
+from optimizer.timing.figures import Speedup
 
 if TYPE_CHECKING:
     from optimizer.judge.judge import Judge

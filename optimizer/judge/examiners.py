@@ -125,7 +125,8 @@ class Examiners:
             yield Turn(self.program(criteria.workload), 0)
         for script in analysis.scripts:
             if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
-                yield Turn(self.program(self._script_command(script)), 0, is_optional=True)
+                program = self.program(self._script_command(script))
+                yield Turn(program, 0, is_optional=True, is_costly=True)
         if tests := criteria.tests or found:
             yield Turn(self._live(tests), 3, is_optional=bool(found), is_costly=True)
         if criteria.workload:

@@ -15,9 +15,10 @@ from optimizer.judge.examiners import Examiners
 from optimizer.judge.findings import Findings, Sides
 from optimizer.judge.scope import Scope
 from optimizer.judge.sides import sides_of
-from optimizer.judge.types import Assessment, BaselineReport, Profile, Verdict
+from optimizer.judge.types import Assessment, BaselineReport, Verdict
 from optimizer.source.change.hunks.analysis import Analysis, analyse
 from optimizer.source.types import Change
+from optimizer.timing.figures import Profile
 from sandbox import LoadFailed
 
 # Added to the seed for the second judgement of a winner.

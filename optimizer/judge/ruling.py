@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from optimizer.judge.types import Assessment, CommandGain, Speedup, Verdict
+from optimizer.judge.types import Assessment, Verdict
+from optimizer.timing.figures import CommandGain, Speedup
 from optimizer.timing.race import Race, Timing
 from optimizer.timing.workloads import Workload
 

@@ -15,8 +15,9 @@ from optimizer.judge.ruling import of_command, of_entry_points, rule, rule_on
 from optimizer.judge.scope import Scope
 from optimizer.judge.search.counterexample import Differs, Investigation, Refutation
 from optimizer.judge.search.sameness import Call, Sameness
-from optimizer.judge.types import Assessment, Profile, Verdict
+from optimizer.judge.types import Assessment, Verdict
 from optimizer.timing import scaling
+from optimizer.timing.figures import Profile
 from optimizer.timing.race import Race, Timing
 from optimizer.timing.recorded import combined, recorded_workloads
 from optimizer.timing.workloads import Workloads

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from optimizer.events import Event, Started
-from optimizer.judge.types import Assessment, BaselineReport, Profile
+from optimizer.judge.types import Assessment, BaselineReport
 from optimizer.refine.types import Baselined, Confirmed, Critiqued, Profiled
+from optimizer.timing.figures import Profile
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_benchmark.stats import Stats
 
-from optimizer.judge.types import Speedup
+from optimizer.timing.figures import Speedup
 
 
 def benchmark_document(target: str, timings: Sequence[Speedup]) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from optimizer.judge.types import HotLine, Profile
 from optimizer.refine.history import ORIGINAL, History
 from optimizer.source.analysis.patterns import Pattern, find_patterns
 from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
+from optimizer.timing.figures import HotLine, Profile
 
 # Enough to point at the cause. More would bury it.
 MAX_LINES = 3

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from optimizer.judge.types import Assessment, Profile, Speedup, Verdict
+from optimizer.judge.types import Assessment, Verdict
 from optimizer.privacy.mask import Mask
 from optimizer.refine.types import Attempt, Move, Usage
 from optimizer.source.types import Patch, Target
+from optimizer.timing.figures import Profile, Speedup
 
 ORIGINAL = 0  # the round that stands for the original
 CORRECT = frozenset({Verdict.FASTER, Verdict.NOT_FASTER, Verdict.SAME})

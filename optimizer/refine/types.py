@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, Protocol
 
-from optimizer.judge.types import Assessment, BaselineReport, Profile
+from optimizer.judge.types import Assessment, BaselineReport
 from optimizer.model.types import Message, Reply
 from optimizer.source.types import Change, Patch
+from optimizer.timing.figures import Profile
 
 DEFAULT_ROUNDS = 5
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from optimizer.judge.types import Assessment, CommandGain, Evidence, Memory, Scaling, Speedup
+from optimizer.judge.types import Assessment, Evidence
+from optimizer.timing.figures import CommandGain, Memory, Scaling, Speedup
 from optimizer.units import byte_size, counted, duration, ratio
 
 # A rise in peak memory is worth a warning when it is both a multiple and more than noise.

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from optimizer.judge.types import HotLine
 from optimizer.scan.suspects import suspects
 from optimizer.source.analysis.index import index_of
 from optimizer.source.analysis.names import Function, dotted_name, names_in, parameters, root_name
 from optimizer.source.analysis.patterns import Kind, all_patterns, find_patterns
 from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
 from optimizer.source.types import Target
+from optimizer.timing.figures import HotLine
 
 # A line under this share of the time explains nothing.
 _NEGLIGIBLE = 0.1

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from optimizer.judge.types import CommandGain, Curve, Speedup
 from optimizer.scan.blame import Blame
 from optimizer.scan.types import Finding, Kind
 from optimizer.source.types import Target
+from optimizer.timing.figures import CommandGain, Curve, Speedup
 from optimizer.units import duration, ratio
 
 ON_COLUMNS = "an operation on whole columns would run no Python for each"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from optimizer.execution.runner import Limits, Runner
 from optimizer.judge.baseline.large import DRAIN
-from optimizer.judge.types import Curve, Rung
 from optimizer.scan.steepness import (
     CLEARLY_STEEP,
     FLAT,
@@ -16,6 +15,7 @@ from optimizer.scan.steepness import (
     output_accounts_for,
 )
 from optimizer.timing import scaling
+from optimizer.timing.figures import Curve, Rung
 from optimizer.timing.workloads import Workload, Workloads
 
 _LARGEST_SIZE = 2**16

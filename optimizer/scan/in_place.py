@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
-from optimizer.judge.types import HotLine, Rung
 from optimizer.scan.blame import blame
 from optimizer.scan.findings import growth_finding
 from optimizer.scan.steepness import STEEP, TELLING_SECONDS, TELLING_SIZE, output_accounts_for
 from optimizer.scan.types import Examined
 from optimizer.source.types import Target
+from optimizer.timing.figures import HotLine, Rung
 from optimizer.timing.scaling import fitted
 from sandbox.guest.protocol.in_place import TimedInPlace, TimeInPlace
 

@@ -8,7 +8,7 @@ from random import Random
 from optimizer.execution.runner import LONGEST_CALL, Input, Runner
 from optimizer.inputs.generate.plans import NUMBER_STYLES, Plan, styles_for
 from optimizer.inputs.rendering import build_seconds
-from optimizer.judge.types import Rung
+from optimizer.timing.figures import Rung
 from optimizer.timing.hollow import is_hollow
 from optimizer.timing.workloads import Kind, Workload, Workloads
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from optimizer.execution.outcome import Garbled, Outcome
 from optimizer.execution.runner import Input, Limits, Runner
-from optimizer.judge.types import Speedup
+from optimizer.timing.figures import Speedup
 from optimizer.timing.interval import LOOKS, Interval, interval
 from optimizer.timing.workloads import Workload, Workloads
 from sandbox.guest.protocol.calls import Time

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from optimizer.inputs.generate.plans import Plan
 from optimizer.inputs.recipes import Node
-from optimizer.judge.types import Rung, Speedup
+from optimizer.timing.figures import Rung, Speedup
 from optimizer.timing.race import Timing
 from optimizer.timing.workloads import Workload, Workloads
 

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Literal
 
 from optimizer.execution.runner import Limits, Runner
-from optimizer.judge.types import Curve, HotLine, Memory, Profile, Rung, Scaling
+from optimizer.timing.figures import Curve, HotLine, Memory, Profile, Rung, Scaling
 from optimizer.timing.workloads import Workload, Workloads
 from sandbox.guest.protocol.calls import LineTimes, MemoryUse, TraceLines, TraceMemory
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from optimizer.errors import BadInput
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
-from optimizer.judge.types import CommandGain
 from optimizer.source.analysis.syntax import outline
 from optimizer.source.project.ownership import is_test
 from optimizer.source.target import decode, parse_file
 from optimizer.source.types import Change, Project
+from optimizer.timing.figures import CommandGain
 from optimizer.timing.hotspots import Samples
 from optimizer.timing.interval import LOOKS, interval
 from sandbox.guest.protocol.commands import Ending

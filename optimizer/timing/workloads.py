@@ -10,7 +10,7 @@ from optimizer.inputs.generate import growth, plans
 from optimizer.inputs.generate.plans import Plan
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node
-from optimizer.judge.types import Rung
+from optimizer.timing.figures import Rung
 from sandbox.guest.protocol.calls import Cost
 
 Kind = Literal["typical", "hardest"]

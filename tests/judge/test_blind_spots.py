@@ -65,7 +65,7 @@ def test_only_what_rounding_explains_is_the_same(bench):
 
 
 def test_a_workload_never_weakens_the_check(bench):
-    module = "def f(xs):\n    return sum([x for x in xs])\n"
+    module = "def f(xs):\n    return sum(list(xs)) + 0 * sum(xs)\n"
     files = {"app.py": "import subject\nprint(subject.f(list(range(50_000))))\n"}
     subject = bench(module, files=files, workload="python app.py")
     assert subject.time("def f(xs): return int(sum(xs))").verdict == "different"

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from optimizer.judge.types import Assessment, Counterexample, Speedup, Verdict
+from optimizer.judge.types import Assessment, Counterexample, Verdict
 from optimizer.refine.history import History
 from optimizer.refine.types import Attempt, Claim, Move
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from optimizer.source.types import Patch
+from optimizer.timing.figures import Speedup
 
 SLOW = '''\
 def shared(left: list[int], right: list[int]) -> list[int]:

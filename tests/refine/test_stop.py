@@ -1,9 +1,9 @@
 import pytest
 
-from optimizer.judge.types import Curve, Profile
 from optimizer.refine.history import History
 from optimizer.refine.stop import batch_width, can_follow_up, stop_rule
 from optimizer.refine.types import Budget, StopRule, Usage
+from optimizer.timing.figures import Curve, Profile
 from tests.refine.histories import DIFFERENT, add, faster
 
 

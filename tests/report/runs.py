@@ -9,13 +9,7 @@ from optimizer.judge.types import (
     BaselineReport,
     Counterexample,
     Criteria,
-    Curve,
     Evidence,
-    HotLine,
-    Profile,
-    Rung,
-    Scaling,
-    Speedup,
     Verdict,
 )
 from optimizer.record.writer import Record, read_diff
@@ -34,6 +28,7 @@ from optimizer.refine.types import (
 from optimizer.report.files.reports import reports
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
+from optimizer.timing.figures import Curve, HotLine, Profile, Rung, Scaling, Speedup
 from tests.cli.project import ORIGINAL, RIGHT
 
 USAGE = Usage(1, 1200, 80, 0.0042, 1.5)

@@ -5,15 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from optimizer.events import Failed
-from optimizer.judge.types import (
-    Assessment,
-    Curve,
-    Evidence,
-    Memory,
-    Scaling,
-    Speedup,
-    Verdict,
-)
+from optimizer.judge.types import Assessment, Evidence, Verdict
 from optimizer.model.types import Progress
 from optimizer.record.encoding import event_line
 from optimizer.refine.types import Attempt, Claim, Failure, Judged, Move, StageChanged
@@ -22,6 +14,7 @@ from optimizer.report.schema import event_schema
 from optimizer.report.terminal.progress import PlainProgress
 from optimizer.report.terminal.summary import diff_lines, print_failure, verdict_row
 from optimizer.report.text import open_console
+from optimizer.timing.figures import Curve, Memory, Scaling, Speedup
 
 TYPICAL = Speedup(0.8, 0.75, 0.85, "typical", 1000, "xs: 1,000 ints", 0.004, 0.005)
 HARDEST = Speedup(41.0, 38.2, 44.1, "hardest", 2048, "xs: 2,048 distinct ints", 0.0205, 0.0005)

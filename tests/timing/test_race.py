@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from optimizer.execution.outcome import Outcome, Status
-from optimizer.judge.types import Rung
+from optimizer.timing.figures import Rung
 from optimizer.timing.race import Race
 from optimizer.timing.workloads import Workload
 from sandbox.guest.protocol.calls import Facts, Times

@@ -9,8 +9,9 @@ from optimizer.execution.pool import Pool
 from optimizer.judge.commands.outputs import Difference, Output, shows_something
 from optimizer.judge.commands.runs import Reference, missing_service
 from optimizer.judge.findings import Findings, Marks, Sides
-from optimizer.judge.types import CommandGain, Counterexample, Criteria, Objection
+from optimizer.judge.types import Counterexample, Criteria, Objection
 from optimizer.source.types import Change, Project, Target
+from optimizer.timing.figures import CommandGain
 from optimizer.timing.hotspots import Samples, sample
 from optimizer.timing.whole_command import command_gain
 from optimizer.units import counted

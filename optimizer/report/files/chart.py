@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from optimizer.judge.types import Curve, Rung
+from optimizer.timing.figures import Curve, Rung
 from optimizer.units import duration
 
 # About a phone's width, so that the labels stay legible there.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optimizer.events import Candidate, Optimization, Proposal, Verification
-from optimizer.judge.types import Evidence, Profile
+from optimizer.judge.types import Evidence
 from optimizer.privacy.mask import Mask
 from optimizer.record.details import Details
 from optimizer.record.layout import PYTEST_FILE, candidate_name
@@ -13,6 +13,7 @@ from optimizer.report.files import chart
 from optimizer.report.files.templating import render
 from optimizer.report.limits import untested
 from optimizer.report.terminal import summary
+from optimizer.timing.figures import Profile
 
 
 def page(

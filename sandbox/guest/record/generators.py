@@ -15,7 +15,7 @@ _SCALARS = (type(None), bool, int, float, str)
 _FINISHED = (*_SCALARS, bytes, list, tuple, dict, set, frozenset)
 
 
-class Taps:
+class GeneratorCopies:
     """Stands between a call and its generators. `copy` pickles a value of up to `limit` bytes."""
 
     def __init__(self, arguments: Arguments, copy: Callable[[Any], bytes], limit: int) -> None:
@@ -24,14 +24,14 @@ class Taps:
         self._open = 0
         # Scalars as they are, and other items pickled.
         self._read: dict[int | str, list[Any]] = {}
-        self.arguments = _mapped(arguments, self._tapped)
+        self.arguments = _mapped(arguments, self._copying)
         # What can be copied at once.
         self.others = _mapped(arguments, lambda key, value: None if key in self._read else value)
 
     def __bool__(self) -> bool:
         return bool(self._read)
 
-    def _tapped(self, key: int | str, value: Any) -> Any:
+    def _copying(self, key: int | str, value: Any) -> Any:
         if not inspect.isgenerator(value) or inspect.getgeneratorstate(value) != "GEN_CREATED":
             return value
         self._open += 1

@@ -21,10 +21,10 @@ from ..load.subject import Arguments
 from ..observe.trace import Tracer
 from ..protocol.calls import RecordCalls
 from ..values.fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
-from ..values.homes import Homes
+from ..values.importable import Importables
 from ..values.pickling import TooLarge, dumps
 from ..values.signatures import signature_of
-from .generators import Taps
+from .generators import GeneratorCopies
 from .sample import Call, Sample
 
 _TRACED_LINES = 3000
@@ -86,7 +86,7 @@ class _Recorder:
         self.filename = filename
         self.sample = Sample()
         self.overhead = 0.0
-        self.homes = Homes(spool.project, order.module, module)
+        self.importables = Importables(spool.project, order.module, module)
         self._limit = order.largest
         self._first = int(order.kind == "classmethod")
         self._began = perf_counter()
@@ -101,22 +101,24 @@ class _Recorder:
         test = os.environ.get("PYTEST_CURRENT_TEST", "")
         allowance = _FREE_SECONDS + _FREE_SHARE * (began - self._began)
         is_new_test, self._test = test != self._test, test
-        taps = None
+        copies = None
         if call.is_due or self.overhead < allowance * (1 + is_new_test):
-            taps = Taps(arguments, lambda item: dumps(item, self.homes, self._limit), self._limit)
-            call.pickled = self.copy(lambda: taps.others if taps else arguments)
+            copies = GeneratorCopies(
+                arguments, lambda item: dumps(item, self.importables, self._limit), self._limit
+            )
+            call.pickled = self.copy(lambda: copies.others if copies else arguments)
         self.busy = False
         self.overhead += perf_counter() - began
-        if taps and call.pickled:
-            given = (*args[: self._first], *taps.arguments[0]), taps.arguments[1]
-            return _Watched(self, call, arguments, given, taps)
+        if copies and call.pickled:
+            given = (*args[: self._first], *copies.arguments[0]), copies.arguments[1]
+            return _Watched(self, call, arguments, given, copies)
         return _Watched(self, call, arguments, (args, kwargs))
 
     def copy(self, value: Callable[[], Any]) -> bytes:
         """Nothing, with the cause counted, where the value cannot be made or pickled."""
         was_busy, self.busy = self.busy, True
         try:
-            return dumps(value(), self.homes, self._limit)
+            return dumps(value(), self.importables, self._limit)
         except TooLarge:
             self.sample.skip(f"the arguments take more than {self._limit >> 10:,} KiB")
         except Exception as error:
@@ -135,11 +137,11 @@ class _Watched:
         call: Call,
         recorded: Arguments,
         arguments: Arguments,
-        taps: Taps | None = None,
+        copies: GeneratorCopies | None = None,
     ) -> None:
         """`arguments` are those to make the call with."""
         self._recorder, self._call, self._arguments = recorder, call, recorded
-        self.arguments, self._taps = arguments, taps
+        self.arguments, self._copies = arguments, copies
         self._tracer = Tracer(recorder.filename, _TRACED_LINES)
         self._random = random.getstate() if call.pickled else None
 
@@ -153,8 +155,8 @@ class _Watched:
             call.outcome.append(kind.__name__)
         # The replay has another seed, so nothing can be said of what it should give.
         call.is_random = bool(call.pickled) and self._random != random.getstate()
-        if (taps := self._taps) and call.pickled:
-            call.pickled = self._recorder.copy(lambda: taps.completed(call.pickled))
+        if (copies := self._copies) and call.pickled:
+            call.pickled = self._recorder.copy(lambda: copies.completed(call.pickled))
         self._recorder.sample.offer(call, set(self._tracer.hits))
 
     def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -170,9 +172,9 @@ class _Watched:
             recorder.busy = was_busy
 
     def returns(self, result: Any) -> Any:
-        if self._taps:
-            self._taps.returned(result)
-        self._note(lambda: result_fingerprint(result, self._arguments, self._recorder.homes))
+        if self._copies:
+            self._copies.returned(result)
+        self._note(lambda: result_fingerprint(result, self._arguments, self._recorder.importables))
         return result
 
     @types.coroutine
@@ -188,7 +190,7 @@ class _Watched:
             if self._call.taken is not None:
                 self._call.taken += 1
                 if self._call.taken <= LAZY_ITEMS:
-                    self._note(functools.partial(fingerprint, item, self._recorder.homes))
+                    self._note(functools.partial(fingerprint, item, self._recorder.importables))
             try:
                 resume, given = steps.send, (yield item)
             except GeneratorExit:

@@ -23,7 +23,7 @@ from ..observe.results import awaited
 from ..protocol.calls import Replay, Replayed, Revive, Revived
 from ..values.constructors import constructions
 from ..values.fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
-from ..values.homes import Homes
+from ..values.importable import Importables
 from ..values.naming import HOLE, name_of
 from ..values.pickling import TooLarge, dumps
 from ..values.signatures import signature_of
@@ -38,7 +38,7 @@ _ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
 
 
 def revive(subject: Subject, order: Revive) -> Iterator[Revived]:
-    homes = _homes(subject)
+    importables = _importables(subject)
     for text in order.pickles:
         limit_time(order.limits.seconds)
         found = Revived()
@@ -53,10 +53,10 @@ def revive(subject: Subject, order: Revive) -> Iterator[Revived]:
                 {name: _part_of_whole(value, f"[1][{name!r}]") for name, value in kwargs.items()},
             )
             if len(pickled) <= _SMALL_BYTES:
-                exact = _RecordedRecipes(subject, homes, exact=True)
+                exact = _RecordedRecipes(subject, importables, exact=True)
                 found.forms["parts"] = exact.call(args, kwargs)
             if len(pickled) > _SMALL_BYTES or exact.leaves:
-                found.forms["likeness"] = _RecordedRecipes(subject, homes, exact=False).call(
+                found.forms["likeness"] = _RecordedRecipes(subject, importables, exact=False).call(
                     args, kwargs
                 )
         except Exception as error:
@@ -64,10 +64,10 @@ def revive(subject: Subject, order: Revive) -> Iterator[Revived]:
         yield found
 
 
-def _homes(subject: Subject) -> Homes:
-    homes = Homes(subject.project, subject.module.__name__)
-    homes.refresh()
-    return homes
+def _importables(subject: Subject) -> Importables:
+    importables = Importables(subject.project, subject.module.__name__)
+    importables.refresh()
+    return importables
 
 
 def _part_of_whole(value: Any, path: str) -> Any:
@@ -83,10 +83,10 @@ def _part_of_whole(value: Any, path: str) -> Any:
 class _RecordedRecipes(Recipes):
     """Gives an object a recipe where a constructor makes its like, and else an opaque leaf."""
 
-    def __init__(self, subject: Subject, homes: Homes, exact: bool) -> None:
+    def __init__(self, subject: Subject, importables: Importables, exact: bool) -> None:
         """Unless `exact`, long values are cut short and a constructor may miss some state."""
         super().__init__(subject.namespace)
-        self._homes = homes
+        self._importables = importables
         self._subject = subject
         self._exact = exact
         self.leaves = 0
@@ -131,15 +131,15 @@ class _RecordedRecipes(Recipes):
         if isinstance(value, enum.Enum) and value.name in type(value).__members__:
             owner = self._reference(type(value))
             return owner and f"{owner}.{value.name}"
-        if not (home := self._homes.of(value)):
+        if not (import_path := self._importables.of(value)):
             return ""
-        if isinstance(value, type) and home == (value.__module__, value.__qualname__):
+        if isinstance(value, type) and import_path == (value.__module__, value.__qualname__):
             return name_of(value, self.namespace)
-        module = sys.modules[home.module]
-        top = home.name.partition(".")[0]
+        module = sys.modules[import_path.module]
+        top = import_path.name.partition(".")[0]
         if self.namespace.get(top, self) is getattr(module, top):
-            return home.name
-        return f"__import__('importlib').import_module({home.module!r}).{home.name}"
+            return import_path.name
+        return f"__import__('importlib').import_module({import_path.module!r}).{import_path.name}"
 
     def _composed(self, value: Any) -> list[Any]:
         self._room -= 1
@@ -160,7 +160,7 @@ class _RecordedRecipes(Recipes):
 
     def _constructed(self, value: Any) -> list[Any]:
         if head := self._reference(type(value)):
-            for args, kwargs in constructions(value, self._homes, exact=self._exact):
+            for args, kwargs in constructions(value, self._importables, exact=self._exact):
                 places = [HOLE] * len(args) + [f"{name}={HOLE}" for name in kwargs]
                 parts = [self.of(part) for part in (*args, *kwargs.values())]
                 return ["form", f"{head}({', '.join(places)})", parts]
@@ -168,7 +168,7 @@ class _RecordedRecipes(Recipes):
 
     def _leaf(self, value: Any) -> list[Any]:
         try:
-            text = base64.b64encode(dumps(value, self._homes, _LARGEST_LEAF)).decode()
+            text = base64.b64encode(dumps(value, self._importables, _LARGEST_LEAF)).decode()
         except TooLarge:
             raise ValueError(f"a {type(value).__name__} is too large to vary") from None
         self.leaves += not callable(value)
@@ -177,7 +177,7 @@ class _RecordedRecipes(Recipes):
 
 
 def replay(subject: Subject, order: Replay) -> Iterator[Replayed]:
-    homes = _homes(subject)
+    importables = _importables(subject)
     for source, taken in order.inputs:
         limit_time(order.limits.seconds)
         found = Replayed()
@@ -185,17 +185,17 @@ def replay(subject: Subject, order: Replay) -> Iterator[Replayed]:
             seed_generators()
             args, kwargs = arguments = subject.build(prepare(source))
             bound = signature_of(subject.function).bind(*args, **kwargs)
-            found.arguments = fingerprint(list(bound.arguments.values()), homes)
+            found.arguments = fingerprint(list(bound.arguments.values()), importables)
             began = perf_counter()
             result = awaited(subject.function(*args, **kwargs))
             if taken is not None:
                 for item in islice(result, min(taken, LAZY_ITEMS)):
-                    found.outcome.append(fingerprint(item, homes))
+                    found.outcome.append(fingerprint(item, importables))
                 for _ in islice(result, max(0, taken - LAZY_ITEMS)):
                     pass
             found.returned, found.seconds = True, perf_counter() - began
             if taken is None:
-                found.outcome.append(result_fingerprint(result, arguments, homes))
+                found.outcome.append(result_fingerprint(result, arguments, importables))
         except BaseException as error:
             found.outcome.append(type(error).__name__)
         yield found

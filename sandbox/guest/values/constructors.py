@@ -10,7 +10,7 @@ from typing import Any
 from ..load.subject import Arguments
 from .anatomy import is_plain, stored_state
 from .fingerprint import fingerprint
-from .homes import Homes
+from .importable import Importables
 from .signatures import signature_of
 
 _LONGEST_TEXT = 200
@@ -18,13 +18,13 @@ _MOST_ITEMS = 500
 _DEEPEST = 3
 
 
-def constructions(value: Any, homes: Homes, *, exact: bool) -> Iterator[Arguments]:
+def constructions(value: Any, importables: Importables, *, exact: bool) -> Iterator[Arguments]:
     """Each guess that makes the same object or, unless `exact`, one with the same contents."""
     for guess in (_by_attributes, _by_repr, _by_entries, _by_items, _by_text):
         try:
             args, kwargs = arguments = guess(value)
             made = type(value)(*args, **kwargs)
-            works = fingerprint(made, homes) == fingerprint(value, homes) or (
+            works = fingerprint(made, importables) == fingerprint(value, importables) or (
                 not exact and guess in (_by_entries, _by_items) and guess(made) == arguments
             )
         except Exception:

@@ -6,7 +6,7 @@ import hashlib
 from typing import Any
 
 from ..observe.effects import without_addresses
-from .homes import DEFINITIONS, Homes
+from .importable import DEFINITIONS, Importables
 from .snapshot import Snapshot
 
 # How many of a lazy result's items stand for it.
@@ -17,18 +17,18 @@ _NAME_LENGTH = 40
 class _Shallow(Snapshot):
     """Stops at the project's constants, whose insides depend on all that the process has done."""
 
-    def __init__(self, homes: Homes) -> None:
+    def __init__(self, importables: Importables) -> None:
         super().__init__()
-        self._homes = homes
+        self._importables = importables
 
     def _node(self, value: Any) -> list[Any]:
-        if not issubclass(type(value), DEFINITIONS) and self._homes.of(value):
+        if not issubclass(type(value), DEFINITIONS) and self._importables.of(value):
             return ["leaf", type(value).__name__, 0, [repr(value)[:_NAME_LENGTH]], {}]
         return super()._node(value)
 
 
-def fingerprint(value: Any, homes: Homes) -> str:
-    snapshot = _Shallow(homes)
+def fingerprint(value: Any, importables: Importables) -> str:
+    snapshot = _Shallow(importables)
     pending, tokens = [snapshot.add(value)], []
     seen: dict[int, int] = {}
     while pending:
@@ -45,11 +45,11 @@ def fingerprint(value: Any, homes: Homes) -> str:
             tokens.append((name, len(items), *attributes))
             pending += [*items, *attributes.values()]
     text = without_addresses(ascii(tokens))
-    for name in (homes.alias, homes.module):
+    for name in (importables.alias, importables.module):
         text = text.replace(f"'{name}.", "'.")
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def result_fingerprint(result: Any, arguments: Any, homes: Homes) -> str:
+def result_fingerprint(result: Any, arguments: Any, importables: Importables) -> str:
     """A call that returns nothing is known by what it did to its arguments."""
-    return fingerprint(arguments if result is None else result, homes)
+    return fingerprint(arguments if result is None else result, importables)

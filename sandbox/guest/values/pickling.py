@@ -19,7 +19,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from .homes import DEFINITIONS, Homes
+from .importable import DEFINITIONS, Importables
 
 _VIEWS = {type(getattr({}, name)()): name for name in ("keys", "values", "items")}
 _OWN_BY_EVERY_CLASS = ("__dict__", "__weakref__", "__slots__", "__doc__", "_abc_impl")
@@ -29,11 +29,11 @@ class TooLarge(Exception):
     pass
 
 
-def dumps(value: Any, homes: Homes, limit: int) -> bytes:
+def dumps(value: Any, importables: Importables, limit: int) -> bytes:
     """Raises TooLarge, or whatever the value's own way of pickling does."""
-    homes.refresh()
+    importables.refresh()
     file = _Bounded(limit)
-    _Pickler(file, homes).dump(value)
+    _Pickler(file, importables).dump(value)
     return file.getvalue()
 
 
@@ -65,9 +65,9 @@ def _find(module: str, name: str) -> _Call:
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, homes: Homes) -> None:
+    def __init__(self, file: io.BytesIO, importables: Importables) -> None:
         super().__init__(file, protocol=4)
-        self._homes = homes
+        self._importables = importables
         self._globals: dict[int, dict[str, Any]] = {}
 
     def reducer_override(self, value: Any) -> Any:
@@ -75,12 +75,15 @@ class _Pickler(pickle.Pickler):
         if kind in (_Call, operator.attrgetter, types.BuiltinFunctionType):
             return NotImplemented
         if issubclass(kind, types.ModuleType):
-            name = self._homes.importable_as(value.__name__) or value.__name__
+            name = self._importables.importable_as(value.__name__) or value.__name__
             return importlib.import_module, (name,)
-        if home := self._homes.of(value):
-            if issubclass(kind, DEFINITIONS) and home == (value.__module__, value.__qualname__):
+        if import_path := self._importables.of(value):
+            if issubclass(kind, DEFINITIONS) and import_path == (
+                value.__module__,
+                value.__qualname__,
+            ):
                 return NotImplemented
-            return _find(*home).__reduce__()
+            return _find(*import_path).__reduce__()
         if kind is types.FunctionType:
             return self._function(value)
         if issubclass(kind, type) and value.__module__ != "builtins":
@@ -90,7 +93,7 @@ class _Pickler(pickle.Pickler):
     def _function(self, function: types.FunctionType) -> Any:
         code = function.__code__
         namespace: Any
-        if module := self._homes.importable_as(str(function.__globals__.get("__name__"))):
+        if module := self._importables.importable_as(str(function.__globals__.get("__name__"))):
             namespace = _Call(vars, _Call(importlib.import_module, module))
         else:
             # One dict for each function, so that pickle sees the cycle in a recursive one.

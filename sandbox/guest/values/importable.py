@@ -19,18 +19,18 @@ _VALUES = (type(None), bool, int, float, complex, str, bytes, list, tuple, dict,
 _REST = 50
 
 
-class Home(NamedTuple):
+class ImportPath(NamedTuple):
     module: str
     name: str  # dotted, within the module
 
 
-class Homes:
+class Importables:
     def __init__(self, project: str, module: str, alias: str = "") -> None:
         """`alias` is the name under which the target's module runs here, such as `__main__`."""
         self._project = project
         self.module, self.alias = module, alias or module
         # Each entry holds its object, which keeps the id taken.
-        self._index: dict[int, tuple[Any, Home]] = {}
+        self._index: dict[int, tuple[Any, ImportPath]] = {}
         self._module_count = 0
         self._stale_at = 0.0
 
@@ -40,10 +40,10 @@ class Homes:
             return
         self._index = index = {}
         named = list(self._named())
-        for value, home in named:
+        for value, import_path in named:
             if id(value) not in index:
-                index[id(value)] = value, home
-                named += _relatives(value, home)
+                index[id(value)] = value, import_path
+                named += _relatives(value, import_path)
         self._module_count = len(sys.modules)
         self._stale_at = began + _REST * (perf_counter() - began)
 
@@ -55,20 +55,20 @@ class Homes:
         is_test = _TEST_MODULE.search(module) and self._is_in_project(sys.modules[module])
         return None if is_test else module
 
-    def of(self, value: Any) -> Home | None:
+    def of(self, value: Any) -> ImportPath | None:
         if issubclass(type(value), DEFINITIONS):
             module = self.importable_as(str(value.__module__))
             found: Any = sys.modules.get(str(value.__module__))
             for name in value.__qualname__.split("."):
                 found = getattr(found, name, None)
             if module and found is value:
-                return Home(module, value.__qualname__)
+                return ImportPath(module, value.__qualname__)
         return self._index.get(id(value), (None, None))[1]
 
     def _is_in_project(self, module: Any) -> bool:
         return str(_namespace(module).get("__file__")).startswith(self._project)
 
-    def _named(self) -> Iterator[tuple[Any, Home]]:
+    def _named(self) -> Iterator[tuple[Any, ImportPath]]:
         for key, module in list(sys.modules.items()):
             if not (importable := self.importable_as(key)):
                 continue
@@ -77,7 +77,7 @@ class Homes:
                 kind: type = type(value)
                 is_sentinel = kind is object or key == kind.__module__ == "dataclasses"
                 if is_sentinel or (ours and not name.startswith("__") and _is_constant(value, key)):
-                    yield value, Home(importable, name)
+                    yield value, ImportPath(importable, name)
 
 
 def _is_constant(value: Any, module: str) -> bool:
@@ -104,12 +104,12 @@ def _members(module: Any, key: str) -> Iterator[tuple[str, Any]]:
                     yield f"{name}.{attribute}", member
 
 
-def _relatives(value: Any, home: Home) -> list[tuple[Any, Home]]:
+def _relatives(value: Any, import_path: ImportPath) -> list[tuple[Any, ImportPath]]:
     """Constants that hang on a constant of their own class, as in `Token.Keyword.DML`."""
-    if issubclass(type(value), (*DEFINITIONS, types.ModuleType)) or home.name.count(".") > 4:
+    if issubclass(type(value), (*DEFINITIONS, types.ModuleType)) or import_path.name.count(".") > 4:
         return []
     return [
-        (part, Home(home.module, f"{home.name}.{name}"))
+        (part, ImportPath(import_path.module, f"{import_path.name}.{name}"))
         for name, part in stored_state(value).items()
         if type(part) is type(value)
     ]
