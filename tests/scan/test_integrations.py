@@ -68,7 +68,7 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
     project.write("theirs.py", added)
     commit_all(project)
     git(project, "update-ref", "refs/remotes/origin/main", "HEAD")
-    context["github.base_ref"] = "main"
+    context |= {"github.base_ref": "main", "steps.python.outputs.python-path": sys.executable}
     project.write("slow.py", added)
     action = yaml.safe_load((ROOT / "action.yml").read_text())
 
@@ -83,7 +83,7 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
         "GITHUB_OUTPUT": str(temporary / "output"),
         "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
     }
-    install, scan = action["runs"]["steps"]
+    _, install, scan, verify = action["runs"]["steps"]
 
     def step(definition):
         variables = {name: expand(value) for name, value in definition.get("env", {}).items()}
@@ -101,6 +101,14 @@ def test_the_actions_steps_annotate_a_pull_request(project, tmp_path_factory):
     outputs = dict(line.split("=", 1) for line in (temporary / "output").read_text().splitlines())
     assert outputs["findings"] == "1"
     assert json.loads(Path(outputs["sarif"]).read_text())["version"] == "2.1.0"
+
+    commit_all(project)
+    context["inputs.since"] = "HEAD"
+    project.write("slow.py", added.replace("return unique", "return '##[error]'"))
+    done = step(verify)
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (1, "different")
+    assert "##[" not in done.stdout
+    assert "verdict=different" in (temporary / "output").read_text()
 
 
 def test_pre_commit_runs_the_hook(project, tmp_path_factory):
