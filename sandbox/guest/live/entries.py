@@ -24,6 +24,7 @@ _MACHINERY = frozenset(
         *("annotate_func", "reduce", "reduce_ex", "getstate", "setstate", "prepare"),
     )
 )
+TABLES, _SMALL_TABLE = (dict, list, set, frozenset, tuple), 12
 _CACHED = type(functools.lru_cache(len))
 
 
@@ -67,6 +68,7 @@ class Entries:
         self.originals: dict[int, Any] = {}  # by the id of the wrapper
         self.modules: set[str] = set()  # the project's own
         self.files: dict[str, ModuleType] = {}  # the same, by path
+        self.constants: dict[int, Any] = {}  # the large tables of modules and classes, by id
         self.at_import: set[int] = set()  # the marks that imports passed
 
     def install(self) -> None:
@@ -86,7 +88,7 @@ class Entries:
                 return self._wrap_module(module, loader.path)
 
         SourceFileLoader.exec_module = load_and_wrap  # type: ignore[method-assign,assignment]
-        sys.addaudithook(self._notice_script)
+        sys.settrace(self._notice_script)
         # Each wrapper is a frame.
         sys.setrecursionlimit(2 * sys.getrecursionlimit())
 
@@ -115,27 +117,24 @@ class Entries:
         file = os.path.abspath(file)
         return file[len(self._prefix) :] if file.startswith(self._prefix) else ""
 
-    def _notice_script(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _notice_script(self, frame: FrameType, event: str, _: object) -> Any:
         """A script is not imported. It is followed line by line, up to its last definition."""
-        if event != "exec" or "__main__" in self.modules:
-            return
-        code, main = arguments[0], sys.modules["__main__"]
-        file = getattr(getattr(main, "__spec__", None), "origin", vars(main).get("__file__"))
-        if getattr(code, "co_filename", "") != file or not self.owns(file):
-            return
-        self.modules.add("__main__")
+        code, main = frame.f_code, sys.modules["__main__"]
+        if frame.f_globals is not vars(main):
+            return None
         definitions = list(filter(_is_definition, code.co_consts))
 
-        def follow(frame: FrameType, event: str, _: object) -> Any:
-            if frame.f_code is not code:
-                return None
-            self._wrap_module(main, file)
+        def follow(*_: object) -> Any:
+            self._wrap_module(main, code.co_filename)
             if definitions[-1].co_name in vars(main):
                 sys.settrace(None)
             return follow
 
-        if definitions:
-            sys.settrace(follow)
+        if not (definitions and self.owns(code.co_filename)):
+            sys.settrace(None)
+            return None
+        sys.settrace(lambda *_: None)
+        return follow
 
     def _wrap_client(self, module: ModuleType) -> None:
         name, methods = CLIENTS[module.__name__]
@@ -149,6 +148,7 @@ class Entries:
         self.modules.add(module.__name__)
         self.files[self._path(file)] = module
         path = self._path(file) + "::"
+        self._note_constants(module)
         for name, value in list(vars(module).items()):
             kind = type(value)
             is_function = kind is FunctionType or kind is _CACHED
@@ -159,10 +159,16 @@ class Entries:
             else:
                 self._wrap_class(value, path)
 
+    def _note_constants(self, owner: object) -> None:
+        for value in vars(owner).values():
+            if type(value) in TABLES and len(value) > _SMALL_TABLE:
+                self.constants[id(value)] = value
+
     def _wrap_class(self, owner: type, path: str) -> None:
         if id(owner) in self._classes or issubclass(owner, type):
             return
         self._classes.add(id(owner))
+        self._note_constants(owner)
         for name, member in list(vars(owner).items()):
             kind, where = type(member), (name, owner, f"{path}{owner.__qualname__}.{name}")
             wrapped = member

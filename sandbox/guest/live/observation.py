@@ -18,7 +18,7 @@ from .entries import Entries
 from .views import View
 
 # Nodes. Arguments such as a parser or a request lead far, and what a call changes lies near.
-_ARGUMENT_ROOM, _RESULT_ROOM = 1500, 100_000
+_ARGUMENT_ROOM, _RESULT_ROOM = 1000, 50_000
 MOST_ITEMS = 20_000
 _LARGEST_OUTCOME = 8 << 20
 _SHOWN_ITEMS = 5
@@ -33,6 +33,7 @@ class Observation:
         self._entries = entries
         self._private = private
         self._arguments = arguments
+        self._given = [*arguments[0], *arguments[1].values()]
         self._view = View(entries, private)
         self._before = ""
         self._status, self._error = "returned", ""
@@ -65,10 +66,12 @@ class Observation:
         """With `effects` this is a fork, where properties may be read."""
         changed = self._before != self.digest(self._arguments)
         view, result = self._view, self._aspects.get("result")
-        shown = [*self._arguments[0], *self._arguments[1].values(), result]
+        shown = [*self._given, result]
         shown += result[:_SHOWN_ITEMS] if isinstance(result, (list, tuple)) else ()
         ids = set(map(id, shown)) if effects is not None else set()
-        roots = {"arguments": view.look(self._arguments, _ARGUMENT_ROOM, ids, own=True)}
+        roots = {
+            "arguments": view.look_at_arguments(self._arguments, self._given, _ARGUMENT_ROOM, ids)
+        }
         for name, value in {**self._aspects, **(effects or {})}.items():
             roots[name] = view.look(value, _RESULT_ROOM, ids)
         if self._items is not None:
@@ -81,7 +84,7 @@ class Observation:
 
     def digest(self, value: Any) -> str:
         view = View(self._entries, self._private)
-        view.look(value, _ARGUMENT_ROOM, own=True)
+        view.look_at_arguments(value, [value, *self._given], _ARGUMENT_ROOM)
         return hashlib.sha1(_placeless(codec.encode(view.nodes))).hexdigest()[:16]
 
 

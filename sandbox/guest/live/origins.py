@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import datetime
 import enum
 import io
 import os
@@ -182,9 +181,6 @@ class Origins(Recipes):
             places = ", ".join(f"{name}={HOLE}" for name in names)
             parts = [self.of(getattr(value, name, None)) for name in names]
             return ["form", f"{self._name(kind)}({places})", parts]
-        if kind is datetime.date or (kind is datetime.datetime and not value.tzinfo):
-            numbers = list(value.timetuple()[: 3 if kind is datetime.date else 6])
-            return ["form", f"{self._name(kind)}({', '.join([HOLE] * len(numbers))})", numbers]
         return super().of(value)
 
     def _report_defaults(self, entry: Entry, head: str, implicit: int) -> None:

@@ -35,7 +35,7 @@ def start(order: WatchCalls) -> None:
     watcher.entries.install()
     runners.install(order, watcher.turn_to)
     sys.addaudithook(watcher.audit)
-    spool.at_end(watcher.end_test)
+    atexit.register(watcher.end_test)
     vars(builtins)["__batches__"] = functools.partial(watcher.fork_at, NO_SITE, None)
     random.seed(order.chance)
 

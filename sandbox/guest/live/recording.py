@@ -26,6 +26,12 @@ _LOOKING_SHARE, _LOOKING_SECONDS = 0.6, 3.0
 _GUEST = __name__.partition(".")[0]
 
 
+def _is_flat(item: Any) -> bool:
+    """Whether looking at it runs none of the project's code. Most items are such."""
+    parts = item if type(item) is tuple else (item,)
+    return all(isinstance(part, (str, int, float)) for part in parts)
+
+
 class Place(NamedTuple):
     site: str
     test: str
@@ -128,7 +134,7 @@ class Recording:
         self._recorder.makers[id(closure.__wrapped__)] = self._passed
 
     def yielded(self, item: Any) -> None:
-        if self._yields and type(item) is str:
+        if self._yields and _is_flat(item):
             self._observation.yielded(item)
         elif self._yields:
             self._look(self._observation.yielded, item)

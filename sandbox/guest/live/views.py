@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from types import FunctionType
 from typing import Any
 
 from ..protocol.live import CUT
 from ..values.anatomy import dissect, is_plain, type_name
 from ..values.snapshot import Snapshot
 from . import clients
-from .entries import Entries
+from .entries import TABLES, Entries
 
 # Their objects are the command's surroundings, and lead to all else in the process.
 _SURROUNDINGS = frozenset(
@@ -19,6 +20,7 @@ _SURROUNDINGS = frozenset(
     | {"socket", "_io", "sqlite3", "tempfile", "random", "_thread"}
 )
 _STREAMS = ("StringIO", "BytesIO")
+_FROZEN, _SCALARS = (tuple, str, frozenset), (bool, int, float, str, type(None))
 _RANKING_ROOM, _RANKING_DEPTH = 30, 2
 
 _answer_attributes = functools.cache(clients.answer_attributes)
@@ -31,29 +33,51 @@ class View(Snapshot):
         super().__init__(set_depth=set_depth)
         self._entries = entries
         self._private = private
-        self._room = 0
+        self._room, self._has_cut = 0, False
         self._shown: Collection[int] = ()
         self._libraries = True
+        self._given: Collection[int] = ()
 
-    def look(self, value: Any, room: int, shown: Collection[int] = (), own: bool = False) -> Any:
-        """Up to `room` more nodes. Of the objects `shown`, also what their properties give.
-        With `own`, without the private attributes of libraries, where those keep their caches."""
-        self._room, self._shown, self._libraries = len(self.nodes) + room, shown, not own
+    def look(self, value: Any, room: int, shown: Collection[int] = ()) -> Any:
+        """Up to `room` more nodes. Of the objects `shown`, also what their properties give."""
+        self._room, self._shown = len(self.nodes) + room, shown
         reference = self.add(value)
-        if len(self.nodes) > self._room:
+        if self._has_cut:
+            self._has_cut = False
             self.forget()
         return reference
 
+    def look_at_arguments(
+        self, value: Any, given: Iterable[Any], room: int, shown: Collection[int] = ()
+    ) -> Any:
+        """Without what libraries keep private, such as their caches, and without the tables of
+        modules and classes, but for those that were themselves `given`."""
+        self._libraries, self._given = False, set(map(id, given))
+        reference = self.look(value, room, shown)
+        self._libraries = True
+        return reference
+
     def _node(self, value: Any) -> list[Any]:
-        if len(self.nodes) >= self._room:
+        is_table = (
+            not self._libraries and type(value) in TABLES and id(value) in self._entries.constants
+        )
+        if len(self.nodes) >= self._room or (is_table and id(value) not in self._given):
+            self._has_cut = True
             return ["leaf", CUT, 0, [CUT], {}]
-        value = self._entries.originals.get(id(value), value)
+        if type(value) is FunctionType:
+            value = self._entries.originals.get(id(value), value)
         kind: type = type(value)
         if _is_surrounding(kind) and kind.__module__ not in self._entries.modules:
             return ["leaf", type_name(kind), 0, [f"<{kind.__name__}>"], {}]
         if names := _answer_attributes(kind):
             answer = clients.answer(value, names)
             return ["object", type_name(kind), 0, [], {k: self._refer(answer[k]) for k in answer}]
+        if issubclass(kind, _FROZEN) and kind.__dictoffset__:
+            # Such as the kinds of tokens, whose attributes lead to all the others.
+            parts = dissect(value)
+            plain = {k: v for k, v in sorted(parts.attributes.items()) if type(v) in _SCALARS}
+            plain = {k: self._refer(v) for k, v in plain.items() if k not in self._private}
+            return [parts.kind, parts.name, 0, self._refer_all(parts.items), plain]
         if not is_plain(kind) or (parts := dissect(value)).kind != "object":
             return super()._node(value)
         attributes = self._visible(kind, parts.attributes)
@@ -119,7 +143,7 @@ def _library_names(kind: type, entries: Entries) -> Collection[str]:
     own = [base for base in kind.__mro__ if base.__module__ in entries.modules]
     members = [getattr(m, "fget", m) for base in own for m in vars(base).values()]
     functions = [entries.originals.get(id(member), member) for member in members]
-    codes = [function.__code__ for function in functions if type(function) is type(dissect)]
+    codes = [function.__code__ for function in functions if type(function) is FunctionType]
     return _Unmentioned(name for code in codes for name in code.co_names)
 
 
