@@ -102,7 +102,7 @@ def _static(folder: Path) -> list[dict[str, Any]]:
     installed = Path(sysconfig.get_path("purelib"))
     packages = sorted(each for each in installed.iterdir() if (each / "__init__.py").exists())
     sample, lines = [], 0
-    files = python_files(packages)
+    files = python_files(packages, Path.cwd())
     for file in Random(0).sample(files, len(files)):
         if lines < _LINES and (count := file.read_bytes().count(b"\n")) < _LINES // 20:
             sample.append(file)

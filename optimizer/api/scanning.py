@@ -168,7 +168,7 @@ class Scanner:
         from optimizer.scan.selection import in_shard, not_excluded, require_python
         from optimizer.source.project.files import python_files
 
-        files = python_files(paths, self._options.exclude)
+        files = python_files(paths, Path.cwd(), self._options.exclude)
         require_python(paths, files)
         if not self._options.exclude:
             files = not_excluded(files, self._take(table, "exclude"), project.root)

@@ -174,7 +174,7 @@ def test_installed_and_built_code_is_no_target_however_it_is_named(write, file):
     for spec in (f"{file}::f", f"{path}:1", "link.py::f"):
         with pytest.raises(BadInput, match="not the project's own source"):
             find_target(spec)
-    assert python_files(["."]) == []
+    assert python_files(["."], Path.cwd()) == []
 
 
 def test_the_standard_library_is_no_target():

@@ -14,17 +14,16 @@ from optimizer.source.project.ownership import is_foreign
 _Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 
-def python_files(paths: Iterable[str | Path], exclude: Sequence[str] = ()) -> list[Path]:
+def python_files(paths: Iterable[str | Path], cwd: Path, exclude: Sequence[str] = ()) -> list[Path]:
     """Absolute paths. A file that is named outright is subject to `exclude` alone.
 
-    `exclude` holds patterns in the syntax of .gitignore, relative to the working directory or,
+    `exclude` holds patterns in the syntax of .gitignore, relative to `cwd` or,
     for a path outside it, to that path.
     """
     excluded = exclusions(exclude, "--exclude")
-    cwd = Path.cwd()
     found: list[Path] = []
     for given in paths:
-        path = Path(os.path.abspath(given))
+        path = Path(os.path.normpath(cwd / given))
         if not path.exists():
             raise BadInput(f"{given} does not exist.")
         folder = path if path.is_dir() else path.parent

@@ -82,7 +82,7 @@ def test_files_are_listed_as_git_sees_them(write, git):
         write(f"{name}.py")
 
     def listed(*paths):
-        return [path.stem for path in python_files(paths, ["vendor"])]
+        return [path.stem for path in python_files(paths, Path.cwd(), ["vendor"])]
 
     assert listed(".", "a.py") == ["a", "keep_gen"]
     assert listed("pkg") == ["keep_gen"]
