@@ -41,6 +41,8 @@ def test_a_function_changes_with_what_it_uses(project, file, old, new, changed):
         project.write(name, text)
     commit_all(project)
     project.write(file, FILES[file].replace(old, new))
-    branch = select_changed(python_files([project.root]), project_of(project.root), "main")
+    branch = select_changed(
+        python_files([project.root], project.root), project_of(project.root), "main"
+    )
     assert {task.target.qualname for task in branch.selection.tasks} == changed
     assert all(task.comparable for task in branch.selection.tasks)
