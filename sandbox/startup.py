@@ -62,11 +62,11 @@ class Startup:
         with _reporting_os_errors():
             return _greeted(self.engine, is_closed)[0]
 
-    def refresh(self) -> bool:
-        """Bring the snapshot up to date, while no job runs. Whether anything had changed."""
+    def refresh(self) -> set[Path]:
+        """Bring the snapshot up to date, while no job runs. Gives what had changed."""
         with _reporting_os_errors():
-            changed = bool(self._stage and self._stage.refresh())
-        self.revision += changed
+            changed = self._stage.refresh() if self._stage else set()
+        self.revision += bool(changed)
         return changed
 
     def _choose_engine(self, is_closed: Callable[[], bool]) -> Wire:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from optimizer.api.settings import DEFAULTS, Settings, workload_of
-from optimizer.api.workspace import sandbox_errors, sandbox_options
+from optimizer.api.workspace import Workspace, sandbox_errors, sandbox_options, workspace_for
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
@@ -19,19 +19,21 @@ _LEAST_SHARE = 0.05
 _MOST_FUNCTIONS = 3
 
 
-def profile(settings: Settings = DEFAULTS) -> "CommandProfile":
+def profile(
+    settings: Settings = DEFAULTS, *, workspace: Workspace | None = None
+) -> "CommandProfile":
     """Where the workload's time goes, in the working directory's project."""
-    if not (command := _workload(settings)):
+    if not (command := _workload(settings, workspace.folder if workspace else Path.cwd())):
         raise BadInput("Name the command to profile.", "Such as --workload 'python app.py'.")
-    with sandbox_errors(), Pool(command.project.root, sandbox_options(settings), 1) as pool:
+    with workspace_for(command.project.root, settings, workspace) as space:
         from optimizer.timing.profile import profile_command
 
-        return profile_command(pool, command)
+        return profile_command(space.pool, command)
 
 
 def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
     """Profile the workload in the working directory's project. The hottest comes first."""
-    if not (command := _workload(settings)):
+    if not (command := _workload(settings, Path.cwd())):
         raise BadInput(
             "Name a function to optimize, such as module.py::func.",
             "Or have one found, with --workload 'python app.py'. See `optimize --help`.",
@@ -50,7 +52,7 @@ def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
     )
 
 
-def _workload(settings: Settings) -> Command | None:
-    project = project_of(Path.cwd())
-    text = workload_of(settings, project.root)
-    return Command(project, text, Path.cwd(), settings.setup or "") if text else None
+def _workload(settings: Settings, folder: Path) -> Command | None:
+    project = project_of(folder)
+    text = workload_of(settings, project.root, folder)
+    return Command(project, text, folder, settings.setup or "") if text else None

@@ -13,7 +13,7 @@ from optimizer.events import Candidate, Checked, Ended, Listener, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.record.encoding import relative
 from optimizer.refine.types import Baselined, StageChanged
-from optimizer.source.target import find_target
+from optimizer.source.target import decode, find_target
 from optimizer.source.types import BrokenRule, Patch, Target
 from optimizer.timing.figures import Speedup
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def verify(
     target: str,
-    candidates: Sequence[str | Path],
+    candidates: Sequence[str | Path | bytes],
     settings: Settings = DEFAULTS,
     *,
     timing: bool = True,
@@ -32,7 +32,8 @@ def verify(
     on_event: Listener | None = None,
     workspace: Workspace | None = None,
 ) -> Verification:
-    """Judge each candidate file against the target. `buffer` stands in for the target's file.
+    """Judge each candidate against the target: a file, or as bytes the code itself. `buffer`
+    stands in for the target's file.
 
     The best is the fastest `faster` candidate or, without timing, the first that is `same`.
     """
@@ -66,10 +67,11 @@ class _Candidates:
         self._target, self._run, self._judge = target, run, judge
         self._leader: tuple[int, Patch, Assessment] | None = None
 
-    def check(self, path: Path, timing: bool) -> None:
+    def check(self, given: Path | bytes, timing: bool) -> None:
         index = len(self.candidates)
+        path = given if isinstance(given, Path) else self._run.record.candidate_path(index + 1)
         self._run.emit(StageChanged("judge", index + 1))
-        code, patch = _patch_from(path, self._target)
+        code, patch = _patch_from(given, self._target)
         if isinstance(patch, BrokenRule):
             assessment = Assessment(Verdict.INVALID, patch.reason)
         else:
@@ -100,11 +102,11 @@ class _Candidates:
         return self._leader is None or _rank(assessment) > _rank(self._leader[2])
 
 
-def _patch_from(path: Path, target: Target) -> tuple[str, Patch | BrokenRule]:
+def _patch_from(given: Path | bytes, target: Target) -> tuple[str, Patch | BrokenRule]:
     from optimizer.source.change.patch import make_patch, read_candidate
 
     try:
-        code = read_candidate(path)
+        code = read_candidate(given) if isinstance(given, Path) else decode(given, "The code")
     except BadInput as error:
         # One file that does not load must not cost the others their verdicts.
         return "", BrokenRule(f"{error.message} {error.hint}".strip())
@@ -130,12 +132,11 @@ def _without_samples(candidate: Candidate) -> Candidate:
     )
 
 
-def _existing(candidates: Sequence[str | Path]) -> list[Path]:
+def _existing(candidates: Sequence[str | Path | bytes]) -> list[Path | bytes]:
     hint = "A candidate is a file that defines the rewritten function under the same name."
     if not candidates:
         raise BadInput("There is no candidate to judge.", hint)
-    paths = [Path(candidate) for candidate in candidates]
-    for path in paths:
+    for path in (Path(each) for each in candidates if not isinstance(each, bytes)):
         if not path.exists() or path.is_dir():
             raise BadInput(f"There is no candidate file {path}.", hint)
-    return [relative(path) for path in paths]
+    return [each if isinstance(each, bytes) else relative(Path(each)) for each in candidates]

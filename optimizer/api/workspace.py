@@ -12,6 +12,8 @@ from optimizer.api.settings import DEFAULTS, Settings
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.pool import Pool
 from optimizer.judge.scope import Scope
+from optimizer.source.project.packages import used_packages
+from optimizer.source.project.roots import imports_by_file
 from sandbox import BadInterpreter, Options, SandboxError
 
 if TYPE_CHECKING:
@@ -26,13 +28,22 @@ class Workspace:
     sandboxes and for each baseline. It serves one job at a time."""
 
     def __init__(
-        self, root: Path, settings: Settings = DEFAULTS, folder: Path | None = None
+        self,
+        root: Path,
+        settings: Settings = DEFAULTS,
+        folder: Path | None = None,
+        *,
+        confined: bool = False,
     ) -> None:
         """Of the `settings`, those of the sandbox hold for good. Commands run in `folder`, which is
-        by default the working directory. The sandboxes start in the background."""
+        by default the working directory. The sandboxes start in the background. If `confined`, a
+        job is refused where its project reaches outside `root`."""
         self.root, self.folder = root.resolve(), (folder or Path.cwd()).resolve()
         self.copied_at = time.time_ns()
         self.pool = Pool(self.root, sandbox_options(settings))
+        self._confined = confined
+        # A repository may hold several projects. The last that was asked for stays warm too.
+        self._other: Workspace | None = None
         self._judges: dict[Scope, Judge] = {}
         self._on_step: Callable[[str], None] = lambda step: None
 
@@ -60,18 +71,44 @@ class Workspace:
         """Take in the edits since the last job, and go on after `cancel`."""
         self.pool.resume()
         self.copied_at = time.time_ns()
-        if self.pool.refresh():
-            self._forget()
+        if edited := self.pool.refresh():
+            imports_by_file.cache_clear()
+            used_packages.cache_clear()
+        for scope in list(self._judges):
+            # Its original is its own bytes over the tree, so edits beneath those leave it as it is.
+            beneath = {self.root / path for path in scope.base.files if path != "pyproject.toml"}
+            if not edited <= beneath:
+                self._judges.pop(scope).close()
+
+    def for_project(self, root: Path, settings: Settings) -> "Workspace":
+        """This one, or one for another project, in which commands run in the same folder."""
+        if root == self.root:
+            return self
+        if self._confined and not root.is_relative_to(self.root):
+            raise BadInput(
+                f"This needs all of {root}, and only {self.root} may be read.",
+                f"Start in {root}, or set aside the changes outside.",
+            )
+        wanted = root, sandbox_options(settings)
+        if self._other and (self._other.root, self._other.pool.options) != wanted:
+            self._other.close()
+            self._other = None
+        self._other = self._other or Workspace(root, settings, self.folder)
+        return self._other
 
     def cancel(self) -> None:
         """From any thread. The job under way raises `sandbox.Cancelled`."""
         self.pool.cancel()
+        if other := self._other:
+            other.cancel()
 
     def close(self) -> None:
-        self._forget()
+        self.forget()
         self.pool.close()
+        if self._other:
+            self._other.close()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         while self._judges:
             self._judges.popitem()[1].close()
 
@@ -80,12 +117,18 @@ class Workspace:
 def workspace_for(root: Path, settings: Settings, given: Workspace | None) -> Iterator[Workspace]:
     """The given one, brought up to date, or else one for this job alone."""
     with sandbox_errors():
-        if given and given.root == root:
-            given.refresh()
-            yield given
-        else:
-            with Workspace(root, settings, given.folder if given else None) as fresh:
+        if given is None:
+            with Workspace(root, settings) as fresh:
                 yield fresh
+            return
+        space = given.for_project(root, settings)
+        space.refresh()
+        try:
+            yield space
+        except BaseException:
+            # A baseline may be half made.
+            space.forget()
+            raise
 
 
 def sandbox_options(settings: Settings) -> Options:

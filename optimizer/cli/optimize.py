@@ -9,11 +9,19 @@ from click.shell_completion import CompletionItem
 from optimizer.cli import options
 from optimizer.cli.apply import apply
 from optimizer.cli.doctor import doctor
+from optimizer.cli.mcp import mcp
 from optimizer.cli.profile import profile
 from optimizer.cli.scan import scan
 from optimizer.cli.verify import verify
 
-COMMANDS = {"verify": verify, "scan": scan, "profile": profile, "apply": apply, "doctor": doctor}
+COMMANDS = {
+    "verify": verify,
+    "scan": scan,
+    "profile": profile,
+    "apply": apply,
+    "doctor": doctor,
+    "mcp": mcp,
+}
 
 EPILOG = """\b
 Examples:

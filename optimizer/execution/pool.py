@@ -98,10 +98,10 @@ class Pool:
             threads.shutdown(wait=False, cancel_futures=True)
             abandoned.set()
 
-    def refresh(self) -> bool:
-        """Take in the edits since the snapshot, at the same paths. Whether there were any.
+    def refresh(self) -> set[Path]:
+        """Take in the edits since the snapshot, at the same paths. Gives what had changed.
 
-        If so, each version is imported again before its next job.
+        After any, each version is imported again before its next job.
         """
         with self.quiet():
             return self._startup.refresh()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -34,7 +35,8 @@ class LocalWorkers:
 
     def submit(self, work: Callable[[T, Pool], R], task: T) -> Future[R]:
         self._pool = self._pool or Pool(self._root, self._options, self.size)
-        return self._executor.submit(work, task, self._pool)
+        # With the context goes what may cancel the caller's work.
+        return self._executor.submit(copy_context().run, work, task, self._pool)
 
     def close(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)

@@ -24,14 +24,16 @@ class Snapshot:
         unreadable = note("file(s) could not be read for the sandbox", sorted(self._unreadable))
         return [*self._listing.notes, *unreadable]
 
-    def update(self) -> bool:
-        """Make the copy match, in place. Whether that changed more than Python's caches."""
+    def update(self) -> set[Path]:
+        """Make the copy match, in place. Gives the originals that changed, but Python's caches."""
         old, new = self._listing, list_project(self._root, self._skipped)
         self._remove(old, new)
         self._add(old, new)
         self._listing = new
         folders = [name for name in old.folders ^ new.folders if "__pycache__" not in name]
-        return bool(folders) or (old.files, old.links) != (new.files, new.links)
+        files = [file.name for file in old.files ^ new.files]
+        links = [name for name, _ in old.links ^ new.links]
+        return {self._root / name for name in (*folders, *files, *links)}
 
     def _remove(self, old: Listing, new: Listing) -> None:
         files = (old.files | old.bytecode) - new.files - new.bytecode

@@ -75,12 +75,12 @@ class Stage:
     def notes(self) -> list[str]:
         return [note for each in self._snapshots for note in each.notes]
 
-    def refresh(self) -> bool:
-        """Whether a file had changed, or a package had been installed or removed."""
-        edited = [each.update() for each in self._snapshots]
+    def refresh(self) -> set[Path]:
+        """The files that had changed, and the folders in which packages had come or gone."""
+        edited = {path for each in self._snapshots for path in each.update()}
         before = self._installed
         self._installed = {folder: folder.stat().st_mtime_ns for folder in before}
-        return any(edited) or self._installed != before
+        return edited | {folder for folder in before if before[folder] != self._installed[folder]}
 
     def new_scratch(self) -> Path:
         """For one guest that runs on the host's own file system."""

@@ -137,6 +137,19 @@ def open_progress(console: Console) -> PlainProgress | LiveProgress:
     return LiveProgress(console) if console.is_interactive else PlainProgress(console)
 
 
+def activity(event: Event) -> str:
+    """One line on what is being done, for a client's own display. Empty if the event has none."""
+    match event:
+        case StageChanged():
+            return _stage(event)
+        case Judging(step):
+            return one_line(_STEPS.get(step, step))
+        case Progress():
+            return one_line(_amount(event))
+    line = _row(event) or _lasting(event)
+    return one_line(line.plain) if line else ""
+
+
 def _stage(event: StageChanged) -> str:
     return f"[{event.round}] {_STAGES[event.stage]}" if event.round else _STAGES[event.stage]
 

@@ -1,0 +1,1 @@
+"""Servers for coding agents and for editors, as callers of one warm workspace."""

@@ -1,0 +1,178 @@
+"""A server's jobs. They run one at a time, so that none spoils another's timing."""
+
+import asyncio
+import contextvars
+import math
+import os
+import re
+import sys
+import threading
+import time
+import traceback
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Generic, NoReturn, TypeVar
+
+from optimizer import api
+from optimizer.api import BadInput, OptimizeError, Settings, Unavailable, Workspace
+from optimizer.events import INTERRUPTED, Event, Review, Started, Verification
+from optimizer.privacy.mask import Mask
+from optimizer.refine.types import Baselined
+from optimizer.report.terminal.progress import activity
+from optimizer.source.project.roots import project_of
+from sandbox import Cancelled
+from sandbox.scheduling import Cancellation
+
+T = TypeVar("T")
+
+# How long a server that is ending waits for the job that it has cancelled.
+_LAST_JOB_SECONDS = 1.0
+_POLL_SECONDS = 0.05
+
+
+class Job(Generic[T]):
+    """Its future raises only OptimizeError or Cancelled."""
+
+    def __init__(self) -> None:
+        self.future: Future[T] = Future()
+        self.cancellation = Cancellation()
+        self.activity = "waiting for an earlier job"
+        self.mask = Mask()
+        self.mask.learn("\n".join(sys.argv))
+
+    def on_event(self, event: Event) -> None:
+        self.cancellation.check()
+        if isinstance(event, Started):
+            self.mask.read_near(event.path)
+            self.mask.recorded = bool(event.criteria.tests or event.criteria.workload)
+        self.mask.recorded |= isinstance(event, Baselined) and event.baseline.is_recorded
+        self.activity = self.mask.text(activity(event)) or self.activity
+
+    async def activities(self, deadline: float = math.inf) -> AsyncIterator[str]:
+        """What it does, at each change, until it ends or the monotonic `deadline` comes."""
+        last = ""
+        while not self.future.done() and time.monotonic() < deadline:
+            if self.activity != last:
+                last = self.activity
+                yield last
+            await asyncio.sleep(_POLL_SECONDS)
+
+    @contextmanager
+    def cancelled_with_caller(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.cancellation.set()
+            raise
+
+
+class Jobs:
+    """For the project of the working directory. No sandbox starts before the first job."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.root = project_of(Path.cwd()).root
+        self._workspace: Workspace | None = None
+        self._thread = ThreadPoolExecutor(1, "job")
+        self._open: set[Job[Any]] = set()
+
+    @property
+    def workspace(self) -> Workspace:
+        """For the job under way."""
+        self._workspace = self._workspace or Workspace(self.root, self.settings, confined=True)
+        return self._workspace
+
+    def inside(self, path: str) -> str:
+        """Raises BadInput unless the path, with its links followed, is the project's."""
+        if "\0" in path or not Path(os.path.realpath(path)).is_relative_to(self.root):
+            raise BadInput(f"{path} is outside {self.root}, and this server reads nothing else.")
+        return path
+
+    def submit(self, work: Callable[[Job[T]], T]) -> Job[T]:
+        job = Job[T]()
+        self._open.add(job)
+        job.future = self._thread.submit(contextvars.Context().run, self._run, work, job)
+        return job
+
+    def review(self, job: Job[Any], ref: str, settings: Settings, *, timing: bool) -> Review:
+        review = api.verify_since(
+            ref, settings, timing=timing, on_event=job.on_event, workspace=self.workspace
+        )
+        job.mask.recorded = bool(review.criteria.tests or review.criteria.workload)
+        for path in {each.target.partition("::")[0] for each in review.entry_points}:
+            job.mask.read_near(Path(path))
+        return review
+
+    def verification(
+        self, job: Job[Any], target: str, code: str, settings: Settings, *, timing: bool
+    ) -> Verification:
+        self.inside(file_of(target))
+        return api.verify(
+            target,
+            [code.encode(errors="replace")],
+            settings,
+            timing=timing,
+            on_event=job.on_event,
+            workspace=self.workspace,
+        )
+
+    def serve(self, protocol: Callable[[], None]) -> NoReturn:
+        """Until the client hangs up or a signal comes. Then the process ends."""
+        # A read of standard input cannot be interrupted, so the main thread must not be in one.
+        listening = threading.Thread(target=protocol, name="protocol", daemon=True)
+        code = 0
+        try:
+            listening.start()
+            listening.join()
+        except KeyboardInterrupt:
+            code = INTERRUPTED.exit_code
+        unfinished = list(self._open)
+        for job in unfinished:
+            job.cancellation.set()
+        wait([job.future for job in unfinished], _LAST_JOB_SECONDS)
+        self._close_workspace()
+        # An ordinary exit would wait for that read, and for a model's reply.
+        os._exit(code)
+
+    def _run(self, work: Callable[[Job[T]], T], job: Job[T]) -> T:
+        try:
+            job.cancellation.cover()
+            job.cancellation.check()
+            job.activity = "starting"
+            if Path.home().resolve().is_relative_to(self.root):
+                raise BadInput(
+                    f"The server was started in {self.root}, which is no project.",
+                    "Give the project's folder as an argument in the client's set-up.",
+                )
+            # Errors and changes come from anywhere in the project.
+            job.mask.read_near(self.root / "__init__.py")
+            return work(job)
+        except Unavailable:
+            # A sandbox that has failed to start is never tried again, and the cause may be mended.
+            self._close_workspace()
+            raise
+        except (OptimizeError, Cancelled):
+            raise
+        except Exception as error:
+            traceback.print_exc()
+            raise Unavailable(
+                f"optimize failed: {error!r}.", "The server's log says where."
+            ) from error
+        finally:
+            self._open.discard(job)
+
+    def _close_workspace(self) -> None:
+        workspace, self._workspace = self._workspace, None
+        if workspace:
+            workspace.close()
+
+
+def file_of(target: str) -> str:
+    path, separator, _ = target.partition("::")
+    return path if separator else re.sub(r"(:\d+){1,2}$", "", target)
+
+
+def failure_text(error: OptimizeError, mask: Mask) -> str:
+    return mask.shareable(f"{error.message} {error.hint}".strip())
