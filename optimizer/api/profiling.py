@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optimizer.api.settings import DEFAULTS, Settings, workload_of
+from optimizer.api.settings import DEFAULTS, Settings, resolve
 from optimizer.api.workspace import Workspace, sandbox_errors, sandbox_options, workspace_for
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.commands import Command
@@ -54,5 +54,5 @@ def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
 
 def _workload(settings: Settings, folder: Path) -> Command | None:
     project = project_of(folder)
-    text = workload_of(settings, project.root, folder)
-    return Command(project, text, folder, settings.setup or "") if text else None
+    taken = resolve(settings, project.root, folder).criteria
+    return Command(project, taken.workload, folder, taken.setup) if taken.workload else None
