@@ -113,6 +113,13 @@ def test_an_edit_during_a_scan_leaves_nothing_stale_in_the_cache(project, monkey
     assert project.run("scan", "slow.py").code == 1
 
 
+def test_a_lazy_global_that_is_not_set_up_is_no_obstacle(project):
+    lazy = "class Lazy:\n    __class__ = property(lambda self: 1 / 0)\nsettings = Lazy()\n"
+    code = ORIGINAL.replace(": list[int]", "").replace("in items", "in items.copy()")
+    project.write("slow.py", lazy + code)
+    assert project.run("scan", "slow.py").code == 1
+
+
 def test_code_that_is_nested_too_deeply_is_skipped(project):
     project.write("slow.py", "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 2500)
     assert "nested too deeply" in project.run("scan").stdout

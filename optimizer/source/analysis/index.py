@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
 
-from optimizer.source.analysis.names import Function, Import, declared_global, root_name
+from optimizer.source.analysis.names import Function, Import, declared_global
 from optimizer.source.analysis.resolution import Resolver, is_special
-from optimizer.source.analysis.syntax import changed_objects, is_companion
+from optimizer.source.analysis.syntax import is_companion
 from optimizer.source.analysis.units import CALL, SELF, SUPER, Unit
 from optimizer.source.project.files import walk
 from optimizer.source.project.ownership import is_own_source, is_test
@@ -165,8 +165,7 @@ class Index:
         """Whether the method changes its object, itself or through the object's other methods."""
         methods = [unit]
         for method in methods:
-            changed = map(root_name, changed_objects(ast.walk(method.node)))
-            if any(root and root.id == method.receiver for root in changed):
+            if method.receiver in method.writes:
                 return True
             chains = method.references.chains
             own = {c[1] for c in chains if c[0] in (SELF, SUPER) and c[1:]} - {CALL}

@@ -24,7 +24,8 @@ def classes_with(subject: Subject, attributes: list[str]) -> list[type]:
         if subject.owns(getattr(module, "__dict__", {}).get("__file__") or "")
     ]
     ours = {module.__name__ for module in modules}
-    kinds = [v for module in modules for v in vars(module).values() if isinstance(v, type)]
+    # Not `isinstance`, which asks a lazy object for its class and so sets it up.
+    kinds = [v for module in modules for v in vars(module).values() if issubclass(type(v), type)]
     fitting = [
         kind
         for kind in dict.fromkeys(kinds)

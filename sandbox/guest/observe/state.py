@@ -21,10 +21,11 @@ _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType,
 
 
 def _is_data(name: str, value: Any) -> bool:
+    # Not `isinstance`, which asks a lazy object for its class and so sets it up.
     kind = type(value)
     return not (
         name.startswith(("__", "_abc_"))
-        or isinstance(value, _DEFINITIONS)
+        or issubclass(kind, _DEFINITIONS)
         or hasattr(kind, "__get__")
         or kind.__module__ in ("typing", "__future__", "logging")
     )
@@ -39,11 +40,11 @@ def _variables(module: types.ModuleType, subject: Subject) -> dict[str, Callable
             continue
         if _is_data(name, value):
             readers[name] = partial(vars(module).get, name)
-        elif isinstance(value, type) and value.__module__ == module.__name__:
+        elif issubclass(type(value), type) and value.__module__ == module.__name__:
             for attribute, member in vars(value).items():
                 if _is_data(attribute, member) and not attribute.endswith("_"):
                     readers[f"{name}.{attribute}"] = partial(vars(value).get, attribute)
-        elif isinstance(value, types.FunctionType) and any(
+        elif type(value) is types.FunctionType and any(
             isinstance(default, (list, dict, set)) for default in value.__defaults__ or ()
         ):
             readers[f"{name}.__defaults__"] = partial(getattr, value, "__defaults__")
@@ -103,7 +104,7 @@ def _other_modules(subject: Subject) -> Iterator[types.ModuleType]:
     names = {
         value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
         for value in vars(subject.module).values()
-        if isinstance(value, _DEFINITIONS)
+        if issubclass(type(value), _DEFINITIONS)
     }
     for name in sorted(filter(None, names)):
         module = sys.modules.get(name)
@@ -150,7 +151,7 @@ class _ModuleState:
         self._classes = {
             value: dict(vars(value))
             for value in self._namespace.values()
-            if isinstance(value, type) and value.__module__ == added.module.__name__
+            if issubclass(type(value), type) and value.__module__ == added.module.__name__
         }
         members = [
             m for scope in (self._namespace, *self._classes.values()) for m in scope.values()
