@@ -11,8 +11,8 @@ from optimizer.execution.versions import Versions
 from optimizer.judge.baseline.preparation import declare, imports_of, with_baseline
 from optimizer.judge.baseline.thinness import obstacle
 from optimizer.judge.scope import Scope
-from optimizer.scan.blame import Blame, blame
-from optimizer.scan.findings import growth_finding, regression_finding
+from optimizer.scan.blame import MOST_OF_A_CALL, Blame, blame, row_loops
+from optimizer.scan.findings import growth_finding, regression_finding, rows_finding
 from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
 from optimizer.scan.steepness import LEAST_SLOWDOWN
 from optimizer.scan.tasks import Task
@@ -20,6 +20,7 @@ from optimizer.scan.types import Examined, Finding
 from optimizer.source.change.hunks.statements import nodes_in
 from optimizer.source.types import Change, Target
 from optimizer.timing import scaling
+from optimizer.timing.figures import HotLine
 from optimizer.timing.race import Race
 from optimizer.timing.workloads import Workload, Workloads
 from sandbox import LoadFailed
@@ -67,7 +68,8 @@ class _Bench:
         declared = declare(scope, versions, target)
         [self._original] = with_baseline(scope, declared, light=True).originals
         self._runner, baseline = declared.runners.exact, self._original.baseline
-        if baseline.doubt or not baseline.stock.normal:
+        # An answer that varies from run to run can still be timed.
+        if not baseline.stock.normal:
             raise _Unmeasurable(obstacle(baseline))
 
     def load(self, before: Target, base: Change) -> Runner | None:
@@ -98,7 +100,20 @@ class _Bench:
                 inputs = workloads.describe(growth.workload, growth.workload.size)
                 yield growth_finding(self._target, growth.curve, inputs, cause)
                 return
-        self._require_reached(task.lines)
+        if not before and growing and (found := self._rows(workloads, growing[0])):
+            yield found
+        else:
+            self._require_reached(task.lines)
+
+    def _rows(self, workloads: Workloads, workload: Workload) -> Finding | None:
+        loops = row_loops(self._original.survey.code.definition)
+        hot = self._hot_lines(workload) if loops else ()
+        for line, body in loops.items():
+            share = sum(each.share for each in hot if each.line in body)
+            if share >= MOST_OF_A_CALL:
+                inputs = workloads.describe(workload, workload.size)
+                return rows_finding(self._target, line, workload.rungs[-1], inputs)
+        return None
 
     def _growths(self, workloads: Workloads, growing: list[Workload]) -> Iterator[Growth]:
         runner = self._runner
@@ -123,11 +138,14 @@ class _Bench:
         return None
 
     def _blame(self, workload: Workload) -> Blame:
+        return blame(self._target, self._hot_lines(workload))
+
+    def _hot_lines(self, workload: Workload) -> Sequence[HotLine]:
         # The tracer is slow, and the last rung but one shows the same lines.
         smaller = replace(workload, rungs=workload.rungs[:-1] or workload.rungs)
         workloads, curves = self._original.workloads, [scaling.curve(smaller)]
         found = scaling.profile(workloads, smaller, self._runner, self._target.text, curves)
-        return blame(self._target, found.hot_lines if found else ())
+        return found.hot_lines if found else ()
 
     def _require_reached(self, lines: Sequence[int]) -> None:
         code, passed = self._original.survey.code, self._original.baseline.stock.passed

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from optimizer.scan.blame import Blame
 from optimizer.scan.types import Finding, Kind
 from optimizer.source.types import Target
-from optimizer.timing.figures import CommandGain, Curve, Speedup
+from optimizer.timing.figures import CommandGain, Curve, Rung, Speedup
 from optimizer.units import duration, ratio
 
 ON_COLUMNS = "an operation on whole columns would run no Python for each"
@@ -38,6 +38,13 @@ def growth_finding(
     stake = top.seconds * (_COMMON_SIZE / top.size) ** min(curve.exponent or 0, _STEEPEST)
     figures = {"seconds": top.seconds, "size": top.size, "growth": name, "at_stake": stake}
     return _finding(Place.of(target), "growth", claim, cause, options, **figures)
+
+
+def rows_finding(target: Target, line: int, top: Rung, inputs: str) -> Finding:
+    claim = f"loops over a frame's rows for most of a call: {duration(top.seconds)} for {inputs}"
+    stake = top.seconds * _COMMON_SIZE / top.size
+    figures = {"seconds": top.seconds, "size": top.size, "at_stake": stake}
+    return _finding(Place.of(target), "rows", claim, Blame(line, ON_COLUMNS), (), **figures)
 
 
 def regression_finding(target: Target, loss: Speedup, cause: Blame) -> Finding:

@@ -22,7 +22,11 @@ _LARGEST_SIZE = 2**16
 _LONGEST_SECONDS = 0.15
 # Noise only adds time, so the least of a few rounds is close to the truth.
 _ROUNDS, _CLOSE_ROUNDS = 2, 5
+# One round this flat is not a steep one that noise has disturbed, and needs no second.
+_PLAINLY_FLAT = 1.1
 _SMALLEST_SIZE = 4
+# An output that is large at this size already is not made again at thousands of items.
+_CHEAP_SIZE = 64
 # How an outcome spells an integer so long that arithmetic on it no longer takes constant time.
 _LONG_INTEGER = re.compile(rb'"-?0x[0-9a-f]{200}')
 
@@ -60,7 +64,9 @@ def steep_growth(workloads: Workloads, workload: Workload, runner: Runner) -> Gr
         return None
     if _output_accounts_for(found, workloads, runner):
         return None
-    found = _measure(workloads, workload, runner, found.workload.size, _CLOSE_ROUNDS)
+    found = _measure(
+        workloads, workload, runner, found.workload.size, _CLOSE_ROUNDS - _ROUNDS, found
+    )
     return found if found and found.exponent >= STEEP else None
 
 
@@ -99,20 +105,27 @@ def _sizes_up_to(size: int) -> tuple[int, int, int]:
 
 
 def _measure(
-    workloads: Workloads, workload: Workload, runner: Runner, size: int, rounds: int
+    workloads: Workloads,
+    workload: Workload,
+    runner: Runner,
+    size: int,
+    rounds: int,
+    earlier: Growth | None = None,
 ) -> Growth | None:
     sizes = [each for each in _sizes_up_to(size) if each >= _SMALLEST_SIZE]
     if len(sizes) < 2:
         return None
     inputs = [workloads.input(workload.plan, each) for each in sizes]
     limit = max(4 * _LONGEST_SECONDS, 8 * workload.rungs[-1].seconds)
-    least = [math.inf] * len(sizes)
+    least = [r.seconds for r in earlier.workload.rungs] if earlier else [math.inf] * len(sizes)
     for _ in range(rounds):
         # A round has a fork of its own, so that no cache is warm from the last.
         for place, cost in enumerate(workloads.costs(runner, inputs, limit)):
             if not cost:
                 return None
             least[place] = min(least[place], cost)
+        if least[-1] / least[0] < (sizes[-1] / sizes[0]) ** _PLAINLY_FLAT:
+            break
     measured = Workload(workload.kind, workload.plan, tuple(map(Rung, sizes, least)))
     return Growth(measured, scaling.curve(measured))
 
@@ -121,7 +134,14 @@ def _output_accounts_for(growth: Growth, workloads: Workloads, runner: Runner) -
     """An outcome holds the arguments too, so this also sees an input that outgrows its size."""
     sizes = [rung.size for rung in growth.workload.rungs]
     # Writing an output down costs far more than making it.
-    small, large = (sizes[0] // 2, sizes[0]) if sizes[0] >= 16 else sizes[:2]
+    spans = [(_CHEAP_SIZE // 2, _CHEAP_SIZE)] if sizes[0] > _CHEAP_SIZE else []
+    spans.append((sizes[0] // 2, sizes[0]) if sizes[0] >= 16 else (sizes[0], sizes[1]))
+    return any(_output_keeps_up(growth, workloads, runner, *span) for span in spans)
+
+
+def _output_keeps_up(
+    growth: Growth, workloads: Workloads, runner: Runner, small: int, large: int
+) -> bool:
     inputs = [workloads.input(growth.workload.plan, size) for size in (small, large)]
     outcomes = runner.observe(inputs, Limits(5.0, drain=50 * DRAIN)).outcomes
     if len(outcomes) < 2 or not outcomes[1].in_domain or _LONG_INTEGER.search(outcomes[1].body):

@@ -120,6 +120,19 @@ def test_a_lazy_global_that_is_not_set_up_is_no_obstacle(project):
     assert project.run("scan", "slow.py").code == 1
 
 
+def test_a_loop_over_a_frames_rows_is_flagged_with_no_workload(project):
+    code = """import pandas as pd
+def total(orders: pd.DataFrame):
+    cents = 0
+    for _, row in orders.iterrows():
+        cents += row["price"] * row["count"]
+    return cents
+"""
+    project.write("slow.py", code)
+    [finding] = project.run("scan", "slow.py", "--json").json["findings"]
+    assert (finding["kind"], finding["line"]) == ("rows", 4)
+
+
 def test_code_that_is_nested_too_deeply_is_skipped(project):
     project.write("slow.py", "def f(xs):\n    for x in xs:\n        xs = xs" + " + x" * 2500)
     assert "nested too deeply" in project.run("scan").stdout
