@@ -16,9 +16,9 @@ from sandbox.guest.protocol import codec
 from sandbox.guest.protocol.commands import (
     Ending,
     FixChance,
+    PythonStep,
     ReportMarks,
     RunInWorlds,
-    Step,
     WorldRuns,
 )
 
@@ -28,7 +28,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _ENDING = codec.encode({"@": Ending.__name__})[:-1]
 
 
-def steps_of(command: str) -> list[Step]:
+def steps_of(command: str) -> list[PythonStep]:
     """Its Python processes, or none where it does anything that takes a shell."""
     command = without_launchers(command).strip()
     if not _PLAIN_COMMAND.fullmatch(command):
@@ -41,7 +41,9 @@ def steps_of(command: str) -> list[Step]:
             case ["cd", path]:
                 folder = join(folder, path)
             case ["python" | "python3", *arguments] if _is_plain(arguments):
-                steps.append(Step(folder, {name: value for name, _, value in settings}, arguments))
+                steps.append(
+                    PythonStep(folder, {name: value for name, _, value in settings}, arguments)
+                )
             case _ if not is_joint:
                 return []
     return steps
@@ -63,7 +65,7 @@ class Repetition:
     pool: Pool
     stack: ExitStack
     command: Command
-    steps: list[Step]  # with none, a shell runs the command
+    steps: list[PythonStep]  # with none, a shell runs the command
     libraries: list[str]
     versions: Sequence[Change]
     limit: float  # for one run, in seconds

@@ -24,8 +24,11 @@ class CallPath:
 
 @dataclass(frozen=True)
 class CostlyLine:
+    """The time lies somewhere in these lines."""
+
     function: str
     line: int
+    last_line: int
     code: str
     share: float  # with the libraries that it calls
 
@@ -58,8 +61,10 @@ def profile_lines(profile: CommandProfile) -> Iterator[str]:
     yield from map(_path, profile.paths)
     yield from ("", f"{'own':>5}  line")
     for each in profile.lines[:_MOST_LINES]:
-        place = f"{each.function.partition('::')[0]}:{each.line}"
-        yield f"{each.share:5.0%}  {place}  {shortened(each.code, _WIDTH)}"
+        file = each.function.partition("::")[0]
+        for line, code in enumerate(each.code.split("\n"), each.line):
+            share = f"{each.share:.0%}" * (line == each.line)
+            yield f"{share:>5}  {file}:{line}  {shortened(code, _WIDTH)}"
     if profile.queries:
         yield from ("", counted(sum(query.count for query in profile.queries), "SQL statement"))
     for query in profile.queries[:_MOST_QUERIES]:

@@ -1,5 +1,6 @@
 """Measures a command's time by call path and by line, and counts its calls and queries."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -14,6 +15,9 @@ from sandbox.guest.protocol.commands import CallCount, CountCalls, CountQueries,
 _LEAST_SHARE = 0.01
 # Counting slows a program of many small calls by up to about this much.
 _COUNTING_COST = 30
+_MOST_UNSEEN = 3
+# A line with a call or a loop, or one that ends the search for another reason: a gap or a jump.
+_SEEN = re.compile(r"""[\w\])]\(|\b(for|while|import|return|continue|break|else)\b|^$|"{3}$""")
 
 
 def profile_command(pool: Pool, command: Command, change: Change = WORKING_TREE) -> CommandProfile:
@@ -68,9 +72,25 @@ def _lines(samples: Samples, code: OwnCode) -> Iterator[CostlyLine]:
     for stack, seconds in samples.stacks:
         if stack:
             shares[stack[0]] += seconds / total
-    for frame, share in sorted(shares.items(), key=lambda each: -each[1]):
+    spans: dict[Frame, tuple[int, float]] = {}
+    for frame in sorted(shares):
+        first = _first_unseen(frame, code)
+        spans[first] = frame.line, spans.get(first, (0, 0.0))[1] + shares[frame]
+    for (function, line), (last, share) in sorted(spans.items(), key=lambda each: -each[1][1]):
         if share >= _LEAST_SHARE:
-            yield CostlyLine(_label(frame.function), frame.line, code.text(frame), share)
+            text = "\n".join(code.text(Frame(function, n)) for n in range(line, last + 1))
+            yield CostlyLine(_label(function), line, last, text, share)
+
+
+def _first_unseen(frame: Frame, code: OwnCode) -> Frame:
+    """Python takes a sample only after a call or a turn of a loop. So the time of lines with
+    neither, such as `if x not in seen:`, is seen on the line after them."""
+    function, line = frame
+    while line > max(function.line + 1, frame.line - _MOST_UNSEEN):
+        if _SEEN.search(code.text(Frame(function, line - 1))):
+            break
+        line -= 1
+    return Frame(function, line)
 
 
 def _queries(found: list[QueryCount], code: OwnCode) -> Iterator[Query]:

@@ -50,7 +50,7 @@ def test_a_profile_has_call_paths_lines_calls_and_queries(tmp_path):
     assert {(1, "app.py::report"), (2, "app.py::burn"), (0, "app.py::beside")} <= paths.keys()
     parity = paths[2, "app.py::parity"]
     assert (parity["calls"], parity["repeated"]) == (30, 27)
-    assert found["lines"][0]["line"] == 5
+    assert found["lines"][0]["last_line"] == 5
     assert found["queries"] == [
         {"statement": "select ?, ...", "count": 30, "function": "app.py::price", "line": 8}
     ]
@@ -77,3 +77,12 @@ def test_only_the_projects_own_source_is_chosen_from_a_workload(tmp_path, engine
     )
     with chdir(write(root, files)):
         assert [each.label for each in api.hottest(settings)] == ["app.py::own"]
+
+
+def test_a_line_without_a_call_is_not_passed_over(tmp_path):
+    script = (
+        "def f(seen):\n  for n in range(5000):\n    if n not in seen:\n      seen.append(n)\nf([])"
+    )
+    settings = api.Settings(workload="python app.py", sandbox=require("local"))
+    with chdir(write(tmp_path / "app", {"app.py": script, "setup.cfg": ""})):
+        assert api.profile(settings).lines[0].code.startswith("if n not in seen:")

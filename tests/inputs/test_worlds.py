@@ -11,7 +11,7 @@ import pytest
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.worlds.databases import read_database
 from optimizer.inputs.worlds.files import read_text_file
-from optimizer.inputs.worlds.variation import Variation, link_by_name
+from optimizer.inputs.worlds.variation import WorldVariation, link_by_name
 
 SCHEMA = """
 create table user (id integer primary key, mail text not null unique, active bool not null);
@@ -25,7 +25,7 @@ pragma user_version = 7;
 def worlds(*data, count=150):
     tables = [table for each in data for table in each.tables]
     link_by_name(tables)
-    vary = Variation(tables, [], Literals(numbers=(100,), texts=("vip",)), Random(0))
+    vary = WorldVariation(tables, [], Literals(numbers=(100,), texts=("vip",)), Random(0))
     return [vary.varied(vary.cut()) for _ in range(count)]
 
 

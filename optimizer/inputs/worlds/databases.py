@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from optimizer.inputs.worlds.tables import MOST_ROWS, Link, Rows, Table
+from optimizer.inputs.worlds.tables import MOST_ROWS, DataTable, Link, Rows
 
 HEADER = b"SQLite format 3\0"
 _JOURNALS = ("-wal", "-shm", "-journal")
@@ -23,17 +23,17 @@ _SCHEMA = (
 @dataclass(frozen=True)
 class Database:
     path: str
-    tables: Sequence[Table]  # those that the command uses, and those that they are linked to
+    tables: Sequence[DataTable]  # those that the command uses, and those that they are linked to
     empty: bytes  # the whole schema but its triggers, with the rows of the other tables
     triggers: Sequence[tuple[str, str]]  # their names and their SQL
 
-    def files(self, rows: Mapping[Table, Rows]) -> Mapping[str, bytes | None]:
+    def files(self, rows: Mapping[DataTable, Rows]) -> Mapping[str, bytes | None]:
         with closing(self._built(rows)) as database:
             for _, sql in self.triggers:
                 database.execute(sql)
             return {self.path: database.serialize()} | {self.path + j: None for j in _JOURNALS}
 
-    def python(self, rows: Mapping[Table, Rows]) -> str:
+    def python(self, rows: Mapping[DataTable, Rows]) -> str:
         statements = [f"DROP TRIGGER {_quoted(name)}" for name, _ in self.triggers]
         with closing(self._built(rows)) as database:
             for table in self.tables:
@@ -52,7 +52,7 @@ class Database:
         script = "".join(f"    {statement + ';'!r}\n" for statement in statements)
         return f"sqlite3.connect(copy / {self.path!r}).executescript(\n{script})"
 
-    def _built(self, rows: Mapping[Table, Rows]) -> sqlite3.Connection:
+    def _built(self, rows: Mapping[DataTable, Rows]) -> sqlite3.Connection:
         """Without the rows that break a constraint."""
         database = sqlite3.connect(":memory:", isolation_level=None)
         database.deserialize(self.empty)
@@ -109,7 +109,7 @@ def _read(path: str, source: sqlite3.Connection, used: set[str]) -> Database | N
         return Database(path, varied, empty.serialize(), triggers) if varied else None
 
 
-def _table(source: sqlite3.Connection, name: str) -> Table:
+def _table(source: sqlite3.Connection, name: str) -> DataTable:
     columns = source.execute(f"PRAGMA table_info({_quoted(name)})").fetchall()
     names = [column for _, column, *_ in columns]
     selection = f"SELECT {', '.join(map(_quoted, names))} FROM {_quoted(name)} LIMIT {MOST_ROWS}"
@@ -119,7 +119,7 @@ def _table(source: sqlite3.Connection, name: str) -> Table:
             keys.append(
                 [each[2] for each in source.execute(f"PRAGMA index_info({_quoted(index)})")]
             )
-    return Table(
+    return DataTable(
         name,
         tuple(dict(zip(names, row, strict=True)) for row in source.execute(selection)),
         {column: None for _, column, _, needed, _, place in columns if not (needed or place)},
@@ -142,7 +142,7 @@ def _insert(database: sqlite3.Connection, table: str, rows: Rows) -> None:
             database.execute(insert, tuple(row.values()))
 
 
-def _without_orphans(table: Table, link: Link) -> str:
+def _without_orphans(table: DataTable, link: Link) -> str:
     keys = f"SELECT {_quoted(link.key)} FROM {_quoted(link.table.name)}"
     column = _quoted(link.column)
     return f"DELETE FROM {_quoted(table.name)} WHERE {column} NOT NULL AND {column} NOT IN ({keys})"

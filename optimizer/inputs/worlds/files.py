@@ -14,7 +14,7 @@ from itertools import groupby, islice
 from statistics import mode
 from typing import Any
 
-from optimizer.inputs.worlds.tables import MOST_ROWS, Row, Rows, Table
+from optimizer.inputs.worlds.tables import MOST_ROWS, DataTable, Row, Rows
 
 _SEPARATED = re.compile(r"\.[ct]sv$", re.IGNORECASE)
 _LINES = re.compile(r"\.(jsonl|ndjson|json|log|txt|dat)(\.\d+)?$", re.IGNORECASE)
@@ -30,13 +30,13 @@ _WHOLE = "\0"
 @dataclass(frozen=True)
 class TextFile:
     path: str
-    tables: Sequence[Table]
-    lines: Callable[[Mapping[Table, Rows]], list[str]]
+    tables: Sequence[DataTable]
+    lines: Callable[[Mapping[DataTable, Rows]], list[str]]
 
-    def files(self, rows: Mapping[Table, Rows]) -> Mapping[str, bytes | None]:
+    def files(self, rows: Mapping[DataTable, Rows]) -> Mapping[str, bytes | None]:
         return {self.path: _encoded("".join(self.lines(rows)))}
 
-    def python(self, rows: Mapping[Table, Rows]) -> str:
+    def python(self, rows: Mapping[DataTable, Rows]) -> str:
         runs = ((_encoded(line), len(list(same))) for line, same in groupby(self.lines(rows)))
         parts = [f"{line!r}{f' * {count}' * (count > 1)}" for line, count in runs]
         content = "\n    " + "\n    + ".join(parts) + "\n" if parts else 'b""'
@@ -83,7 +83,7 @@ def _separated(path: str, text: str) -> TextFile:
     head = "".join(lines[: reader.line_num])
     columns = [name if names.count(name) == 1 else f"{name} {n}" for n, name in enumerate(names)]
     rows = tuple(dict(zip(columns, row, strict=True)) for row in reader if len(row) == len(columns))
-    table = Table("", rows, dict.fromkeys(columns, ""))
+    table = DataTable("", rows, dict.fromkeys(columns, ""))
 
     def line(row: Row) -> str:
         out = io.StringIO()
@@ -95,7 +95,9 @@ def _separated(path: str, text: str) -> TextFile:
 
 def _log(path: str, text: str) -> TextFile:
     words = (line.rstrip("\r\n").split(" ") for line in _first_lines(text))
-    table = Table("", tuple({str(n): word for n, word in enumerate(each)} for each in words), {})
+    table = DataTable(
+        "", tuple({str(n): word for n, word in enumerate(each)} for each in words), {}
+    )
     end = _line_end(text)
     return TextFile(path, [table], lambda rows: [" ".join(r.values()) + end for r in rows[table]])
 
@@ -111,14 +113,16 @@ def _json_lines(path: str, text: str) -> TextFile:
 def _document(path: str, text: str) -> TextFile:
     if len(text) > _LARGEST_DOCUMENT:
         raise ValueError("too large")
-    tables: list[Table] = []
+    tables: list[DataTable] = []
 
     def with_tables(value: Any, name: str) -> Any:
         if isinstance(value, dict) and len(value) <= _WIDEST_RECORD:
             return {key: with_tables(part, key) for key, part in value.items()}
         if isinstance(value, dict):
             members = [{"key": key, "value": part} for key, part in value.items()]
-            tables.append(Table(name, tuple(members[:MOST_ROWS]), {}, unique=frozenset({"key"})))
+            tables.append(
+                DataTable(name, tuple(members[:MOST_ROWS]), {}, unique=frozenset({"key"}))
+            )
         elif isinstance(value, list):
             tables.append(_json_table(name, value[:MOST_ROWS]))
         else:
@@ -127,8 +131,8 @@ def _document(path: str, text: str) -> TextFile:
 
     outline = with_tables(json.loads(text.removeprefix("\ufeff")), "")
 
-    def lines(rows: Mapping[Table, Rows]) -> list[str]:
-        def filled(table: Table) -> Any:
+    def lines(rows: Mapping[DataTable, Rows]) -> list[str]:
+        def filled(table: DataTable) -> Any:
             if table.unique:
                 return {row["key"]: row["value"] for row in rows[table]}
             return [_value(row) for row in rows[table]]
@@ -138,9 +142,11 @@ def _document(path: str, text: str) -> TextFile:
     return TextFile(path, tables, lines)
 
 
-def _json_table(name: str, values: list[Any]) -> Table:
+def _json_table(name: str, values: list[Any]) -> DataTable:
     rows = tuple(value if isinstance(value, dict) else {_WHOLE: value} for value in values)
-    return Table(name, rows, {column: None for row in rows for column in row if column != _WHOLE})
+    return DataTable(
+        name, rows, {column: None for row in rows for column in row if column != _WHOLE}
+    )
 
 
 def _value(row: Row) -> Any:

@@ -6,7 +6,7 @@ from itertools import groupby
 from string import ascii_lowercase
 
 from optimizer.inputs.worlds.cells import is_text
-from optimizer.inputs.worlds.tables import Rows, Table, World
+from optimizer.inputs.worlds.tables import DataTable, Rows, World
 
 # A table is cut into at most this many parts, to try without each. More would take too many runs.
 _MOST_PARTS = 16
@@ -51,7 +51,7 @@ def _kept(rows: Rows, others: Rows) -> Rows:
     return tuple(kept)
 
 
-def _without_a_run(table: Table, rows: Rows) -> Iterator[Rows]:
+def _without_a_run(table: DataTable, rows: Rows) -> Iterator[Rows]:
     """Where there are many rows in a few runs of equal ones."""
     alike = groupby(
         rows, lambda row: [v for column, v in row.items() if column not in table.unique]

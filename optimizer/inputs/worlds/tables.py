@@ -17,12 +17,12 @@ class Link(NamedTuple):
     """A column whose values are found in a column of another table."""
 
     column: str
-    table: "Table"
+    table: "DataTable"
     key: str
 
 
 @dataclass(eq=False)
-class Table:
+class DataTable:
     name: str  # within its file
     rows: Rows  # the user's own, or the first of them
     missing: Mapping[str, Any]  # what stands for no value, in each column that can have none
@@ -58,21 +58,21 @@ class DataFile(Protocol):
         """From the project's root."""
 
     @property
-    def tables(self) -> Sequence[Table]: ...
+    def tables(self) -> Sequence[DataTable]: ...
 
-    def files(self, rows: Mapping[Table, Rows]) -> Mapping[str, bytes | None]:
+    def files(self, rows: Mapping[DataTable, Rows]) -> Mapping[str, bytes | None]:
         """The file with these rows, and None for any that must then go."""
 
-    def python(self, rows: Mapping[Table, Rows]) -> str:
+    def python(self, rows: Mapping[DataTable, Rows]) -> str:
         """Statements that write the same, in the folder `copy`."""
 
 
 @dataclass(frozen=True)
 class World:
-    rows: Mapping[Table, Rows]
+    rows: Mapping[DataTable, Rows]
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def with_rows(self, table: Table, rows: Sequence[Row]) -> "World":
+    def with_rows(self, table: DataTable, rows: Sequence[Row]) -> "World":
         return World({**self.rows, table: tuple(rows)}, self.variables)
 
     @property

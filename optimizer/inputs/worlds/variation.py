@@ -8,7 +8,7 @@ from typing import Any
 
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.worlds import cells
-from optimizer.inputs.worlds.tables import MOST_ROWS, Link, Row, Table, World
+from optimizer.inputs.worlds.tables import MOST_ROWS, DataTable, Link, Row, World
 
 # A cut starts from this many rows of a table. Few rows tie often, and run quickly.
 _CUT_SIZES = (1, 2, 3, 5, 8, 12)
@@ -24,7 +24,7 @@ _TIME_ZONES = ("EST5EDT,M3.2.0,M11.1.0", "IST-5:30", "NZST-12NZDT,M9.5.0,M4.1.0/
 _LINKED_SHARE = 0.5
 
 
-def link_by_name(tables: Sequence[Table]) -> None:
+def link_by_name(tables: Sequence[DataTable]) -> None:
     """Files declare no links, so `customer_id` is matched with a key `customer_id` or `id`."""
     for child, parent in permutations((t for t in tables if not t.is_typed), 2):
         for column, values in child.columns.items():
@@ -38,8 +38,8 @@ def link_by_name(tables: Sequence[Table]) -> None:
 
 
 @dataclass
-class Variation:
-    tables: Sequence[Table]
+class WorldVariation:
+    tables: Sequence[DataTable]
     variables: Sequence[str]  # those that the program looks up
     literals: Literals
     random: Random
@@ -93,17 +93,17 @@ class Variation:
         value = self.random.choice(_TIME_ZONES if name == "TZ" else self.random.choice(values))
         return World(world.rows, {**world.variables, name: value})
 
-    def repeat(self, world: World, table: Table) -> World:
+    def repeat(self, world: World, table: DataTable) -> World:
         return self._inserted(world, table, self.random.choice(world.rows[table]))
 
-    def copy_and_change(self, world: World, table: Table) -> World:
+    def copy_and_change(self, world: World, table: DataTable) -> World:
         row = self._changed(world, table, self.random.choice(world.rows[table]))
         return self._inserted(world, table, row)
 
-    def change(self, world: World, table: Table) -> World:
+    def change(self, world: World, table: DataTable) -> World:
         return self._replaced(world, table, lambda row: self._changed(world, table, row))
 
-    def tie(self, world: World, table: Table) -> World:
+    def tie(self, world: World, table: DataTable) -> World:
         """Some of one row's values, in other rows."""
         model = self.random.choice(world.rows[table])
         free = [column for column in model if column not in table.unique]
@@ -117,7 +117,7 @@ class Variation:
         ]
         return world.with_rows(table, rows)
 
-    def blank(self, world: World, table: Table) -> World:
+    def blank(self, world: World, table: DataTable) -> World:
         def blanked(row: Row) -> Row:
             columns = [column for column in row if column in table.missing]
             column = self.random.choice(columns or [""])
@@ -125,16 +125,16 @@ class Variation:
 
         return self._replaced(world, table, blanked)
 
-    def drop(self, world: World, table: Table) -> World:
+    def drop(self, world: World, table: DataTable) -> World:
         share = self.random.choice((0.3, 0.3, 0.7, 1))
         return world.with_rows(
             table, [r for r in world.rows[table] if self.random.random() > share]
         )
 
-    def reorder(self, world: World, table: Table) -> World:
+    def reorder(self, world: World, table: DataTable) -> World:
         return world.with_rows(table, self.random.sample(world.rows[table], len(world.rows[table])))
 
-    def add_related(self, world: World, table: Table) -> World:
+    def add_related(self, world: World, table: DataTable) -> World:
         """More of the user's rows, that share a value with one of these or refer to it."""
         row = self.random.choice(world.rows[table])
         ways = [(table, column, value) for column, value in row.items()]
@@ -146,7 +146,7 @@ class Variation:
         new = [each for each in other.having(column, value) if each not in world.rows[other]]
         return _with_linked_rows(world.with_rows(other, [*world.rows[other], *new[:_MOST_RELATED]]))
 
-    def _changed(self, world: World, table: Table, row: Row) -> Row:
+    def _changed(self, world: World, table: DataTable, row: Row) -> Row:
         """With another value in one cell. The variation is drawn first, so each has its turn."""
         linked = {link.column for link in table.links} if table.is_typed else set()
         choices = []
@@ -172,13 +172,13 @@ class Variation:
         cell = cells.Cell(row[column], others, near, table.is_typed, self.literals)
         return {**row, column: vary(cell, self.random)}
 
-    def _inserted(self, world: World, table: Table, row: Row) -> World:
+    def _inserted(self, world: World, table: DataTable, row: Row) -> World:
         rows = list(world.rows[table])
         fresh = _with_fresh_keys(table, row, self.random.randrange(MOST_ROWS))
         rows.insert(self.random.choice((len(rows), self.random.randint(0, len(rows)))), fresh)
         return _with_linked_rows(world.with_rows(table, rows), only_typed=True)
 
-    def _replaced(self, world: World, table: Table, change: Callable[[Row], Row]) -> World:
+    def _replaced(self, world: World, table: DataTable, change: Callable[[Row], Row]) -> World:
         rows = list(world.rows[table])
         place = self.random.randrange(len(rows))
         rows[place] = change(rows[place])
@@ -187,20 +187,20 @@ class Variation:
 
 # With their weights.
 _ROW_VARIATIONS = (
-    (Variation.change, 6),
-    (Variation.copy_and_change, 5),
-    (Variation.repeat, 3),
-    (Variation.tie, 2),
-    (Variation.add_related, 2),
-    (Variation.drop, 2),
-    (Variation.reorder, 1),
-    (Variation.blank, 1),
+    (WorldVariation.change, 6),
+    (WorldVariation.copy_and_change, 5),
+    (WorldVariation.repeat, 3),
+    (WorldVariation.tie, 2),
+    (WorldVariation.add_related, 2),
+    (WorldVariation.drop, 2),
+    (WorldVariation.reorder, 1),
+    (WorldVariation.blank, 1),
 )
 
 
 def _with_linked_rows(world: World, only_typed: bool = False) -> World:
     rows = {table: list(some) for table, some in world.rows.items()}
-    keys: dict[tuple[Table, str], set[str]] = {}
+    keys: dict[tuple[DataTable, str], set[str]] = {}
     pending = [(t, row) for t in rows if t.is_typed or not only_typed for row in rows[t]]
     for table, row in pending:
         for column, parent, key in table.links:
@@ -214,7 +214,7 @@ def _with_linked_rows(world: World, only_typed: bool = False) -> World:
     return World({table: tuple(some) for table, some in rows.items()}, world.variables)
 
 
-def _with_fresh_keys(table: Table, row: Row, number: int) -> Row:
+def _with_fresh_keys(table: DataTable, row: Row, number: int) -> Row:
     def fresh(value: Any) -> Any:
         if isinstance(value, str):
             return f"{value[:-4]}{number:04x}"

@@ -30,7 +30,7 @@ _PLACES_IN_CODE = re.compile(
 _NOTHING = "(nothing)"
 
 
-class Difference(NamedTuple):
+class Divergence(NamedTuple):
     where: str  # such as "prints something else": it is the same whenever this one recurs
     original: str
     candidate: str
@@ -40,12 +40,12 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Output:
+class CommandResult:
     ending: Ending
     written: Mapping[str, Written]
 
     @classmethod
-    def of(cls, execution: Execution) -> "Output":
+    def of(cls, execution: Execution) -> "CommandResult":
         return cls(execution.ending, {each.path: each for each in execution.found(Written)})
 
     @property
@@ -54,13 +54,16 @@ class Output:
 
 
 def difference(
-    expected: Output, actual: Output, again: Sequence[Output], criteria: Criteria
-) -> Difference | None:
+    expected: CommandResult,
+    actual: CommandResult,
+    again: Sequence[CommandResult],
+    criteria: Criteria,
+) -> Divergence | None:
     """`again` holds other runs of the original. A sure difference comes before any other."""
     if actual.ending.status != expected.ending.status:
         ended = f"{actual.ending.describe()}\n{actual.ending.last_words}".strip()
         verb = "does not end" if actual.ending.status is None else actual.ending.describe()
-        return Difference(verb, expected.ending.describe(), ended)
+        return Divergence(verb, expected.ending.describe(), ended)
     renamed = {path for run in again for path in expected.written if path not in run.written}
     last, *others = (_aligned(run, expected, renamed) for run in (actual, *again))
     found = []
@@ -70,11 +73,11 @@ def difference(
         if old and new:
             found.append(_in_content(old, new, [each for each in variants if each], criteria))
         elif all(bool(each) == bool(old) for each in variants):
-            found.append(Difference(f"leaves another {path}", _fate(old), _fate(new)))
+            found.append(Divergence(f"leaves another {path}", _fate(old), _fate(new)))
     return max(filter(None, found), key=lambda each: each.is_sure, default=None)
 
 
-def shows_something(expected: Output, again: Sequence[Output]) -> bool:
+def shows_something(expected: CommandResult, again: Sequence[CommandResult]) -> bool:
     """Whether the runs wrote anything steady, by which a fault could have shown."""
     for path, each in expected.written.items():
         variants = [run.written.get(path, each) for run in again]
@@ -87,7 +90,9 @@ def shows_something(expected: Output, again: Sequence[Output]) -> bool:
     return False
 
 
-def _aligned(run: Output, expected: Output, renamed: set[str]) -> Mapping[str, Written]:
+def _aligned(
+    run: CommandResult, expected: CommandResult, renamed: set[str]
+) -> Mapping[str, Written]:
     """With the names that the expected run gave to files whose names vary, as by the time."""
     theirs = sorted(run.written.keys() - expected.written.keys())
     ours = sorted(renamed - run.written.keys())
@@ -101,18 +106,18 @@ def _fate(file: Written | None) -> str:
 
 def _in_content(
     old: Written, new: Written, variants: list[Written], criteria: Criteria
-) -> Difference | None:
+) -> Divergence | None:
     if old.digest == new.digest:
         return None
     streams = {OUTPUT: "prints something else", ERRORS: "prints something else on standard error"}
     where = streams.get(old.path, f"writes something else to {old.path}")
     if not (old.digest and new.digest):
-        return Difference(where, _fate(old), _fate(new))
+        return Divergence(where, _fate(old), _fate(new))
     before, after = _text(old), _text(new)
     if before is None or after is None:
         is_steady = all(each.digest == old.digest for each in variants)
         shown = (f"content with SHA-256 {each.digest[:12]}" for each in (old, new))
-        return Difference(where, next(shown), next(shown), is_sure=is_steady)
+        return Divergence(where, next(shown), next(shown), is_sure=is_steady)
     again = [text for each in variants if (text := _text(each)) is not None]
     found = mismatch(before, after, again, lambda a, b: _is_rounding(a, b, criteria))
     if found is None:
@@ -123,7 +128,7 @@ def _in_content(
         # One has a field more, so only what follows tells them apart.
         excerpts = list(where_it_differs(*lines, 2 * _EXCERPT))
     file = "" if old.path[0] in "<~" else old.path
-    return Difference(where, excerpts[0], excerpts[1], found.line, file)
+    return Divergence(where, excerpts[0], excerpts[1], found.line, file)
 
 
 def _text(file: Written) -> str | None:

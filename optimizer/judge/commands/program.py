@@ -6,7 +6,7 @@ from pathlib import Path
 
 from optimizer.execution.commands import Command, Execution
 from optimizer.execution.pool import Pool
-from optimizer.judge.commands.outputs import Difference, Output, shows_something
+from optimizer.judge.commands.outputs import CommandResult, Divergence, shows_something
 from optimizer.judge.commands.runs import Reference, missing_service
 from optimizer.judge.findings import Findings, Marks, Sides
 from optimizer.judge.types import Counterexample, Criteria, Objection
@@ -58,7 +58,7 @@ class Program:
             return Findings(objection(text, found), entry_points=(text,), inputs=1)
         if doubt := doubt or missing_service(after) or (found and _unsure(text, found)) or "":
             return Findings(doubts=(doubt,))
-        if not shows_something(Output.of(reference.first), reference.again):
+        if not shows_something(CommandResult.of(reference.first), reference.again):
             return Findings(notes=(f"`{text}` prints and writes nothing steady to compare",))
         notes = _notes(reference.first, after)
         passed = Marks() if sides.mutant else self._marks(sides, reference.first.room)
@@ -109,19 +109,19 @@ class Program:
         return Marks(*self._pool.map(passed, both))
 
 
-def objection(command: str, found: Difference, call: str = "") -> Objection:
+def objection(command: str, found: Divergence, call: str = "") -> Objection:
     line = f" (line {found.line:,})" if found.line else ""
     call = call or "\n".join(f"# {line}" for line in command.splitlines())
     example = Counterexample(call, found.original, found.candidate)
     return Objection(f"`{command}` {found.where}{line}", example)
 
 
-def _unsure(command: str, found: Difference) -> str:
+def _unsure(command: str, found: Divergence) -> str:
     return f"`{command}` {found.where}, but its runs also differ among themselves"
 
 
 def _notes(before: Execution, after: Execution) -> tuple[str, ...]:
-    expected, actual = Output.of(before), Output.of(after)
+    expected, actual = CommandResult.of(before), CommandResult.of(after)
     files = sum(not path.startswith("<") for path in expected.written)
     note = f"`{before.command}` prints the same"
     note += f", and leaves the same in {counted(files, 'file')}" if files else ""

@@ -4,11 +4,11 @@ import os
 
 from optimizer.execution.commands import Command, without_launchers
 from optimizer.inputs.worlds.tables import World
-from optimizer.judge.commands.outputs import Difference
+from optimizer.judge.commands.outputs import Divergence
 from optimizer.judge.commands.reading import Reading
 
 
-def as_python(command: Command, reading: Reading, world: World, found: Difference) -> str:
+def as_python(command: Command, reading: Reading, world: World, found: Divergence) -> str:
     """It works on a copy, so that pasting it overwrites none of the user's data."""
     project = command.project
     folder = command.folder if command.folder.is_relative_to(project.root) else project.root

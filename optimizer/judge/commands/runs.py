@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from optimizer.execution.commands import LONGEST_COMMAND, Command, Execution
 from optimizer.execution.pool import Pool
-from optimizer.judge.commands.outputs import Difference, Output, difference
+from optimizer.judge.commands.outputs import CommandResult, Divergence, difference
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Change
 from sandbox.guest.protocol.commands import FixChance, Service, WatchServices
@@ -25,7 +25,7 @@ class Reference:
     criteria: Criteria
     variables: Mapping[str, str] = field(default_factory=dict)
     probes: Mapping[str, object] = field(default_factory=dict)
-    again: list[Output] = field(default_factory=list)
+    again: list[CommandResult] = field(default_factory=list)
     _first: Execution | None = None
     _knows_clock: bool = False
 
@@ -46,18 +46,18 @@ class Reference:
             seconds=self._first.room if self._first else LONGEST_COMMAND,
         )
 
-    def compare(self, execution: Execution) -> Difference | None:
+    def compare(self, execution: Execution) -> Divergence | None:
         """With what varies between the original's runs set aside."""
-        expected, actual = Output.of(self.first), Output.of(execution)
+        expected, actual = CommandResult.of(self.first), CommandResult.of(execution)
         if difference(expected, actual, self.again, self.criteria):
             self.learn_noise()
         return difference(expected, actual, self.again, self.criteria)
 
-    def confirm(self, candidate: Change, earlier: Execution) -> Difference | None:
+    def confirm(self, candidate: Change, earlier: Execution) -> Divergence | None:
         """Runs both again. The original comes last, so that a time which both print shows as noise.
         A difference that comes and goes is not sure."""
         runs = earlier, self.run(candidate)
-        last = Output.of(self.run(self.original))
+        last = CommandResult.of(self.run(self.original))
         is_steady = last.ending.status == 0
         self.again += [last] * is_steady
         once, twice = map(self.compare, runs)
@@ -72,7 +72,7 @@ class Reference:
             self._knows_clock = True
             quick = max(_LEAST_PACE, _SEEMING_SECONDS / max(1, self.first.ending.wall))
             runs = self.pool.map(lambda pace: self.run(self.original, pace), (quick, SLOW_PACE))
-            self.again += [Output.of(run) for run in runs if run.ending.status == 0]
+            self.again += [CommandResult.of(run) for run in runs if run.ending.status == 0]
 
 
 def missing_service(execution: Execution) -> str:

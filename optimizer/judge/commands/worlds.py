@@ -15,8 +15,8 @@ from optimizer.execution.pool import Pool
 from optimizer.execution.repetition import Repetition, steps_of
 from optimizer.inputs.worlds import shrinking
 from optimizer.inputs.worlds.tables import World
-from optimizer.inputs.worlds.variation import Variation
-from optimizer.judge.commands.outputs import Difference, Output, difference, shows_something
+from optimizer.inputs.worlds.variation import WorldVariation
+from optimizer.judge.commands.outputs import CommandResult, Divergence, difference, shows_something
 from optimizer.judge.commands.program import objection
 from optimizer.judge.commands.reading import Reading, reading_of
 from optimizer.judge.commands.reproduction import as_python
@@ -47,7 +47,7 @@ class _Trial(NamedTuple):
     """Both versions in a world in which the original works."""
 
     world: World
-    found: Difference | None
+    found: Divergence | None
     passed: Marks  # none where there was nothing to compare
 
 
@@ -141,7 +141,7 @@ class _Search:
         """Earlier worlds and plain cuts, then the sizes that the code names, then variations."""
         tables = [table for each in self.reading.data for table in each.tables]
         literals, random = self.sides.literals | self.reading.literals, Random(self.criteria.seed)
-        vary = Variation(tables, self.reading.variables, literals, random)
+        vary = WorldVariation(tables, self.reading.variables, literals, random)
         sizes = [size for size in self.sides.literals.sizes if size <= _LARGEST_SIZE][:_MOST_SIZES]
         worlds = [world for world in earlier if list(world.rows) == tables]
         worlds += [vary.cut() for _ in range(_CUTS)]
@@ -170,7 +170,7 @@ class _Search:
         [runs] = self.runs.run([self.reading.runs(world, (_ORIGINAL, 1))], 0)
         return bool(runs) and not self._reference(world).compare(runs[0])
 
-    def shrunk(self, world: World, found: Difference) -> World:
+    def shrunk(self, world: World, found: Divergence) -> World:
         deadline = monotonic() + _SHRINKING_SECONDS
 
         def showing(worlds: Iterable[World]) -> list[World]:
@@ -225,12 +225,14 @@ class _Search:
     def _compare(self, worlds: Sequence[World], deadline: float) -> list[_Trial]:
         orders = [self.reading.runs(world, (_ORIGINAL, 1), (_CANDIDATE, 1)) for world in worlds]
         results = self.runs.run(orders, deadline - monotonic())
-        pairs = {n: list(map(Output.of, runs)) for n, runs in enumerate(results) if len(runs) == 2}
+        pairs = {
+            n: list(map(CommandResult.of, runs)) for n, runs in enumerate(results) if len(runs) == 2
+        }
         unlike = [n for n, (old, new) in pairs.items() if difference(old, new, (), self.criteria)]
         paces = [(_ORIGINAL, _QUICK_PACE), (_ORIGINAL, SLOW_PACE)]
         noise = self.runs.run([replace(orders[n], runs=paces) for n in unlike], _SHRINKING_SECONDS)
         again = {
-            n: [Output.of(r) for r in runs if r.ending.status == 0]
+            n: [CommandResult.of(r) for r in runs if r.ending.status == 0]
             for n, runs in zip(unlike, noise, strict=True)
         }
         trials = []

@@ -19,7 +19,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..protocol.commands import Step
+from ..protocol.commands import PythonStep
 from . import startup
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def preload(libraries: list[str], project: str) -> bool:
 
 
 def start(
-    shell: Shell, steps: list[Step], variables: Mapping[str, str], output: int, errors: int
+    shell: Shell, steps: list[PythonStep], variables: Mapping[str, str], output: int, errors: int
 ) -> int:
     """Returns a process that ends as the steps, joined by `&&`, would."""
     if pid := os.fork():
@@ -70,7 +70,7 @@ def start(
         os._exit(status)
 
 
-def _enter(shell: Shell, step: Step, variables: Mapping[str, str]) -> None:
+def _enter(shell: Shell, step: PythonStep, variables: Mapping[str, str]) -> None:
     # The shell's time limit reaches only the first process.
     signal.alarm(int(shell.order.seconds) + 1)
     os.chdir(os.path.join(shell.cwd, shell.in_copy(step.folder)))

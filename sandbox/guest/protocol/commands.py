@@ -31,7 +31,7 @@ class RunCommand:
 
 @message
 @dataclass(frozen=True)
-class Step:
+class PythonStep:
     """One Python process of a command, as in `cd FOLDER && NAME=VALUE python ARGUMENTS`."""
 
     folder: str  # from where the command starts
@@ -54,7 +54,7 @@ class RunInWorlds:
     """Answered as RunCommand is, once for each run."""
 
     command: RunCommand
-    steps: list[Step]  # with none, a shell runs the command
+    steps: list[PythonStep]  # with none, a shell runs the command
     libraries: list[str]  # to import once, for all of the steps
     versions: list[dict[str, Optional[bytes]]]  # all name the same files
     worlds: list[WorldRuns]
@@ -132,7 +132,7 @@ class EndedTest:
 
 @message
 @dataclass(frozen=True)
-class OutOfTime:
+class SkippedTheRest:
     """Tests were left out, since the patience had run out."""
 
 

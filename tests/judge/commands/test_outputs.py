@@ -2,7 +2,7 @@
 
 import pytest
 
-from optimizer.judge.commands.outputs import Output, difference, shows_something
+from optimizer.judge.commands.outputs import CommandResult, difference, shows_something
 from optimizer.judge.types import Criteria
 from sandbox.guest.protocol.commands import OUTPUT, Ending, Written
 
@@ -10,7 +10,7 @@ from sandbox.guest.protocol.commands import OUTPUT, Ending, Written
 def wrote(content):
     files = content if isinstance(content, dict) else {OUTPUT: content}
     written = {path: Written(path, f"#{text}", text.encode()) for path, text in files.items()}
-    return Output(Ending(0, 1, 1, ""), written)
+    return CommandResult(Ending(0, 1, 1, ""), written)
 
 
 def compared(expected, actual, *again, **criteria):
