@@ -132,7 +132,7 @@ class EndedTest:
 
 @message
 @dataclass(frozen=True)
-class SkippedTheRest:
+class OutOfTime:
     """Tests were left out, since the patience had run out."""
 
 
