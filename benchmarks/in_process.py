@@ -38,7 +38,6 @@ from sandbox.guest.protocol.shapes import Describe
 _ADDRESS = re.compile(r" at 0x\w+")
 _LAZY_ITEMS = 200
 _TRIES_PER_GUESS = 30
-_DRAWN = 0.2
 _SECONDS = 0.02
 _numbers = count()
 
@@ -161,21 +160,17 @@ def survey(
 
 
 def search(
-    surveyed: Surveyed, variation: Variation, random: Random, drawn: Sequence[Node] = ()
+    surveyed: Surveyed, variation: Variation, random: Random
 ) -> Iterator[tuple[Node, Node | None, CodeType, Outcome]]:
     """Endless inputs, each with the one that it was varied from, and the original's outcome.
 
-    Half are fresh or `drawn`. For the others, each sort of result is varied equally often.
+    Half are fresh. For the others, each sort of result is varied equally often.
     """
     by_sort: dict[object, list[Node]] = {"example": surveyed.examples} if surveyed.examples else {}
-    pending = random.sample(drawn, len(drawn))
     while True:
         stock = random.choice([*by_sort.values()]) if by_sort and random.random() < 0.5 else None
         parent = random.choice(stock) if stock else None
-        if parent:
-            call = variation.varied(parent)
-        else:
-            call = pending.pop() if pending and random.random() < _DRAWN else variation.fresh()
+        call = variation.varied(parent) if parent else variation.fresh()
         program = compile(for_guest(surveyed.domain, call), "<input>", "exec")
         outcome = surveyed.original.call(program)
         if outcome.status == "returned":

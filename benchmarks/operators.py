@@ -1,6 +1,6 @@
 """What each operator of the search earns: the faults that take longer, or are lost, without it.
 
-python -m benchmarks.operators CASES_FOLDER DATA_FOLDER --seed 1 > reports/operators.json
+python -m benchmarks.operators CASES_FOLDER DATA_FOLDER --seeds 1 2 3 > reports/operators.json
 
 Each input is marked with the operators that went into it. So one search serves for all: without an
 operator, it is the search less the inputs that bear its mark. There is no sandbox and no feedback
@@ -11,6 +11,7 @@ import argparse
 import ast
 import json
 import multiprocessing
+import os
 import resource
 import sys
 import tempfile
@@ -29,10 +30,10 @@ from benchmarks import mutations, pairs
 from benchmarks.in_process import Loaded, search, survey
 from benchmarks.judging import by_original
 from benchmarks.pairs import Pair
-from optimizer.inputs.generate import strategies
 from optimizer.inputs.generate.table import Table
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.infer import literals
+from optimizer.inputs.recipes import Node
 from optimizer.judge.baseline.survey import with_matches
 
 _PURE = """asyncio bisect collections copy csv dataclasses datetime decimal functools hashlib heapq
@@ -44,7 +45,7 @@ _INPUTS = 2000
 _SHOWINGS = 12
 # A fault is found much later where it takes twice as many inputs, and so many more.
 _SOON = 50
-_ONE_IN = 10  # inputs comes from Hypothesis
+# For the search of one original.
 _SECONDS, _BYTES = 1.5, 2 << 30
 
 
@@ -59,13 +60,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     options = parser.parse_args()
-    began = time.monotonic()
-    groups = by_original(list(_faults(options.cases, options.data, options.seed)))
-    searched = [each for group in groups if (each := _in_a_fork(group, options.seed))]
-    report = {"seed": options.seed, "originals": len(searched), **_summary(searched)}
-    json.dump(report | {"seconds": round(time.monotonic() - began)}, sys.stdout, indent=1)
+    searched = [
+        each
+        for seed in options.seeds
+        for group in by_original(list(_faults(options.cases, options.data, seed)))
+        if (each := _in_a_fork(group, seed))
+    ]
+    report = {"seeds": options.seeds, "searches": len(searched), **_summary(searched)}
+    json.dump(report | {"processor_seconds": round(sum(os.times()[:4]))}, sys.stdout, indent=1)
 
 
 def _faults(cases: Path, data: Path, seed: int) -> Iterator[Pair]:
@@ -111,12 +115,11 @@ def _search(faults: list[Pair], seed: int) -> Searched:
         variation = Variation(surveyed.domain, with_matches(surveyed.literals | own), random)
         used = _marking()
         found = Searched([], {name: [] for name in open_faults})
-        drawn = strategies.generate(surveyed.domain, _INPUTS // _ONE_IN, seed)
-        marks = {id(call): (call, frozenset(["hypothesis"])) for call in drawn}
+        marks: dict[int, tuple[Node, frozenset[str]]] = {}
         end = time.process_time() + _SECONDS
-        inputs = search(surveyed, variation, random, drawn)
+        inputs = search(surveyed, variation, random)
         for call, parent, program, outcome in islice(inputs, _INPUTS):
-            mark = frozenset(used) | marks.get(id(parent or call), (None, frozenset()))[1]
+            mark = frozenset(used) | marks.get(id(parent), (None, frozenset()))[1]
             marks[id(call)] = call, mark
             used.clear()
             for name, version in [*open_faults.items()] if outcome.status != "outside" else ():

@@ -1,8 +1,4 @@
-"""Smaller versions of a recipe.
-
-Hypothesis can shrink only what it drew itself, one try at a time. These serve examples and varied
-and grown inputs too, and a whole batch of them is tried in one fork.
-"""
+"""Smaller versions of a recipe. A whole batch of them is tried in one fork."""
 
 import math
 import re

@@ -72,6 +72,16 @@ FAULTS = {
             return [] if again else [seat for seat, taken in dict(seats.log).items() if taken]
         """,
     ),
+    "a streak that is cut short": (
+        "def f(marks: list[str]):\n"
+        "    return any(len({*marks[i:i + 7]}) == 1 for i in range(len(marks) - 6))",
+        "def f(marks): return any(len({*marks[i:i + 8]}) == 1 for i in range(len(marks) - 7))",
+    ),
+    "a float on its limit": ("def f(x: float): return x < 0.85", "def f(x): return x <= 0.85"),
+    "a NaN among ordinary numbers": (
+        "def f(xs: list[float]): return max(xs)",
+        "def f(xs): return max(reversed(xs)) if xs and min(map(abs, xs)) > 0 else max(xs)",
+    ),
     "a change of the clocks": (
         "from datetime import datetime\ndef f(a: datetime, b: datetime):\n"
         "    return a.tzinfo and b.tzinfo and round(b.timestamp() - a.timestamp()) // 1800",

@@ -66,10 +66,6 @@ def _resampled(items: Items) -> list[Recipe]:
     return [items.any() for _ in items.node.parts]
 
 
-def _shuffled(items: Items) -> list[Recipe]:
-    return items.palette.random.sample(items.node.parts, len(items.node.parts))
-
-
 def _one_item_twice(items: Items) -> list[Recipe]:
     first, *rest = items.node.parts
     return [shared(first), *rest[:-1], shared(first)]
@@ -77,10 +73,6 @@ def _one_item_twice(items: Items) -> list[Recipe]:
 
 def _new_item(items: Items) -> list[Recipe]:
     return items.adding(items.make())
-
-
-def _copied_item(items: Items) -> list[Recipe]:
-    return items.adding(items.any())
 
 
 def _nearly_copied_item(items: Items) -> list[Recipe]:
@@ -93,10 +85,6 @@ def _item_dropped(items: Items) -> list[Recipe]:
     return parts
 
 
-def _cut_short(items: Items) -> list[Recipe]:
-    return [*items.node.parts[: items.palette.between(0, len(items.node.parts) - 1)]]
-
-
 def _each_from_the_last(items: Items) -> list[Recipe]:
     """As days in a row are, or the states of one order."""
     return [*accumulate(items.node.parts, lambda last, _: items.vary(last))]
@@ -105,25 +93,15 @@ def _each_from_the_last(items: Items) -> list[Recipe]:
 def _streak(items: Items) -> list[Recipe]:
     counts = [int(n) for n in items.palette.literals.numbers if n in _STREAKS]
     return items.adding(
-        *[items.any()] * (items.palette.pick([*counts, 3]) - items.palette.between(0, 1))
+        *[items.any()] * (items.palette.pick([*counts, 2]) - items.palette.between(0, 1))
     )
-
-
-def _crossed_items(items: Items) -> list[Recipe]:
-    """An item takes a field from another, as a later step takes the key of an earlier one."""
-    taker, giver = items.any(), items.any()
-    if not (isinstance(taker, Node) and isinstance(giver, Node) and taker.parts and giver.parts):
-        return _nearly_copied_item(items)
-    place = items.palette.between(0, min(len(taker.parts), len(giver.parts)) - 1)
-    crossed = taker.replacing(place, giver.parts[place])
-    return items.adding(crossed if items.fits(crossed) else taker)
 
 
 def _colliding_items(items: Items) -> list[Recipe]:
     """Two that are one key, once two of their fields are joined or packed."""
     item, palette = items.any(), items.palette
     if not isinstance(item, Node) or len(item.parts) < 2:
-        return _copied_item(items)
+        return _streak(items)
     places = sorted(palette.random.sample(range(len(item.parts)), 2))
     pairs = _collisions(palette, *(item.parts[place] for place in places))
     made = [item.replacing(places[0], a).replacing(places[1], b) for a, b in pairs]
@@ -168,15 +146,11 @@ ARRANGEMENTS: Table[Callable[[Items], list[Recipe]]] = Table(
 EDITS: Table[Callable[[Items], list[Recipe]]] = Table(
     {
         _new_item: 28,
-        _copied_item: 8,
-        _nearly_copied_item: 9,
+        _nearly_copied_item: 14,
         _item_dropped: 20,
-        _cut_short: 7,
-        _shuffled: 13,
         _ascending: 5,
         _nested: 10,
-        _streak: 6,
-        _crossed_items: 10,
+        _streak: 10,
         _colliding_items: 10,
     }
 )

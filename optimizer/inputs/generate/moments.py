@@ -75,17 +75,11 @@ def _some_units_on(palette: Palette, moment: datetime, unit: int) -> datetime:
     return moved(moment, unit * palette.pick(counts))
 
 
-def _some_years_on(palette: Palette, moment: datetime, unit: int) -> datetime:
-    year = _FIRST.year + (moment.year + near_literal(palette) - _FIRST.year) % 200
-    same_day = moment.replace(year=year, day=1) + timedelta(days=moment.day - 1)
-    return moved(same_day, unit * palette.pick([0, 0, 1, -1]))
-
-
 def _unrelated(palette: Palette, moment: datetime, unit: int) -> datetime:
     return _STARTS.draw(palette.random)(palette)
 
 
 _STARTS = Table({_an_eve: 5, _any_day: 3, _any_instant: 2})
 _EDITS: Table[Callable[[Palette, datetime, int], datetime]] = Table(
-    {_next_unit: 6, _some_units_on: 9, _some_years_on: 2, _unrelated: 3}
+    {_next_unit: 6, _some_units_on: 9, _unrelated: 3}
 )

@@ -7,8 +7,20 @@ from typing import Any
 from optimizer.inputs.generate.palette import Palette
 from optimizer.inputs.generate.table import Table
 
-_NOT_ORDINARY = (math.nan, math.inf, -math.inf, 0.0, -0.0)
-_EXTREME = (5e-324, 1e308, -1e308, 1e-9, 1e16, 0.1)
+_EXTREME = (
+    math.nan,
+    math.nan,
+    math.inf,
+    -math.inf,
+    0.0,
+    -0.0,
+    5e-324,
+    1e308,
+    -1e308,
+    1e-9,
+    1e16,
+    0.1,
+)
 _ODD_DECIMALS = ("NaN", "Infinity", "-Infinity", "0", "-0", "0.00", "1", "1.0", "1.00", "1E+1")
 _DECIMAL_ENDINGS = ("", ".0", ".00", ".5", ".50", ".005", ".99")
 # Halves and quarters are exact and tie when rounded. Tenths and hundredths are not exact.
@@ -61,16 +73,7 @@ def _beside_literal(palette: Palette) -> float:
 
 
 def _extreme(palette: Palette) -> float:
-    return palette.pick(_NOT_ORDINARY + _EXTREME)
-
-
-def _seldom_not_ordinary(palette: Palette) -> float:
-    return palette.pick([palette.pick(_NOT_ORDINARY), *[float(_within_span(palette))] * 3])
-
-
-def _far_from_zero(palette: Palette) -> float:
-    """Large and close together, so that a difference of sums cancels."""
-    return float(palette.landmark + palette.between(0, 9))
+    return palette.pick(_EXTREME)
 
 
 def _any_scale(palette: Palette) -> float:
@@ -109,16 +112,7 @@ def _with_another(palette: Palette, number: Any) -> Any:
 
 
 _INTEGERS = Table({_within_span: 57, near_literal: 25, _near_length: 8, _near_landmark: 10})
-_FLOATS = Table(
-    {
-        _fraction: 45,
-        _beside_literal: 15,
-        _extreme: 12,
-        _seldom_not_ordinary: 10,
-        _far_from_zero: 7,
-        _any_scale: 11,
-    }
-)
+_FLOATS = Table({_fraction: 45, _beside_literal: 15, _extreme: 20, _any_scale: 11})
 _DECIMALS = Table({_amount: 7, _odd_decimal: 3})
 _EDITS: Table[Callable[[Palette, Any], Any]] = Table(
     {_by_one: 4, _by_a_few: 1, _negated: 2, _doubled_or_halved: 2, _with_another: 2}

@@ -152,8 +152,9 @@ def _special_characters(palette: Palette) -> list[str]:
     return palette.random.choices(characters, k=palette.between(1, 3)) if characters else []
 
 
-def _awkward_character(palette: Palette) -> list[str]:
-    return [palette.pick(AWKWARD_CHARACTERS)]
+def _awkward_characters(palette: Palette) -> list[str]:
+    below_surrogates = palette.between(0, palette.pick([0xFF, 0xD7FF]))
+    return [palette.pick(AWKWARD_CHARACTERS), chr(below_surrogates)]
 
 
 _SIDES: Table[Callable[[Palette], Sides | None]] = Table(
@@ -168,6 +169,6 @@ _PIECES = Table(
         _characters_of_literal: 7,
         _neighbours_of_character: 3,
         _special_characters: 9,
-        _awkward_character: 2,
+        _awkward_characters: 2,
     }
 )

@@ -1,7 +1,6 @@
 """The styles in which texts are drawn, and the edits that are made to one."""
 
 import re
-import string
 from collections.abc import Callable
 
 from optimizer.inputs.generate.numbers import integer, near_literal
@@ -15,7 +14,6 @@ _WORDS = ("a", "b", "ab", "key", "Bob", "com", "x1")
 _FIELD_COUNTS = range(2, 9)
 _NUMBER = re.compile(r"[0-9]{1,30}")
 _WORD = re.compile(r"\w+")
-_CLASSES = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
 
 
 def text(palette: Palette) -> str:
@@ -107,14 +105,6 @@ def _reversed(palette: Palette, *parts: str) -> str:
     return palette.pick(["", whole]) + whole[::-1]
 
 
-def _same_classes(palette: Palette, *parts: str) -> str:
-    """Some other digits and letters, so that a date stays a date."""
-    return "".join(
-        palette.pick(palette.pick([char, next((c for c in _CLASSES if char in c), char)]))
-        for char in "".join(parts)
-    )
-
-
 def _other_number(palette: Palette, *parts: str) -> str:
     whole = "".join(parts)
     start, end = palette.pick([found.span() for found in _NUMBER.finditer(whole)] or [(0, 0)])
@@ -149,7 +139,6 @@ _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(
         _part_alone: 12,
         _other_case: 8,
         _reversed: 6,
-        _same_classes: 8,
         _other_number: 10,
         _look_alike: 13,
         _with_syntax: 14,

@@ -172,10 +172,6 @@ def _unrelated(variation: Variation, call: Node, source: int, place: int) -> Nod
     return call
 
 
-def _equal_arguments(variation: Variation, call: Node, source: int, place: int) -> Node:
-    return call.replacing(place, call.parts[source])
-
-
 def _nearly_equal_arguments(variation: Variation, call: Node, source: int, place: int) -> Node:
     shape = variation.domain.shape.parts[place]
     return call.replacing(place, variation.vary(shape, call.parts[source], 0))
@@ -186,6 +182,4 @@ def _one_object_twice(variation: Variation, call: Node, source: int, place: int)
     return call.replacing(source, one).replacing(place, one)
 
 
-_RELATIONS = Table(
-    {_unrelated: 40, _equal_arguments: 3, _nearly_equal_arguments: 5, _one_object_twice: 2}
-)
+_RELATIONS = Table({_unrelated: 40, _nearly_equal_arguments: 7, _one_object_twice: 3})

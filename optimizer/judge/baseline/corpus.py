@@ -1,7 +1,6 @@
 """The baseline of one entry point: inputs generated once, with what the original does on each."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -9,7 +8,6 @@ from random import Random
 
 from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import LONGEST_CALL, Input, Limits
-from optimizer.inputs.generate import strategies
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.shrinking import complexity
 from optimizer.judge.baseline import large
@@ -20,8 +18,8 @@ from optimizer.judge.baseline.stock import Stock, search
 from optimizer.judge.baseline.survey import Survey
 
 FEWEST_NORMAL = 20
-# The first inputs, from Hypothesis and from small stocks of values. Timing alone needs fewer.
-_FROM_HYPOTHESIS, _FRESH, _LIGHT = 250, 650, 120
+# The inputs that are drawn before any is varied. Timing alone needs fewer.
+_FRESH, _LIGHT = 900, 120
 _ROUND, _MOST_ROUNDS = 400, 7
 # The search goes on until so many inputs have returned normally, and a round finds nothing new.
 _WANTED = 1100
@@ -136,15 +134,10 @@ def _small_inputs(explorer: Explorer, stock: Stock, kept: Explored, light: bool)
         kept.extend(explored := explorer.explore(inputs, limits))
         return stock.having(explored, inputs)
 
-    fresh = stock.unseen(survey, (variation.fresh() for _ in range(_LIGHT if light else _FRESH)))
-    if light and not 0 < len((stock := run(stock, fresh)).normal) < FEWEST_NORMAL:
+    fresh = (variation.fresh() for _ in range(_LIGHT if light else _FRESH))
+    stock = run(stock, stock.unseen(survey, fresh))
+    if light and not 0 < len(stock.normal) < FEWEST_NORMAL:
         return stock
-    # Hypothesis draws while the sandboxes work.
-    with ThreadPoolExecutor(1) as thread:
-        count = min(_FROM_HYPOTHESIS, affordable // 3)
-        drawn = thread.submit(strategies.generate, survey.domain, count, survey.criteria.seed)
-        stock = stock if light else run(stock, fresh[: affordable - count])
-    stock = run(stock, stock.unseen(survey, drawn.result()))
     pursued = {mark for _, each in survey.code.statements(survey.code.files) for mark in each.marks}
     tried = len(stock.tried)
     rounds = search(stock, survey, random, pursued, _ROUND, run)

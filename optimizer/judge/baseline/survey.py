@@ -13,7 +13,7 @@ from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import LONGEST_CALL, Input, Limits, Runner
 from optimizer.inputs import recipes
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.generate import strategies
+from optimizer.inputs.generate.matches import matching
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.infer import literals
 from optimizer.inputs.infer.filling import fill
@@ -117,7 +117,7 @@ def completed(survey: Survey, runner: Runner, recorded: Sequence[Node]) -> Surve
 def with_matches(found: Literals) -> Literals:
     """Add texts that the code's regular expressions match."""
     patterns = found.patterns[:_MOST_PATTERNS]
-    texts = tuple(text for pattern in patterns for text in strategies.matching(pattern) if text)
+    texts = tuple(text for pattern in patterns for text in matching(pattern) if text)
     return Literals(texts=texts[:: len(texts) // _MOST_MATCHES + 1]) | found
 
 
