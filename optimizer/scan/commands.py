@@ -116,7 +116,7 @@ class Commands:
             if place.path not in workload:
                 module = module_of(self._project, place.path)
                 words = ("-m", module) if "." in module else (f"./{place.path}",)
-                text = from_root(self._project, ["python", *words])
+                text = from_root(self._project, ["python", *words], Path.cwd())
                 yield self._run(self._race, (self._command(text), place))
 
     def _race(self, order: tuple[Command, Location], pool: Pool) -> Examined:
