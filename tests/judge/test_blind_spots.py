@@ -104,3 +104,18 @@ def test_annotations_are_not_asked_for_where_they_stand(bench):
     obstacle = bench(module).judge.baseline.obstacle
     assert "--example" in obstacle
     assert "nnotate" not in obstacle
+
+
+def test_a_frame_in_a_counterexample_is_drawn_as_a_table(bench):
+    module = """
+    import pandas as pd
+    def f(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows["amount"] >= 5]
+    """
+    subject = bench(module, examples=('f(pd.DataFrame({"amount": [1, 9]}))',))
+    shown = subject.check(module.replace(">=", ">")).counterexample
+    assert shown.call.endswith(")\n# 'amount'\n#        5")
+    assert (shown.original.split(), shown.candidate.split()) == (
+        ["'amount'", "0", "5"],
+        ["'amount'"],
+    )

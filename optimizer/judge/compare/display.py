@@ -39,6 +39,10 @@ def display(outcome: Outcome, aspect: str) -> str:
         raise Garbled from error
 
 
+def written(tree: Tree, value: Any) -> str:
+    return _Writer(tree, set()).write(value)
+
+
 def _display(outcome: Outcome, tree: Tree, aspect: str) -> str:
     aspects = tree.aspects
     if aspect == "lazy":

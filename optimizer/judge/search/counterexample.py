@@ -10,6 +10,7 @@ from optimizer.execution.runner import Input, Limits
 from optimizer.inputs.shrinking import complexity, shrinks
 from optimizer.judge.baseline.original import Original
 from optimizer.judge.baseline.runners import Runners
+from optimizer.judge.compare import frames
 from optimizer.judge.compare.display import display
 from optimizer.judge.compare.walk import Difference
 from optimizer.judge.search.sameness import Call, Sameness
@@ -30,11 +31,13 @@ class Refutation:
 
     @property
     def objection(self) -> Objection:
-        shown = (
-            display(outcome, self.difference.aspect)
-            for outcome in (self.call.expected, self.call.actual)
-        )
-        return Objection(self.difference.reason, Counterexample(self.script, *shown))
+        outcomes = self.call.expected, self.call.actual
+        shown = [display(outcome, self.difference.aspect) for outcome in outcomes]
+        # Tables leave out the types, which may be all that differs.
+        if len(set(tables := [*map(frames.returned, outcomes)]) - {""}) == len(shown):
+            shown = tables
+        script = "\n".join([self.script, *frames.given(self.call.input.call)])
+        return Objection(self.difference.reason, Counterexample(script, *shown))
 
 
 class Differs(Exception):
