@@ -159,7 +159,7 @@ def _since(folder: Path) -> dict[str, Any]:
         totals["scan_since"] += seconds
         verdicts, seconds = _run(folder, "optimize", "verify", "--since", "HEAD", "--json")
         totals["verify_since"] += seconds
-        if scanned["measured"] != len(names) or len(verdicts.splitlines()) != len(names):
+        if scanned["measured"] != len(names) or json.loads(verdicts)["unjudged"]:
             sys.exit(f"The branch was not judged whole: {scanned}")
         subprocess.run(["git", "checkout", "-q", "."], cwd=folder, check=True)
     return {f"{name}_seconds": round(total / 3, 2) for name, total in totals.items()}

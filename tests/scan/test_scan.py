@@ -113,8 +113,9 @@ def test_an_edit_during_a_scan_leaves_nothing_stale_in_the_cache(project, monkey
     assert project.run("scan", "slow.py").code == 1
 
 
-def test_a_lazy_global_that_is_not_set_up_is_no_obstacle(project):
+def test_a_lazy_global_and_a_metaclass_are_no_obstacle(project):
     lazy = "class Lazy:\n    __class__ = property(lambda self: 1 / 0)\nsettings = Lazy()\n"
+    lazy += "class Meta(type): pass\n"
     code = ORIGINAL.replace(": list[int]", "").replace("in items", "in items.copy()")
     project.write("slow.py", lazy + code)
     assert project.run("scan", "slow.py").code == 1

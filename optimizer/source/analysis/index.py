@@ -146,7 +146,7 @@ class Index:
         found = [
             each
             for used in self.uses(unit)
-            if not used.owner
+            if not used.owner and not isinstance(used.node, Function)
             for name in sorted(used.names & unit.references.words)
             # What another file calls `re` or `os` is not this file's import.
             for each in (neighbours if isinstance(used.node, Import) else self.mentions(name))

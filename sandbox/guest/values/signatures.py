@@ -30,7 +30,9 @@ def annotations_of(kind: type) -> dict[str, Any]:
             return annotationlib.get_annotations(kind)
         except Exception:
             return annotationlib.get_annotations(kind, format=annotationlib.Format.STRING)
-    return dict(vars(kind).get("__annotations__", {}))
+    own = vars(kind).get("__annotations__")
+    # `type`, the base of every metaclass, has a descriptor here.
+    return dict(own) if isinstance(own, dict) else {}
 
 
 def evaluated(annotation: str, scope: dict[str, Any]) -> Any:
