@@ -11,9 +11,9 @@ from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.findings import Findings, Sides
 from optimizer.judge.live.comparison import Comparer
 from optimizer.judge.live.examination import Examination
-from optimizer.judge.live.mutants import Replay
+from optimizer.judge.live.mutants import MutantReplay
 from optimizer.judge.live.runs import Report
-from optimizer.judge.live.survey import Survey
+from optimizer.judge.live.survey import CallSurvey
 from optimizer.judge.live.variants import Variants
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Project
@@ -27,14 +27,14 @@ class LiveCalls:
         self._pool = pool
         self._command = Command(project, command, project.root / folder, criteria.setup)
         self._criteria = criteria
-        self._replay: Replay | None = None  # from the last candidate, for its mutants
+        self._replay: MutantReplay | None = None  # from the last candidate, for its mutants
 
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
         if sides.mutant and self._replay:
             return self._replay.examine(sides)
         criteria, allowed = self._criteria, Allowances(self._criteria.allow)
         comparer = Comparer(criteria.float_tolerance, allowed, sides.private)
-        survey = Survey(self._pool, self._command, sides, sides.private | allowed.ignored_state)
+        survey = CallSurvey(self._pool, self._command, sides, sides.private | allowed.ignored_state)
         variants = Variants(sides.literals, sides.touching, Random(criteria.seed))
         examination = Examination(survey.runs, comparer, variants, progress)
 
@@ -52,7 +52,7 @@ class LiveCalls:
         # What the user assumes of one function's arguments cannot be asked of every call.
         if not criteria.assume:
             examination.search(seconds)
-        self._replay = Replay(
+        self._replay = MutantReplay(
             survey.runs, comparer, survey.sites, variants.test_seconds, examination.trials
         )
         found = examination.findings()

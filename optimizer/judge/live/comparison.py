@@ -13,7 +13,7 @@ from optimizer.judge.compare.ordering import Arrangement
 from optimizer.judge.compare.walk import Difference, Place, Walk, ending
 from sandbox.guest.protocol.calls import Facts
 from sandbox.guest.protocol.codec import encode
-from sandbox.guest.protocol.live import CUT, Observed
+from sandbox.guest.protocol.live import CUT, LiveOutcome
 
 _LARGEST_TABLE = 16 << 20
 _LONGEST_WHOLE = 300
@@ -24,7 +24,7 @@ RESULTS = ("result", "items")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Compared:
     # With no difference, whether the two are known to be the same.
     same: bool = False
     difference: Difference | None = None
@@ -33,7 +33,7 @@ class Comparison:
     # The two parts that differ.
     values: tuple[Any, Any] | None = None
 
-    def described(self, expected: Observed, actual: Observed) -> tuple[str, str]:
+    def described(self, expected: LiveOutcome, actual: LiveOutcome) -> tuple[str, str]:
         """What each side did. Of large objects, only the attribute that differs."""
         assert self.difference
         outcomes, names = (outcome_of(expected), outcome_of(actual)), self.difference.names
@@ -52,7 +52,7 @@ def _only(outcome: Outcome, value: Any) -> Outcome:
     return Outcome(Facts(), encode([{"result": value}, outcome.tree().parts]))
 
 
-def outcome_of(observed: Observed) -> Outcome:
+def outcome_of(observed: LiveOutcome) -> Outcome:
     try:
         table = zlib.decompressobj().decompress(observed.table, _LARGEST_TABLE)
         return Outcome(Facts(Status(observed.status), observed.error), table or _NO_TABLE)
@@ -60,7 +60,7 @@ def outcome_of(observed: Observed) -> Outcome:
         raise Garbled from error
 
 
-def is_usable(observed: Observed) -> bool:
+def is_usable(observed: LiveOutcome) -> bool:
     """Whether what the original did can be expected of a candidate."""
     in_domain = observed.status in (Status.RETURNED, Status.RAISED, Status.MEANT)
     return in_domain and not observed.reached
@@ -75,20 +75,20 @@ class Comparer:
     unsteady: set[str] = field(default_factory=set)
 
     def compare(
-        self, expected: Observed, actual: Observed, again: Sequence[Observed] = ()
-    ) -> Comparison:
+        self, expected: LiveOutcome, actual: LiveOutcome, again: Sequence[LiveOutcome] = ()
+    ) -> Compared:
         """`again` is what the original did on other runs."""
         if not (is_usable(expected) and actual.status) or actual.status == Status.EXCLUDED:
-            return Comparison()
+            return Compared()
         if actual.reached or ("errors" in self.allowed and expected.status != Status.RETURNED):
-            return Comparison()
+            return Compared()
         if (expected.error, expected.table) == (actual.error, actual.table):
-            return Comparison(same=True)
+            return Compared(same=True)
         first, second = outcome_of(expected), outcome_of(actual)
         if any(not is_usable(each) or each.error != expected.error for each in again):
-            return Comparison()
+            return Compared()
         if found := ending(first, second):
-            return Comparison(difference=found)
+            return Compared(difference=found)
         trees = [outcome.tree() for outcome in (first, second, *map(outcome_of, again))]
         if not (expected.changed or actual.changed):
             for tree in trees:
@@ -112,14 +112,14 @@ class Comparer:
     def _ignored(self) -> frozenset[str]:
         return self.private | self.allowed.ignored_state | self.unsteady
 
-    def _trees(self, trees: list[Tree], status: Status) -> Comparison:
+    def _trees(self, trees: list[Tree], status: Status) -> Compared:
         expected, actual, *again = trees
         for private in (False, True):
             noise: dict[Place, list[Any]] = {}
             for other in again:
                 walk = _Walk(0.0, self._ignored, private, noise, learning=True)
                 if (found := walk.trees(expected, other, status)) and not found.incomparable:
-                    return Comparison()
+                    return Compared()
                 self.unsteady.update(walk.unsteady)
             walk = _Walk(self.tolerance, self._ignored, private, noise)
             found = walk.trees(expected, actual, status)
@@ -127,10 +127,10 @@ class Comparer:
                 # Only nudging the inputs could tell, and these may have no recipe.
                 is_rounding = found.floats and (found.is_close or "rounding" in self.allowed)
                 values = walk.values
-                return Comparison() if is_rounding else Comparison(False, found, private, values)
+                return Compared() if is_rounding else Compared(False, found, private, values)
             if walk.hid_the_result or (found and found.aspect in RESULTS):
-                return Comparison()
-        return Comparison(same=True)
+                return Compared()
+        return Compared(same=True)
 
 
 class _Walk(Walk):

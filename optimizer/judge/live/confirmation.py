@@ -1,7 +1,7 @@
 """Repeats a difference on the exact bytes of both versions, shrinks it, and writes it down."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat, zip_longest
 from time import monotonic
@@ -9,11 +9,11 @@ from time import monotonic
 from optimizer.inputs.recipes import HOLE, Node
 from optimizer.inputs.shrinking import complexity, shrinks
 from optimizer.judge.live import texts
-from optimizer.judge.live.comparison import Comparer, Comparison
-from optimizer.judge.live.runs import Run, Runs, Trial
+from optimizer.judge.live.comparison import Compared, Comparer
+from optimizer.judge.live.runs import Runs, SideRun, Trial
 from optimizer.judge.live.sources import needs_its_site, own_domain, parts_of, replaced, shown
 from optimizer.judge.types import Counterexample, Objection
-from sandbox.guest.protocol.live import GIVEN, Observed, Seen
+from sandbox.guest.protocol.live import GIVEN, LiveOutcome
 
 # The seeds under which a difference has to show. Two runs of the original miss much of its noise.
 _FIRST_CHANCES, _LAST_CHANCES = (0, 1), (2, 3, 4)
@@ -30,27 +30,28 @@ Calls = tuple[Node | None, ...]
 
 
 @dataclass(frozen=True)
-class Suspect:
+class SuspectTrial:
     """A trial whose last call differed."""
 
     trial: Trial
     entry_point: str
     plain: bool  # both returned, and it is the results that differ
     late: bool  # the candidate ran out of time
+    was_alone: bool  # where it was first seen
 
 
 @dataclass(frozen=True)
 class _Shown:
-    suspect: Suspect
-    comparison: Comparison
-    expected: tuple[Observed, ...]
-    actual: Observed
+    suspect: SuspectTrial
+    comparison: Compared
+    expected: tuple[LiveOutcome, ...]
+    actual: LiveOutcome
     is_steady: bool  # every run of the candidate differed
 
 
-def is_comparable(site: Seen | None, call: Node | None, first: Observed, second: Observed) -> bool:
+def is_comparable(trial: Trial, first: LiveOutcome, second: LiveOutcome) -> bool:
     """Where no test made the call, two versions may make other calls at the same site."""
-    if site is None or site.caller or not needs_its_site(call):
+    if trial.site.caller or not needs_its_site(trial.calls[-1]):
         return True
     return first.before == second.before or not (first.before and second.before)
 
@@ -64,7 +65,8 @@ class Confirmation:
         self.unreached = ""  # an entry point whose difference could not be repeated at all
         self._reached = False
 
-    def objection(self, suspects: Sequence[Suspect]) -> Objection | None:
+    def objection(self, suspects: Sequence[SuspectTrial], tests: set[str]) -> Objection | None:
+        """`tests` reach the change, and may have left behind what a difference needs."""
         chosen = _likeliest(suspects)
         self._progress(f"repeating {len(chosen)} of the differences without marks")
         self._reached = False
@@ -72,7 +74,10 @@ class Confirmation:
         sequences = [each for suspect in chosen[:2] for each in _with_earlier_calls(suspect)]
         alone = [each for suspect in (*last_calls, *sequences) for each in _without_site(suspect)]
         as_given = [each for each in chosen if each.trial.calls == (None,)]
-        for tried, earlier in ((alone, False), (last_calls + sequences, False), (as_given, True)):
+        at_sites = [each for each in last_calls + sequences if not each.trial.alone]
+        for tried, earlier in ((alone, ()), (at_sites, ()), (as_given, tests)):
+            if earlier and not (self._reached and tests - {each.trial.site.test for each in tried}):
+                break
             if found := self._repeated(tried, _FIRST_CHANCES, earlier):
                 first = min(found, key=lambda each: _rank(each.suspect))
                 self._progress(f"shrinking a difference in {first.suspect.entry_point}")
@@ -90,9 +95,9 @@ class Confirmation:
 
     def _repeated(
         self,
-        suspects: Sequence[Suspect],
+        suspects: Sequence[SuspectTrial],
         chances: Sequence[int],
-        earlier: bool,
+        earlier: Collection[str],
         known: Sequence[_Shown] = (),
     ) -> list[_Shown]:
         if not suspects:
@@ -102,11 +107,14 @@ class Confirmation:
             for each in suspects
         ]
         sides = ("original", "candidate")
-        runs = [Run(side, chance, exact=True) for chance in chances for side in sides]  # type: ignore[arg-type]
+        runs = [SideRun(side, chance, exact=True) for chance in chances for side in sides]  # type: ignore[arg-type]
         results = self._runs.attempt(runs[:2], trials, _SECONDS, earlier)
         first, second = (result.tried for result in results)
         is_whole = [len(first.get(n, ())) == len(t.calls) for n, t in enumerate(trials)]
-        self._reached |= bool(trials[0].site) and any(is_whole)
+        self._reached |= any(
+            whole and each.trial.alone == each.was_alone and second.get(n)
+            for n, (each, whole) in enumerate(zip(suspects, is_whole, strict=True))
+        )
         if not known and not any(
             self._comparer.compare(first[n][-1], second[n][-1]).difference
             for n in first.keys() & second.keys()
@@ -125,11 +133,14 @@ class Confirmation:
         return [each for each in found if each]
 
     def _shown(
-        self, suspect: Suspect, expected: tuple[Observed, ...], actual: tuple[Observed, ...]
+        self,
+        suspect: SuspectTrial,
+        expected: tuple[LiveOutcome, ...],
+        actual: tuple[LiveOutcome, ...],
     ) -> _Shown | None:
         """A run of the candidate has to differ where all runs of the original agree."""
         trial = suspect.trial
-        if not all(is_comparable(trial.site, trial.calls[-1], expected[0], a) for a in actual):
+        if not all(is_comparable(trial, expected[0], a) for a in actual):
             return None
         comparisons = [self._comparer.compare(expected[0], each, expected[1:]) for each in actual]
         differing = [pair for pair in zip(comparisons, actual, strict=True) if pair[0].difference]
@@ -142,14 +153,14 @@ class Confirmation:
             return None
         return _Shown(suspect, first, expected, observed, len(differing) == len(actual))
 
-    def _shrunk(self, start: _Shown) -> list[Suspect]:
+    def _shrunk(self, start: _Shown) -> list[SuspectTrial]:
         """Ever smaller ones. They share forks, so each has yet to be repeated alone."""
         way, deadline = [start.suspect], monotonic() + _SHRINKING_SECONDS
         while monotonic() < deadline and (smaller := self._smaller(way[-1], start)):
             way.append(smaller)
         return way[1:]
 
-    def _smaller(self, suspect: Suspect, start: _Shown) -> Suspect | None:
+    def _smaller(self, suspect: SuspectTrial, start: _Shown) -> SuspectTrial | None:
         trial = suspect.trial
         *earlier, last = trial.calls
         if last is None:
@@ -160,8 +171,8 @@ class Confirmation:
         return self._first_differing(suspect, [(*earlier, call) for call in calls], start)
 
     def _first_differing(
-        self, suspect: Suspect, sequences: list[Calls], start: _Shown
-    ) -> Suspect | None:
+        self, suspect: SuspectTrial, sequences: list[Calls], start: _Shown
+    ) -> SuspectTrial | None:
         """Single calls that make their own objects share forks."""
         trial = suspect.trial
         shares = all(len(calls) == 1 and not needs_its_site(calls[0]) for calls in sequences)
@@ -170,7 +181,7 @@ class Confirmation:
         trials = [replace(trial, calls=tuple(chain(*group))) for group in groups]
         if not trials:
             return None
-        runs = Run("original", exact=True), Run("candidate", exact=True)
+        runs = SideRun("original", exact=True), SideRun("candidate", exact=True)
         reports = self._runs.attempt(runs, trials, _SHRINKING_SECONDS / 6)
         for place, group in enumerate(groups):
             outcomes = (each.tried.get(place, [])[len(group[0]) - 1 :] for each in reports)
@@ -190,19 +201,24 @@ def _with_fewer_earlier(trial: Trial) -> Iterator[Calls]:
             yield (*kept, last)
 
 
-def _is_like(found: Comparison, model: Comparison) -> bool:
+def _is_like(found: Compared, model: Compared) -> bool:
     aspects = [each.difference and each.difference.aspect for each in (found, model)]
     return aspects[0] == aspects[1] and not found.private
 
 
-def _rank(suspect: Suspect) -> tuple[bool, bool, float]:
+def _rank(suspect: SuspectTrial) -> tuple[bool, bool, bool, float]:
     calls = suspect.trial.calls
-    return not suspect.plain, any(map(needs_its_site, calls)), sum(map(complexity, calls))
+    return (
+        not suspect.plain,
+        any(map(needs_its_site, calls)),
+        suspect.trial.prelude,
+        sum(map(complexity, calls)),
+    )
 
 
-def _likeliest(suspects: Sequence[Suspect]) -> list[Suspect]:
+def _likeliest(suspects: Sequence[SuspectTrial]) -> list[SuspectTrial]:
     """The plainest of each entry point's, in turn."""
-    groups: dict[str, list[Suspect]] = {}
+    groups: dict[str, list[SuspectTrial]] = {}
     for suspect in sorted(suspects, key=lambda each: _rank(_with_last(each, 1))):
         groups.setdefault(suspect.entry_point, []).append(suspect)
     in_turn = (each for row in zip_longest(*groups.values()) for each in row if each)
@@ -212,23 +228,23 @@ def _likeliest(suspects: Sequence[Suspect]) -> list[Suspect]:
     return [each for each in chosen if not each.late] or late[:1]
 
 
-def _with_last(suspect: Suspect, count: int) -> Suspect:
+def _with_last(suspect: SuspectTrial, count: int) -> SuspectTrial:
     return replace(suspect, trial=replace(suspect.trial, calls=suspect.trial.calls[-count:]))
 
 
-def _with_earlier_calls(suspect: Suspect) -> Iterator[Suspect]:
+def _with_earlier_calls(suspect: SuspectTrial) -> Iterator[SuspectTrial]:
     """The last call may need what the earlier ones left behind."""
     count = len(suspect.trial.calls)
     return (_with_last(suspect, n) for n in sorted({2, 6, count}) if 1 < n <= count)
 
 
-def _without_site(suspect: Suspect) -> Iterator[Suspect]:
+def _without_site(suspect: SuspectTrial) -> Iterator[SuspectTrial]:
     site = suspect.trial.site
-    assert site
     calls = tuple(call or site.call for call in suspect.trial.calls)
     if not any(map(needs_its_site, calls)):
-        for whole in [calls, *[(*site.prelude, *calls)] * bool(site.prelude)]:
-            yield replace(suspect, trial=replace(suspect.trial, site=None, calls=whole))
+        for prelude in {False, bool(site.prelude)}:
+            trial = replace(suspect.trial, calls=calls, alone=True, prelude=prelude)
+            yield replace(suspect, trial=trial)
 
 
 def _smaller_calls(call: Node) -> Iterator[Node]:
@@ -257,8 +273,8 @@ def _objection(found: _Shown) -> Objection:
     difference, trial = found.comparison.difference, found.suspect.trial
     assert difference
     site, lines = trial.site, []
-    calls = [call for call in trial.calls if call]
-    if site:
+    calls = [*site.prelude * trial.prelude, *filter(None, trial.calls)]
+    if not trial.alone:
         name = site.entry_point.partition("::")[2]
         where = f"call {site.count} of {name}" + (f", at {site.caller}" if site.caller else "")
         lines.append(f"# In {site.test or 'the command'}, " + "just before " * bool(calls) + where)

@@ -9,11 +9,11 @@ from optimizer.inputs.recipes import Node, is_finite
 from optimizer.judge.compare.walk import Difference
 from optimizer.judge.findings import Findings, Marks
 from optimizer.judge.live.comparison import RESULTS, Comparer, is_usable
-from optimizer.judge.live.confirmation import Confirmation, Suspect, is_comparable
-from optimizer.judge.live.runs import BOTH, Report, Run, Runs, Trial
+from optimizer.judge.live.confirmation import Confirmation, SuspectTrial, is_comparable
+from optimizer.judge.live.runs import BOTH, Report, Runs, SideRun, Trial
 from optimizer.judge.live.variants import Seed, Variants
 from optimizer.judge.types import Objection
-from sandbox.guest.protocol.live import Observed, Seen
+from sandbox.guest.protocol.live import LiveOutcome, Seen
 
 # Of the command's own calls, so many are made again in forks.
 _MOST_FORKED, _MOST_FORKED_TESTS = 60, 12
@@ -22,7 +22,7 @@ _FIRST_SECONDS, _ROUND_SECONDS, _LEAST_ROUND_SECONDS = 1.0, 5.0, 0.5
 _ENOUGH_VARIANTS, _ENOUGH_ROUNDS = 3000, 4
 # How far one round's count of variants may be from the last one's.
 _SLOWEST = 0.1
-_AGAIN = Run("original", chance=1), Run("original", chance=2)
+_AGAIN = SideRun("original", chance=1), SideRun("original", chance=2)
 _AGAIN_SECONDS = 20.0
 # Each takes several runs, so noise that keeps looking like a difference must not have all the time.
 _MOST_CONFIRMATIONS = 3
@@ -33,17 +33,20 @@ class _Pair:
     """The last call of a trial, on each side."""
 
     trial: Trial
-    site: Seen
-    expected: Observed
-    actual: Observed
+    expected: LiveOutcome
+    actual: LiveOutcome
+
+    @property
+    def site(self) -> Seen:
+        return self.trial.site
 
     @property
     def marks(self) -> Marks:
         return Marks(frozenset(self.expected.marks), frozenset(self.actual.marks))
 
-    def suspect(self, difference: Difference) -> Suspect:
+    def suspect(self, difference: Difference) -> SuspectTrial:
         plain, late = difference.aspect in RESULTS, self.actual.status == Status.TIMED_OUT
-        return Suspect(self.trial, self.site.entry_point, plain, late)
+        return SuspectTrial(self.trial, self.site.entry_point, plain, late, self.trial.alone)
 
 
 class Examination:
@@ -94,19 +97,25 @@ class Examination:
         pairs: list[_Pair] = []
         for site, seen in (actual | expected).items():
             both = [
-                side[site].observed if site in side else Observed("") for side in (expected, actual)
+                side[site].observed if site in side else LiveOutcome("")
+                for side in (expected, actual)
             ]
-            pair = _Pair(Trial(seen, (None,), seen.observed.seconds), seen, *both)
+            pair = _Pair(Trial(seen, (None,), seen.observed.seconds), *both)
             is_whole = pair.expected.status and pair.actual.status
             pairs += [pair] if is_whole else []
             is_start = is_usable(seen.observed) or not seen.observed.status
             # What is called while tests are collected is a long way from the start.
             if is_start and (seen.test or not has_tests):
                 self._variants.add_site(seen, pair.marks)
-                (self._seen if is_whole else self._unseen).append(pair)
+                # A call that the project makes on one side only is no site on the other.
+                if seen.caller or (site in expected and site in actual):
+                    (self._seen if is_whole else self._unseen).append(pair)
         if differing := self._differing(pairs):
             tests = sorted({pair.site.test for pair in differing})
-            order = {"only": tests if all(tests) else None}
+            order = {
+                "only": tests if all(tests) else None,
+                "sites": [p.site.site for p in differing],
+            }
             names = sorted({pair.site.name for pair in differing})
             self._progress("running the original again, to learn what varies in it")
             again = [
@@ -143,10 +152,12 @@ class Examination:
 
     def search(self, seconds: float) -> None:
         deadline, rounds, tried, speed = monotonic() + seconds, 0, 0, 1.0
-        while self._variants and not self.objection:
+        while not self.objection:
             # Most differences show at once, so the first round is a short one.
             left = min(_ROUND_SECONDS if rounds else _FIRST_SECONDS, (deadline - monotonic()) / 2)
-            if left < _LEAST_ROUND_SECONDS or not (trials := self._variants.trials(left * speed)):
+            if left < _LEAST_ROUND_SECONDS:
+                return
+            if not (trials := self._variants.trials(left * speed, self.wanted)):
                 return
             count = sum(len(trial.calls) for trial in trials)
             self._progress(f"varying live calls: {self._inputs:,} compared, {count:,} under way")
@@ -155,7 +166,7 @@ class Examination:
             speed *= min(max(left / (spent or left) * done / count, _SLOWEST), 1 / _SLOWEST)
             rounds, tried = rounds + 1, tried + done
             is_enough = tried >= _ENOUGH_VARIANTS or rounds >= _ENOUGH_ROUNDS
-            if is_enough and not found_new and not (self.wanted and done):
+            if is_enough and not found_new and not self.wanted:
                 return
 
     def _round(self, trials: Sequence[Trial], seconds: float) -> tuple[int, float, bool]:
@@ -169,6 +180,8 @@ class Examination:
                 pairs.append(pair)
                 places[id(pair)] = number, place
                 call = pair.trial.calls[-1]
+                if pair.trial.alone:
+                    self._variants.note_alone(pair.site, pair.expected.status == Status.RETURNED)
                 if call and is_usable(pair.expected):
                     seed = Seed(pair.site, call, pair.expected.seconds)
                     found_new |= self._variants.add(seed, pair.marks)
@@ -177,7 +190,7 @@ class Examination:
             numbers = list(dict.fromkeys(places[id(pair)][0] for pair in differing))
             again = self._runs.attempt(_AGAIN, [trials[number] for number in numbers], seconds)
 
-            def others(number: int, place: int) -> list[Observed]:
+            def others(number: int, place: int) -> list[LiveOutcome]:
                 batches = (run.tried.get(numbers.index(number), []) for run in again)
                 return [each for batch in batches for each in batch[place : place + 1]]
 
@@ -188,7 +201,7 @@ class Examination:
         """The others are counted, where they are the same."""
         return [pair for pair in pairs if self._differs(pair, ())]
 
-    def _differs(self, pair: _Pair, again: Sequence[Observed]) -> Difference | None:
+    def _differs(self, pair: _Pair, again: Sequence[LiveOutcome]) -> Difference | None:
         call = pair.trial.calls[-1]
         if call and "non-finite" in self._comparer.allowed and not is_finite(call):
             return None
@@ -198,10 +211,10 @@ class Examination:
             self._entry_points[pair.site.entry_point] = None
             self._inputs += 1
             self._noisy += bool(again)
-        is_alike = is_comparable(pair.site, call, pair.expected, pair.actual)
+        is_alike = is_comparable(pair.trial, pair.expected, pair.actual)
         return found.difference if is_alike else None
 
-    def _settle(self, repeated: Iterable[tuple[_Pair, Sequence[Observed]]]) -> None:
+    def _settle(self, repeated: Iterable[tuple[_Pair, Sequence[LiveOutcome]]]) -> None:
         suspects = [
             pair.suspect(difference)
             for pair, again in repeated
@@ -213,14 +226,15 @@ class Examination:
         if self._confirmations > _MOST_CONFIRMATIONS:
             self._unconfirmed = suspects[0].entry_point
         else:
-            self.objection = self._confirmation.objection(suspects)
+            self.objection = self._confirmation.objection(
+                suspects, {p.site.test for p in self._seen} - {""}
+            )
 
 
-def _pairs(trial: Trial, expected: list[Observed], actual: list[Observed]) -> Iterator[_Pair]:
-    assert trial.site
+def _pairs(trial: Trial, expected: list[LiveOutcome], actual: list[LiveOutcome]) -> Iterator[_Pair]:
     earlier: list[Node | None] = []
     for call, first, second in zip(trial.calls, expected, actual, strict=False):
-        yield _Pair(replace(trial, calls=(*earlier, call)), trial.site, first, second)
+        yield _Pair(replace(trial, calls=(*earlier, call)), first, second)
         # What the original refuses halfway may leave anything behind.
         if first.status == Status.RETURNED:
             earlier.append(call)

@@ -1,23 +1,24 @@
 """Tells whether a mutant alters the outcome of one of a command's calls, or of a variant."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from optimizer.judge.findings import Findings, Sides
 from optimizer.judge.live.comparison import Comparer
-from optimizer.judge.live.runs import Report, Run, Runs, Trial, batch_of
+from optimizer.judge.live.runs import Report, Runs, SideRun, Trial, batch_of
 from optimizer.judge.live.sources import head_of
 from optimizer.judge.types import Counterexample, Objection
-from sandbox.guest.protocol.live import Observed, Seen
+from sandbox.guest.protocol.live import LiveOutcome, Seen
 
 _TEST_SECONDS, _VARIANT_SECONDS = 8.0, 2.0
 # What these two do not share is noise, and says nothing of a mutant.
-_BOTH_VERSIONS = Run("original", 0, exact=True), Run("candidate", 1, exact=True)
+_BOTH_VERSIONS = SideRun("original", 0, exact=True), SideRun("candidate", 1, exact=True)
 
-_Outcomes = dict[str, Observed]
+_Outcomes = dict[str, LiveOutcome]
 
 
-class Replay:
+class MutantReplay:
     """The same run for every mutant, so that the original has to make it only once."""
 
     def __init__(
@@ -30,11 +31,11 @@ class Replay:
     ) -> None:
         self._runs, self._comparer = runs, comparer
         tests = _telling_tests(sites, test_seconds)
-        trials = [trial for trial in trials if trial.site and trial.site.test in tests]
+        trials = [_at_a_site(trial, sites, tests) for trial in trials]
         self._order: dict[str, Any] = {
             "only": sorted(tests) if all(tests) else None,
             "watched": sorted({site.name for site in sites}),
-            "batches": list(map(batch_of, trials)),
+            "batches": [batch_of(trial) for trial in trials if trial.site.test in tests],
         }
         self._expected: list[_Outcomes] = []
 
@@ -43,7 +44,7 @@ class Replay:
             return Findings()
         self._expected = self._expected or self._watch(self._runs, _BOTH_VERSIONS)
         original, candidate = self._expected
-        [actual] = self._watch(self._runs.on(sides), [Run("candidate", exact=True)])
+        [actual] = self._watch(self._runs.on(sides), [SideRun("candidate", exact=True)])
         places = [place for place in actual if place in original and place in candidate]
         for place in places:
             first, second = original[place], candidate[place]
@@ -54,9 +55,15 @@ class Replay:
                 return Findings(objection, inputs=len(places))
         return Findings(inputs=len(places))
 
-    def _watch(self, runs: Runs, wanted: Sequence[Run]) -> list[_Outcomes]:
+    def _watch(self, runs: Runs, wanted: Sequence[SideRun]) -> list[_Outcomes]:
         reports = runs.watch(wanted, 3 * _TEST_SECONDS, seconds=_VARIANT_SECONDS, **self._order)
         return list(map(_outcomes, reports))
+
+
+def _at_a_site(trial: Trial, sites: Sequence[Seen], tests: set[str]) -> Trial:
+    """One that was made alone can be made anywhere."""
+    site = next(site for site in sites if site.test in tests) if trial.alone else trial.site
+    return replace(trial, site=site, alone=False)
 
 
 def _telling_tests(sites: Sequence[Seen], test_seconds: Mapping[str, float]) -> set[str]:

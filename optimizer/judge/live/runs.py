@@ -1,6 +1,6 @@
 """Runs the command on either version with the probe in it, and reads what the probe found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -13,12 +13,12 @@ from sandbox.guest.protocol.commands import OutOfTime, WatchTests
 from sandbox.guest.protocol.live import (
     NO_SITE,
     WITHOUT_COMMAND,
-    Batch,
     Compiled,
     Defaults,
+    ForkedCalls,
     Imported,
     LeftOut,
-    Observed,
+    LiveOutcome,
     RanTest,
     Seen,
     Tried,
@@ -34,22 +34,24 @@ _CALL_ROOM, _LEAST_SECONDS = 10, 0.4
 _CANDIDATE_ROOM = 2
 
 
-class Run(NamedTuple):
+class SideRun(NamedTuple):
     side: Side
     chance: int = 0  # the seed of hashes and of random numbers
     exact: bool = False  # without marks
 
 
-BOTH = Run("original"), Run("candidate")
+BOTH = SideRun("original"), SideRun("candidate")
 
 
 @dataclass(frozen=True)
 class Trial:
     """Calls to make one after another in one fork. None is the call that the site itself makes."""
 
-    site: Seen | None  # with none, they are made in a new interpreter
+    site: Seen
     calls: tuple[Node | None, ...]
     seconds: float  # about what the slowest takes
+    alone: bool = False  # they are made in a new interpreter instead,
+    prelude: bool = False  # after what the command had called to set things up
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Report:
     """What the probe found in one run."""
 
     seen: dict[str, Seen]  # by site
-    tried: dict[int, list[Observed]]  # by the trial's place
+    tried: dict[int, list[LiveOutcome]]  # by the trial's place
     trial_seconds: float
     tests: list[RanTest]
     defaults: list[Defaults]
@@ -78,32 +80,35 @@ class Runs:
     def on(self, sides: Sides) -> "Runs":
         return Runs(self._pool, self._command, sides, self.order)
 
-    def watch(self, runs: Sequence[Run], patience: float, **order: Any) -> list[Report]:
+    def watch(self, runs: Sequence[SideRun], patience: float, **order: Any) -> list[Report]:
         """No test is begun after `patience` seconds."""
         chosen = replace(self.order, record=True, **order)
         return self._execute(self._command, runs, chosen, patience)
 
     def attempt(
-        self, runs: Sequence[Run], trials: Sequence[Trial], seconds: float, earlier: bool = False
+        self,
+        runs: Sequence[SideRun],
+        trials: Sequence[Trial],
+        seconds: float,
+        others: Iterable[str] = (),
     ) -> list[Report]:
-        """Either all trials have a site, or none has. With `earlier`, other tests run too."""
-        sites = [trial.site for trial in trials if trial.site]
-        tests = sorted({site.test for site in sites})
+        """Either all trials are made alone, or none is. `others` are tests to run as well."""
+        tests = sorted({*others, *(trial.site.test for trial in trials)})
         order = replace(
             self.order,
-            only=tests if all(tests) and not earlier else None,
+            only=tests if all(tests) else None,
             batches=list(map(batch_of, trials)),
             seconds=seconds,
         )
         command = self._command
-        if not sites:
+        if trials[0].alone:
             command = replace(command, text=f"python -c '{WITHOUT_COMMAND}'")
         return self._execute(command, runs, order, seconds + _SPARE_SECONDS)
 
     def _execute(
-        self, command: Command, runs: Sequence[Run], order: WatchCalls, seconds: float
+        self, command: Command, runs: Sequence[SideRun], order: WatchCalls, seconds: float
     ) -> list[Report]:
-        def execute(run: Run) -> Execution:
+        def execute(run: SideRun) -> Execution:
             exact = getattr(self.sides, run.side)
             room = _CANDIDATE_ROOM if run.side == "candidate" else 1
             own = replace(
@@ -132,17 +137,20 @@ class Runs:
         return list(map(_report, executions))
 
 
-def batch_of(trial: Trial) -> Batch:
-    site = trial.site.site if trial.site else NO_SITE
+def batch_of(trial: Trial) -> ForkedCalls:
+    site = NO_SITE if trial.alone else trial.site.site
     seconds = max(_LEAST_SECONDS, _CALL_ROOM * trial.seconds)
-    return Batch(site, list(map(source_of, trial.calls)), seconds)
+    setup = "\n".join(map(source_of, trial.site.prelude)) if trial.prelude else ""
+    return ForkedCalls(site, list(map(source_of, trial.calls)), seconds, setup)
 
 
 def _report(execution: Execution) -> Report:
     found: dict[str, Seen | None] = {}
     for seen in execution.found(Seen):
-        # Where two processes have the same site, neither can be told from the other.
-        found[seen.site] = None if seen.site in found else seen
+        # Where two processes make other calls at one site, neither can be told from the other.
+        first = found.setdefault(seen.site, seen)
+        if first and first is not seen and not seen.observed.before == first.observed.before != "":
+            found[seen.site] = None
     tried = execution.found(Tried)
     return Report(
         {site: seen for site, seen in found.items() if seen},

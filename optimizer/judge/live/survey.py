@@ -25,7 +25,7 @@ _DONOR_FILES = 8
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|::1|None)?(:\w+)?")
 
 
-class Survey:
+class CallSurvey:
     def __init__(self, pool: Pool, command: Command, sides: Sides, private: frozenset[str]) -> None:
         project = command.project
         sources = selection.read_sources(project, sides, listed(project.root))

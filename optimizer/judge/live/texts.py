@@ -14,13 +14,17 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
+def _lines(text: str) -> list[str]:
+    return text.splitlines(keepends=True)
+
+
 def cropped(text: str, random: Random) -> str:
     """A few of its blocks or lines."""
     if len(text) <= _SHORT:
         return text
     pieces = _BLOCK.split(text)
     if len(pieces) == 1 or random.random() < 0.25:
-        pieces = text.splitlines(keepends=True)
+        pieces = _lines(text)
     if len(pieces) == 1:
         pieces = tokens(text) if random.random() < 0.5 else pieces
         return "".join(_span(pieces, random, 60))
@@ -33,9 +37,11 @@ def _span(pieces: list[str], random: Random, longest: int) -> list[str]:
 
 
 def spliced(text: str, donors: Sequence[str], random: Random) -> str:
-    own, roll = tokens(text), random.random()
+    has_lines = text.count("\n") > 1 and random.random() < 0.3
+    split = _lines if has_lines else tokens
+    own, roll = split(text), random.random()
     donor = cropped(random.choice(donors), random) if donors else text
-    other = tokens(donor) or [" "]
+    other = split(donor) or [" "]
     start = random.randint(0, len(own))
     end = min(len(own), start + random.choice([1, 1, 1, 2, 3, 4, 6, 10]))
     if roll < 0.15:
@@ -66,7 +72,7 @@ def _kind(token: str) -> tuple[bool, ...]:
 
 def shorter(text: str) -> Iterator[str]:
     """Without some of its blocks, lines or tokens, the most first."""
-    for pieces in (_BLOCK.split(text), text.splitlines(keepends=True), tokens(text)):
+    for pieces in (_BLOCK.split(text), _lines(text), tokens(text)):
         count = len(pieces)
         if pieces[1:]:
             yield from pieces[:_SHORT] if count < len(text) / 10 else ()

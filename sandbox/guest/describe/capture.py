@@ -86,19 +86,7 @@ class _Capture:
             raise NoRecipe
         if file.stat().st_size > _MOST_BYTES or not file.suffix[1:].isalnum():
             raise NoRecipe
-        content = self._value(data := file.read_bytes())
-        with suppress(ValueError, csv.Error):
-            content = text = data.decode()
-            if file.suffix == ".json":
-                content = [
-                    "form",
-                    f"__import__('json').dumps({HOLE})",
-                    [self._value(json.loads(text))],
-                ]
-            elif file.suffix == ".csv":
-                content = of_csv(text) or text
-        kind = name_of(pathlib.Path, self._namespace)
-        return ["file", f"{kind}('{INNER}{file.suffix}')", [content]]
+        return Recipes(self._namespace).of_file(file.suffix, file.read_bytes())
 
     def _expression(self, node: ast.expr) -> Any:
         try:
@@ -168,6 +156,21 @@ class Recipes:
         if recipe := self._library_value(value):
             return recipe
         raise NoRecipe
+
+    def of_file(self, suffix: str, data: bytes) -> Any:
+        """A path, behind which a file holds this."""
+        kind = name_of(pathlib.Path, self.namespace)
+        return ["file", f"{kind}('{INNER}{suffix}')", [self.of_content(suffix, data)]]
+
+    def of_content(self, suffix: str, data: bytes) -> Any:
+        content = self.of(data)
+        with suppress(ValueError, csv.Error):
+            content = text = data.decode()
+            if suffix == ".json":
+                content = ["form", f"__import__('json').dumps({HOLE})", [self.of(json.loads(text))]]
+            elif suffix == ".csv":
+                content = of_csv(text) or text
+        return content
 
     def _library_value(self, value: Any) -> Any:
         if type(value) in (datetime.date, datetime.datetime):

@@ -26,10 +26,10 @@ from ..observe import marks
 from ..observe.effects import Effects, use_seed
 from ..observe.results import awaited, lazy_items
 from ..protocol import codec
-from ..protocol.live import AS_GIVEN, GIVEN, Batch, Observed
+from ..protocol.live import AS_GIVEN, GIVEN, ForkedCalls, LiveOutcome
 from .files import Journal, Notes, undone
-from .observation import MOST_ITEMS, Arguments, Observation
-from .state import Databases, Globals
+from .observation import MOST_ITEMS, Arguments, LiveObservation
+from .state import Databases, PublicGlobals
 
 # Taking a snapshot is our work, and must not run into the limit that is meant for the call.
 _SNAPSHOT_SECONDS = 10.0
@@ -49,27 +49,31 @@ class _Late(BaseException):
     pass
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     function: Callable[..., Any]
     arguments: Arguments
     makes_first: bool = False  # it is an `__init__`, whose result is its first argument
 
 
-class Watcher(Protocol):
-    def observation(self, arguments: Arguments) -> Observation: ...
+class _Watcher(Protocol):
+    def observation(self, arguments: Arguments) -> LiveObservation: ...
     def changed_modules(self) -> list[ModuleType]: ...
     def enter_fork(self, checking: bool) -> None: ...
     def take_reached(self) -> str: ...
 
 
-def import_for(batch: Batch) -> None:
+def import_for(batch: ForkedCalls) -> None:
     """Once, rather than in each fork."""
-    for name in dict.fromkeys(re.findall(r"__import__\('([\w.]+)'", "".join(batch.sources))):
+    for name in dict.fromkeys(
+        re.findall(r"__import__\('([\w.]+)'", "".join([batch.setup, *batch.sources]))
+    ):
         with suppress(Exception):
             import_module(name)
 
 
-def run(batch: Batch, given: Call | None, watcher: Watcher, chance: int) -> list[Observed]:
+def run(
+    batch: ForkedCalls, given: Invocation | None, watcher: _Watcher, chance: int
+) -> list[LiveOutcome]:
     """Where a call ends the fork, its outcome is the last."""
     with undone() as journal:
         notes = Notes()
@@ -83,7 +87,7 @@ def run(batch: Batch, given: Call | None, watcher: Watcher, chance: int) -> list
         observed = list(map(codec.trust, notes.take()))
     if status and len(observed) < len(batch.sources):
         late = -status == signal.SIGALRM
-        observed.append(Observed("timed_out" if late else "crashed", f"status {status}"))
+        observed.append(LiveOutcome("timed_out" if late else "crashed", f"status {status}"))
     return observed
 
 
@@ -98,9 +102,10 @@ def _limit(seconds: float) -> None:
 
 class _Fork:
     def __init__(
-        self, batch: Batch, given: Call | None, watcher: Watcher, journal: Journal
+        self, batch: ForkedCalls, given: Invocation | None, watcher: _Watcher, journal: Journal
     ) -> None:
         self._seconds, self._sources = batch.seconds, batch.sources
+        self._setup = batch.setup
         self._given = given
         self._watcher = watcher
         self._journal = journal
@@ -122,19 +127,23 @@ class _Fork:
 
     def run(self, notes: Notes) -> None:
         late = 0
+        self._watcher.enter_fork(checking=False)
+        _limit(self._seconds + _FIRST_CALL_SECONDS)
+        with suppress(BaseException):
+            exec(self._setup, {})
         for place, source in enumerate(self._sources):
             try:
                 observed = self._observe(source, self._seconds + _FIRST_CALL_SECONDS * (not place))
             except RuledOut:
-                observed = Observed("excluded")
+                observed = LiveOutcome("excluded")
             except _Late:
-                observed, late = Observed("timed_out"), late + 1
+                observed, late = LiveOutcome("timed_out"), late + 1
             _limit(_SNAPSHOT_SECONDS)
             notes.add(codec.encode(observed))
             if late == _MOST_TIME_OUTS:
                 return
 
-    def _observe(self, source: str, limit: float) -> Observed:
+    def _observe(self, source: str, limit: float) -> LiveOutcome:
         self._watcher.enter_fork(checking=source != AS_GIVEN)
         self._effects.begin()
         self._written()
@@ -144,13 +153,13 @@ class _Fork:
         try:
             call = self._built(source) if source != AS_GIVEN else self._given
         except (Exception, SystemExit) as error:
-            return Observed("unbuilt", type(error).__name__)
+            return LiveOutcome("unbuilt", type(error).__name__)
         assert call
         observation = self._watcher.observation(call.arguments)
         observation.look_before()
         # They may be large tables, so they are looked at only around the command's own call.
         modules = self._watcher.changed_modules() if source == AS_GIVEN else ()
-        variables = Globals(modules, observation.digest)
+        variables = PublicGlobals(modules, observation.digest)
         try:
             self._make(call, observation)
         except (RuledOut, _Late):
@@ -167,7 +176,7 @@ class _Fork:
     def _written(self) -> dict[str, Any]:
         return self._journal.take_changes() | self._databases.take_changes()
 
-    def _make(self, call: Call, observation: Observation) -> None:
+    def _make(self, call: Invocation, observation: LiveObservation) -> None:
         args, kwargs = call.arguments
         result = awaited(call.function(*args, **kwargs))
         if (items := lazy_items(result)) is None:
@@ -177,7 +186,7 @@ class _Fork:
         for item in islice(items, MOST_ITEMS):
             observation.yielded(item)
 
-    def _built(self, source: str) -> Call:
+    def _built(self, source: str) -> Invocation:
         """The last statement is a call or a property. Its object counts as an argument."""
         args, kwargs = self._given.arguments if self._given else ((), {})
         given: dict[Any, Any] = dict(enumerate(args))
@@ -190,13 +199,13 @@ class _Fork:
             return eval(compile(ast.Expression(node), "<call>", "eval"), namespace)
 
         if isinstance(node := last.value, ast.Attribute):
-            return Call(lambda owner: getattr(owner, node.attr), ((value(node.value),), {}))
+            return Invocation(lambda owner: getattr(owner, node.attr), ((value(node.value),), {}))
         head, node.func = node.func, ast.copy_location(ast.Name("__arguments__", ast.Load()), node)
         owner = value(head.value)
         args, kwargs = value(node)
         if isinstance(owner, (type, ModuleType)):
-            return Call(getattr(owner, head.attr), (args, kwargs))
-        return Call(functools.partial(_call_method, head.attr), ((owner, *args), kwargs))
+            return Invocation(getattr(owner, head.attr), (args, kwargs))
+        return Invocation(functools.partial(_call_method, head.attr), ((owner, *args), kwargs))
 
 
 def _arguments(*args: Any, **kwargs: Any) -> Arguments:

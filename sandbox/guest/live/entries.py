@@ -28,7 +28,7 @@ TABLES, _SMALL_TABLE = (dict, list, set, frozenset, tuple), 12
 _CACHED = type(functools.lru_cache(len))
 
 
-class Entry(NamedTuple):
+class EntryPoint(NamedTuple):
     function: Any
     kind: str  # function, method, classmethod, staticmethod, property or closure
     name: str
@@ -41,11 +41,11 @@ class Entry(NamedTuple):
         return self.name == "__init__"
 
 
-class Watcher(Protocol):
+class _Watcher(Protocol):
     inside: bool  # a call into the project is under way
     paused: bool
 
-    def call(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
+    def call(self, entry: EntryPoint, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
     def pause(self) -> AbstractContextManager[None]: ...
 
 
@@ -58,7 +58,7 @@ def is_public_module(name: str) -> bool:
 
 
 class Entries:
-    def __init__(self, project: str, tests: list[str], inner: list[str], watcher: Watcher) -> None:
+    def __init__(self, project: str, tests: list[str], inner: list[str], watcher: _Watcher) -> None:
         self._prefix = project + os.sep
         self._tests = frozenset(tests)
         self._inner = frozenset(inner)
@@ -98,14 +98,14 @@ class Entries:
     def test_path(self, file: str) -> str:
         return path if (path := self._path(file)) in self._tests else ""
 
-    def closure(self, result: Any, maker: Entry) -> Any:
+    def closure(self, result: Any, maker: EntryPoint) -> Any:
         """A function that a call has made is judged by calling it, so it is wrapped in turn."""
         if type(result) is not FunctionType or not self.owns(result.__code__.co_filename):
             return None
         if "<" not in result.__qualname__ and not result.__closure__:
             return None
         wrapper = _wrapper(
-            Entry(result, "closure", "()", None, f"{maker.label}()", False), self._watcher
+            EntryPoint(result, "closure", "()", None, f"{maker.label}()", False), self._watcher
         )
         self.originals[id(wrapper)] = result
         self._wrappers[result, "closure"] = wrapper
@@ -193,7 +193,7 @@ class Entries:
         ):
             return function
         if (function, kind) not in self._wrappers:
-            wrapper = _wrapper(Entry(function, kind, name, owner, label, inner), self._watcher)
+            wrapper = _wrapper(EntryPoint(function, kind, name, owner, label, inner), self._watcher)
             self._wrappers[function, kind] = wrapper
             self.originals[id(wrapper)] = function
         return self._wrappers[function, kind]
@@ -203,7 +203,7 @@ def _is_definition(constant: object) -> bool:
     return isinstance(constant, CodeType) and constant.co_name.isidentifier()
 
 
-def _wrapper(entry: Entry, watcher: Watcher) -> Callable[..., Any]:
+def _wrapper(entry: EntryPoint, watcher: _Watcher) -> Callable[..., Any]:
     function, inner = entry.function, entry.inner
 
     def plain(*args: Any, **kwargs: Any) -> Any:

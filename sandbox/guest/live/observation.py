@@ -12,7 +12,7 @@ from ..load.packages import STAGE
 from ..observe.calls import classify, message
 from ..observe.effects import without_addresses
 from ..protocol import codec
-from ..protocol.live import Observed
+from ..protocol.live import LiveOutcome
 from ..values.anatomy import type_name
 from .entries import Entries
 from .views import View
@@ -28,7 +28,7 @@ _PLACES = (os.environ.get("TMPDIR", STAGE), STAGE)
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-class Observation:
+class LiveObservation:
     def __init__(self, entries: Entries, private: Collection[str], arguments: Arguments) -> None:
         self._entries = entries
         self._private = private
@@ -62,7 +62,7 @@ class Observation:
 
     def finish(
         self, marks: Iterable[int], seconds: float, reached: str, effects: dict[str, Any] | None
-    ) -> Observed:
+    ) -> LiveOutcome:
         """With `effects` this is a fork, where properties may be read."""
         changed = self._before != self.digest(self._arguments)
         view, result = self._view, self._aspects.get("result")
@@ -78,9 +78,9 @@ class Observation:
             roots["items"] = view.join(self._items)
         text = _placeless(codec.encode([roots, view.nodes]))
         if len(text) > _LARGEST_OUTCOME:
-            return Observed("", marks=sorted(marks), seconds=seconds)
+            return LiveOutcome("", marks=sorted(marks), seconds=seconds)
         facts = sorted(marks), seconds, self._before, changed, reached
-        return Observed(self._status, self._error, zlib.compress(text, 1), *facts)
+        return LiveOutcome(self._status, self._error, zlib.compress(text, 1), *facts)
 
     def digest(self, value: Any) -> str:
         view = View(self._entries, self._private)

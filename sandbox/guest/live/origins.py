@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import io
 import os
+import pathlib
 import sys
 from collections.abc import Callable
 from itertools import islice
@@ -17,7 +18,7 @@ from ..protocol.live import GIVEN, Defaults
 from ..protocol.shapes import HOLE
 from ..values.signatures import signature_of
 from .clients import is_client
-from .entries import Entry, is_public, is_public_module
+from .entries import EntryPoint, is_public, is_public_module
 
 # A recipe is only a start for variations, so of a large value it holds the beginning.
 _MOST_ITEMS, _LONGEST_TEXT, _MOST_PARTS = 40, 20_000, 1500
@@ -26,6 +27,7 @@ _MOST_STEPS, _MOST_PRELUDE = 8, 3
 _MOST_OBJECTS = 2000
 _ITEMS_WITH_ORIGIN = 3
 _SMALL = 8
+_MOST_FILES, _MOST_BYTES = 4, 4000
 _SCALARS = (bool, int, float, str)
 _PLAIN = frozenset({*_SCALARS, type(None), bytes, list, tuple, dict, set, frozenset})
 
@@ -54,6 +56,11 @@ def _import_name(module: ModuleType) -> str:
     return name
 
 
+def _beginning(path: pathlib.Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_MOST_BYTES) + file.readline(_MOST_BYTES)
+
+
 class Origins(Recipes):
     def __init__(self, is_test: Callable[[str], Any], report: Callable[[object], None]) -> None:
         super().__init__({})
@@ -67,7 +74,7 @@ class Origins(Recipes):
         self._size = 0
         self._closed = True
 
-    def call(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(self, entry: EntryPoint, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Its recipe, or None. An argument that has none stays the one that was given."""
         self._size, self._closed = 0, True
         given: list[tuple[int | str, Any]] = list(enumerate(args))
@@ -94,7 +101,9 @@ class Origins(Recipes):
         """Of the last call's recipe. It is 0 where that needs the arguments that were given."""
         return self._closed * (self._size + 1)
 
-    def note(self, entry: Entry, args: tuple[Any, ...], call: Any, size: int, result: Any) -> None:
+    def note(
+        self, entry: EntryPoint, args: tuple[Any, ...], call: Any, size: int, result: Any
+    ) -> None:
         """Remembers the call as the origin of what it made, or as a step in its object's."""
         if entry.is_constructor:
             self._remember(args[0], call, size)
@@ -118,7 +127,7 @@ class Origins(Recipes):
         if len(self._known) > _MOST_OBJECTS:
             del self._known[next(iter(self._known))]
 
-    def _head(self, entry: Entry, args: tuple[Any, ...]) -> str:
+    def _head(self, entry: EntryPoint, args: tuple[Any, ...]) -> str:
         if entry.kind == "function":
             named = public_name(entry.function) if entry.function.__name__ == entry.name else ""
             module = f"__import__({_import_name(entry.owner)!r}, fromlist='_')"
@@ -143,7 +152,7 @@ class Origins(Recipes):
         size = self._size
         try:
             return self.of(value)
-        except (NoRecipe, RecursionError):
+        except (NoRecipe, RecursionError, OSError):
             self._size, self._closed = size, False
             return ["form", f"{GIVEN}[{key!r}]", []]
 
@@ -170,6 +179,8 @@ class Origins(Recipes):
             return ["form", f"{self._name(kind)}.{value.name}", []]
         if is_client(kind) and not hasattr(value, "app") and not hasattr(value, "application"):
             return ["form", f"{self._name(kind)}()", []]
+        if issubclass(kind, pathlib.Path):
+            return self._path(value)
         if kind is io.StringIO or kind is io.BytesIO:
             content = [] if value.closed or value.tell() else [self.of(value.getvalue())]
             return ["form", f"__import__('io').{kind.__name__}({HOLE * len(content)})", content]
@@ -183,7 +194,18 @@ class Origins(Recipes):
             return ["form", f"{self._name(kind)}({places})", parts]
         return super().of(value)
 
-    def _report_defaults(self, entry: Entry, head: str, implicit: int) -> None:
+    def _path(self, path: pathlib.Path) -> Any:
+        """A file's first lines, or those of a folder's first files."""
+        if path.is_file() and path.suffix[1:].isalnum():
+            return self.of_file(path.suffix, _beginning(path))
+        files = sorted(filter(pathlib.Path.is_file, path.iterdir())) if path.is_dir() else []
+        if not files:
+            raise NoRecipe
+        contents = ((f.name, self.of_content(f.suffix, _beginning(f))) for f in files[:_MOST_FILES])
+        folder = ["dict", "", [["pair", "", list(pair)] for pair in contents]]
+        return [*self.of_file("", b"")[:2], [folder]]
+
+    def _report_defaults(self, entry: EntryPoint, head: str, implicit: int) -> None:
         if (head, entry.label) in self._heads:
             return
         self._heads.add((head, entry.label))

@@ -10,7 +10,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from marshal import dumps, loads
 from time import perf_counter
 from types import ModuleType
@@ -21,10 +21,10 @@ from ..observe import marks
 from ..process import bytecode
 from ..protocol.live import NO_SITE, Compiled, Imported, RanTest, Tried, WatchCalls
 from . import batches, hints, runners, steps
-from .entries import Entries, Entry, is_public_module
-from .observation import Arguments, Observation
+from .entries import Entries, EntryPoint, is_public_module
+from .observation import Arguments, LiveObservation
 from .origins import public_name
-from .recording import Place, Recorder
+from .recording import CallSampler, CallSite
 
 _CONNECTS = {"socket.connect": 1, "socket.getaddrinfo": slice(2), "socket.gethostbyname": slice(1)}
 
@@ -58,7 +58,7 @@ class Watcher:
         self.entries = Entries(spool.project, order.test_files, order.inner, self)
         self._order = order
         self._private = frozenset(order.private)
-        self._recorder = Recorder(order, self)
+        self._recorder = CallSampler(order, self)
         self._waiting: dict[str, list[int]] = {}
         for number, batch in enumerate(order.batches):
             self._waiting.setdefault(batch.site, []).append(number)
@@ -99,8 +99,8 @@ class Watcher:
         reached, self._reached = self._reached, ""
         return reached
 
-    def observation(self, arguments: Arguments) -> Observation:
-        return Observation(self.entries, self._private, arguments)
+    def observation(self, arguments: Arguments) -> LiveObservation:
+        return LiveObservation(self.entries, self._private, arguments)
 
     def changed_modules(self) -> list[ModuleType]:
         return [self.entries.files[p] for p in self._order.changed if p in self.entries.files]
@@ -109,7 +109,7 @@ class Watcher:
         self._in_fork = self.paused = True
         self._checking, self.inside, self._reached = checking, not checking, ""
 
-    def call(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(self, entry: EntryPoint, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._in_fork:
             if self._checking and not hints.allow(entry.function, args, kwargs):
                 raise batches.RuledOut
@@ -118,14 +118,17 @@ class Watcher:
             return entry.function(*args, **kwargs)
         if outermost := not self.inside:
             count = self._counts[entry.name] = self._counts[entry.name] + 1
-            site = self._outer_site = f"{self._test or _process()} {entry.name} {count}"
+            turn = count if os.getpid() == self._pid else self._turn_in_worker((args, kwargs))
+            site = self._outer_site = f"{self._test or _process()} {entry.name} {turn}"
             self._inner_counts.clear()
         else:
             count = self._inner_counts[entry.name] = self._inner_counts[entry.name] + 1
             site = f"{self._outer_site} {entry.name} {count}"
         if site in self._waiting:
-            self.fork_at(site, batches.Call(entry.function, (args, kwargs), entry.is_constructor))
-        place = Place(site, self._test, count, outermost)
+            self.fork_at(
+                site, batches.Invocation(entry.function, (args, kwargs), entry.is_constructor)
+            )
+        place = CallSite(site, self._test, count, outermost)
         recording = self._order.record and self._recorder.begin(entry, (args, kwargs), place)
         result = recording.result() if recording else self.within(entry.function, *args, **kwargs)
         if not (outermost and (closure := self.entries.closure(result, entry))):
@@ -133,6 +136,12 @@ class Watcher:
         if recording:
             recording.made(closure)
         return closure
+
+    def _turn_in_worker(self, arguments: Arguments) -> str:
+        """Which worker gets which task is left to chance, so a call goes by its arguments."""
+        with self.pause(), suppress(Exception):
+            return self.observation(arguments).digest(arguments)
+        return ""
 
     def within(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """What the project then calls of its own is no entry, even where its work is put off."""
@@ -158,7 +167,7 @@ class Watcher:
             self.inside, self.paused = state
             marks.passed.intersection_update(passed)
 
-    def fork_at(self, site: str, given: batches.Call | None) -> None:
+    def fork_at(self, site: str, given: batches.Invocation | None) -> None:
         order = self._order
         for number in self._waiting.pop(site, ()):
             if self._forking > order.seconds:
@@ -170,10 +179,11 @@ class Watcher:
                 seconds = perf_counter() - began
                 spool.report(Tried(number, observed, seconds))
             self._forking += seconds
-        if not order.record and (not self._waiting or self._forking > order.seconds):
+        is_done = not self._waiting or self._forking > order.seconds
+        if is_done and not order.record and os.getpid() == self._pid:
             os._exit(1)
 
-    def _has_public_name(self, entry: Entry, args: tuple[Any, ...]) -> bool:
+    def _has_public_name(self, entry: EntryPoint, args: tuple[Any, ...]) -> bool:
         is_function = entry.kind == "function"
         if entry.kind == "closure" or (is_function and is_public_module(entry.owner.__name__)):
             return True

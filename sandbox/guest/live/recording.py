@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, Protocol
 from ..command import spool
 from ..observe import marks
 from ..observe.results import lazy_items
-from ..protocol.live import Observed, Seen, WatchCalls
+from ..protocol.live import LiveOutcome, Seen, WatchCalls
 from . import steps
-from .entries import Entries, Entry
-from .observation import Arguments, Observation
+from .entries import Entries, EntryPoint
+from .observation import Arguments, LiveObservation
 from .origins import Origins
 
 # Of one test's calls of one name, the first 2**bits are looked at, and then half as many each time
@@ -32,24 +32,24 @@ def _is_flat(item: Any) -> bool:
     return all(isinstance(part, (str, int, float)) for part in parts)
 
 
-class Place(NamedTuple):
+class CallSite(NamedTuple):
     site: str
     test: str
     number: int
     outermost: bool
 
 
-class Watcher(Protocol):
+class _Watcher(Protocol):
     entries: Entries
 
-    def observation(self, arguments: Arguments) -> Observation: ...
+    def observation(self, arguments: Arguments) -> LiveObservation: ...
     def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: ...
     def pause(self) -> AbstractContextManager[None]: ...
     def take_reached(self) -> str: ...
 
 
-class Recorder:
-    def __init__(self, order: WatchCalls, watcher: Watcher) -> None:
+class CallSampler:
+    def __init__(self, order: WatchCalls, watcher: _Watcher) -> None:
         self.watcher = watcher
         self.origins = Origins(watcher.entries.test_path, spool.report)
         self.looking = 0.0
@@ -58,28 +58,31 @@ class Recorder:
         ] = {}  # for each closure, the marks of the call that made it
         self._touching = frozenset(order.touching)
         self._classes = frozenset(order.classes)
+        self._sites = None if order.sites is None else frozenset(order.sites)
         self._watched = set(order.watched)
         self._reaching = set(order.watched)  # the names of calls that have reached the change
         self._passed: set[int] = set()
         self._began = perf_counter()
 
-    def begin(self, entry: Entry, arguments: Arguments, place: Place) -> Recording | None:
+    def begin(self, entry: EntryPoint, arguments: Arguments, place: CallSite) -> WatchedCall | None:
         bits = _OUTER_BITS if place.outermost else _INNER_BITS
         allowed = _LOOKING_SECONDS + _LOOKING_SHARE * (perf_counter() - self._began)
         sampled = place.number % (1 << max(0, place.number.bit_length() - bits)) == 0
         sampled = sampled and self.looking < allowed
+        if self._sites is not None:
+            sampled = place.site in self._sites
         if not (sampled or place.outermost):
             return None
-        recording = Recording(self, entry, arguments, place, sampled)
+        recording = WatchedCall(self, entry, arguments, place, sampled)
         if sampled:
             recording.prepare(entry.name in self._reaching or self._is_near(entry, arguments))
         return recording
 
     def is_wanted(
-        self, entry: Entry, arguments: Arguments, passed: set[int], sampled: bool
+        self, entry: EntryPoint, arguments: Arguments, passed: set[int], sampled: bool
     ) -> bool:
         """One that is not sampled is still wanted for a mark that no other call has passed."""
-        if not sampled and passed <= self._passed:
+        if not sampled and (passed <= self._passed or self._sites is not None):
             return False
         if self._touching.isdisjoint(passed) and not self._is_near(entry, arguments):
             return False
@@ -87,7 +90,7 @@ class Recorder:
         self._passed |= passed
         return True
 
-    def _is_near(self, entry: Entry, arguments: Arguments) -> bool:
+    def _is_near(self, entry: EntryPoint, arguments: Arguments) -> bool:
         if entry.inner or entry.name in self._watched:
             return True
         values = (*arguments[0], *arguments[1].values()) if self._classes else ()
@@ -95,9 +98,14 @@ class Recorder:
         return any(base.__qualname__ in self._classes for kind in kinds for base in kind.__mro__)
 
 
-class Recording:
+class WatchedCall:
     def __init__(
-        self, recorder: Recorder, entry: Entry, arguments: Arguments, place: Place, sampled: bool
+        self,
+        recorder: CallSampler,
+        entry: EntryPoint,
+        arguments: Arguments,
+        place: CallSite,
+        sampled: bool,
     ) -> None:
         self._recorder, self._watcher = recorder, recorder.watcher
         self._entry, self._arguments = entry, arguments
@@ -182,7 +190,7 @@ class Recording:
             observation.returned(result)
         # Looking at these would use them up, so they are left to a fork.
         if isinstance(error, (GeneratorExit, KeyboardInterrupt)) or lazy_items(result) is not None:
-            observed = Observed("", marks=sorted(self._passed), seconds=self._seconds)
+            observed = LiveOutcome("", marks=sorted(self._passed), seconds=self._seconds)
         else:
             reached = self._watcher.take_reached()
             observed = observation.finish(self._passed, self._seconds, reached, None)

@@ -37,7 +37,7 @@ class Databases:
         return {"the database": found} if found else {}
 
 
-class Globals:
+class PublicGlobals:
     def __init__(self, modules: Iterable[ModuleType], digest: Callable[[Any], str]) -> None:
         self._modules = list(modules)
         self._digest = digest

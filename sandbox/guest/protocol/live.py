@@ -22,12 +22,13 @@ CUT = "..."
 
 @message
 @dataclass(frozen=True)
-class Batch:
+class ForkedCalls:
     """Calls to make one after another in one fork, just before the call at `site`."""
 
     site: str
     sources: list[str]
     seconds: float  # of processor time, for each
+    setup: str = ""  # Python to run first, which may fail
 
 
 @message
@@ -44,12 +45,13 @@ class WatchCalls:
     changed: list[str]  # the files whose public globals are compared
     record: bool = False  # whether to report the calls that reach the change
     watched: list[str] = field(default_factory=list)  # names whose calls are taken to reach it
+    sites: Optional[list[str]] = None  # the only calls to report
     first: list[str] = field(default_factory=list)  # files whose tests run first, in this order
     files: Optional[list[str]] = None  # those whose tests are to run
     done: list[str] = field(default_factory=list)  # files whose tests are left out
     only: Optional[list[str]] = None  # the tests to run
     idle: list[str] = field(default_factory=list)  # the tests to leave out
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[ForkedCalls] = field(default_factory=list)
     seconds: float = 0.0  # no batch is begun once the earlier ones have taken so long
     chance: int = 0  # seeds the random generators
     compiled: list[bytes] = field(default_factory=list)  # from Compiled messages
@@ -58,7 +60,7 @@ class WatchCalls:
 
 @message
 @dataclass(frozen=True)
-class Observed:
+class LiveOutcome:
     status: str  # empty where the outcome was not looked at
     error: str = ""
     table: bytes = b""  # of all that it did, compressed
@@ -82,7 +84,7 @@ class Seen:
     caller: str  # "file.py:line", where a test made it
     call: Any  # its recipe, if it has one
     prelude: list[Any]  # those of earlier calls that may have set something up
-    observed: Observed
+    observed: LiveOutcome
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "call", rebuilt_recipe(self.call))
@@ -93,7 +95,7 @@ class Seen:
 @dataclass(frozen=True)
 class Tried:
     batch: int
-    observed: list[Observed]
+    observed: list[LiveOutcome]
     seconds: float
 
 
