@@ -10,6 +10,7 @@ from typing import NamedTuple
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import HOLE, INNER, OMITTED, Node, Recipe, Scalar
 from optimizer.inputs.tables import as_csv, as_pandas
+from sandbox.guest.protocol.shapes import RECEIVER
 from sandbox.guest.protocol.tables import schema_of
 
 _MUTABLE = ("list", "dict", "set")
@@ -101,7 +102,14 @@ class _Writer:
                 owner = self.write(recipe)
             elif parameter.kind == "EARLIER":
                 calls = [self.write(part) for part in parts]
-                self._setup += calls
+                if any(INNER in text or RECEIVER in text for text in calls):
+                    positional = [*map(self._kept, positional)]
+                    named = {name: self._kept(text) for name, text in named.items()}
+                own, receiver = _invocation(domain, positional, named, owner), positional[:1]
+                for text in calls:
+                    self._setup.append(
+                        text.replace(RECEIVER, "".join(receiver)).replace(INNER, own)
+                    )
             elif parameter.kind == "VAR_POSITIONAL":
                 positional += [] if by_name else [self.write(part) for part in parts]
             elif parameter.kind == "VAR_KEYWORD":
@@ -247,6 +255,10 @@ class _Writer:
         name = self._new_name()
         self._setup.append(f"{name} = {text}")
         return name
+
+    def _kept(self, text: str) -> str:
+        """One object for every call that takes it."""
+        return self._variable(text) if text[-1] in ")]}" else text
 
     def _new_name(self) -> str:
         self._variables.append(f"{self._prefix}part{len(self._variables) + 1}")

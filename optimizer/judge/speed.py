@@ -132,7 +132,7 @@ class Speed:
             call = Call(each, expected, actual)
             for _, found in sameness.differences([call], limits):
                 found = replace(found, reason=f"when it is timed, {found.reason}")
-                raise Differs(Refutation(found, call, limits, original.survey.show(each)))
+                raise Differs(Refutation(found, call, limits, original.survey.show(each), original))
 
         workloads = self._workloads(prepared)
         race = Race(

@@ -6,24 +6,26 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .command import shell
-from .describe import capture, signature
+from .describe import capture, signature, world
 from .load.subject import Subject
 from .load.version import Version, load_version
-from .observe import calls, sequences, timing
+from .observe import calls, retention, sequences, timing
 from .protocol import calls as orders
 from .protocol import codec
 from .protocol.commands import Preload
-from .protocol.shapes import Capture, Describe
+from .protocol.shapes import Capture, Describe, DescribeWorld
 from .record import revival
 
 # Each gives its answers one by one: messages, or outcomes that are encoded already.
 _JOBS: dict[type, Callable[[Subject, Any], Iterable[object]]] = {
     Describe: lambda subject, order: [signature.describe(subject, order)],
+    DescribeWorld: lambda subject, order: [world.describe(subject, order)],
     Capture: lambda subject, order: (capture.capture(subject, text) for text in order.calls),
     orders.Revive: revival.revive,
     orders.Replay: revival.replay,
     orders.Observe: calls.observe,
     orders.ObserveSequences: sequences.observe,
+    orders.FindKept: retention.find_kept,
     orders.Cost: timing.cost,
     orders.Time: timing.sample,
     orders.TraceLines: timing.profile,

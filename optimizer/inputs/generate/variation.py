@@ -45,12 +45,17 @@ class Variation:
         call = Node("call", "", tuple(made[place] for place in sorted(made)))
         return self._related(call) if len(shapes) > 1 else call
 
-    def varied(self, call: Node) -> Node:
+    def draw_on(self, call: Node) -> Palette:
+        """What is made from here on takes after this call's values."""
         palette = self.palette = Palette(self.palette.literals, self.palette.random)
         palette.lengths += map(extent, call.parts)
         for value in islice(recipes.scalars(call), _NOTED):
             is_moment = isinstance(value, str) and WRITTEN["datetime"].fullmatch(value)
             palette.used.setdefault("datetime" if is_moment else kind_of(value), []).append(value)
+        return palette
+
+    def varied(self, call: Node) -> Node:
+        palette = self.draw_on(call)
         for _ in range(palette.pick(_EDITS_AT_ONCE)):
             edit = self._vary_value if palette.chance(_TO_A_VALUE) else self._vary_part
             call = edit(self.domain.shape, call, 0)

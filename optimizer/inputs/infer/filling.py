@@ -1,7 +1,7 @@
 """Fills in what the annotations leave open, from examples and from the body."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from optimizer.inputs.domain import Domain, Parameter
@@ -64,6 +64,12 @@ def fill(
             if len(options) > 1:
                 domain = _best(domain, place, options, score)
     return domain
+
+
+def with_guesses(target: Target, classes: Mapping[str, Shape]) -> dict[str, Shape]:
+    """With a guess for each parameter of the module's own that has no annotation."""
+    module = outline(parse(target.text))
+    return {name: _in_class(shape, module) for name, shape in classes.items()}
 
 
 def _with_samples(target: Target, domain: Domain) -> Domain:

@@ -57,6 +57,13 @@ class Code:
         )
 
     @cached_property
+    def changing(self) -> frozenset[str]:
+        """The names of the methods in its files that change their object."""
+        paths = dict.fromkeys(unit.path for unit in self.units)
+        methods = (unit for path in paths for unit in self.index.units(path) if unit.receiver)
+        return frozenset(n for unit in methods if self.index.changes_self(unit) for n in unit.names)
+
+    @cached_property
     def files(self) -> frozenset[str]:
         """Those that get marks: its own, and those of the functions that it calls itself."""
         called = (u for u in self.index.uses(self.units[0]) if isinstance(u.node, Function))

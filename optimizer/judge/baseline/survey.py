@@ -75,14 +75,12 @@ def declared(target: Target, code: Code, runner: Runner, criteria: Criteria) -> 
         for m in index.mutators(unit)
         if m not in code.units
     }
-    files = dict.fromkeys(unit.path for unit in code.units)
-    methods = (unit for path in files for unit in index.units(path) if unit.receiver)
     order = Describe(
         sorted(code.names),
         attributes_used(code.definition),
         classes_tested(code.definition),
         sorted(name for name in mutators if "." not in name and name != "main"),
-        sorted({name for unit in methods if index.changes_self(unit) for name in unit.names}),
+        sorted(code.changing),
     )
     answer = next(iter(runner.ask(order, Description)), None)
     if answer is None:

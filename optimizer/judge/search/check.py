@@ -1,6 +1,8 @@
 """Checks one entry point of a candidate against the original: cheapest test first."""
 
 from dataclasses import replace
+from itertools import islice
+from random import Random
 
 from optimizer.inputs.infer.literals import Literals
 from optimizer.judge.baseline.code import Code
@@ -11,15 +13,20 @@ from optimizer.judge.baseline.stock import Stock
 from optimizer.judge.baseline.thinness import obstacle, passed_outside
 from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.findings import Findings, Marks, Sides
-from optimizer.judge.search import sequences
+from optimizer.judge.search import sequences, world
 from optimizer.judge.search.counterexample import Differs, Investigation, Refutation
 from optimizer.judge.search.pursuit import Pursuit, signed, unsigned
 from optimizer.judge.search.replay import Replay
 from optimizer.judge.search.sameness import Sameness
+from sandbox.guest.protocol.calls import FindKept
 
 _MOST_NEAR_MISSES = 3
 # Enough batches to tell a near miss, which takes the whole search once the user allows it.
 _GLANCED = 2
+# Inputs with steps: so many, or as many as fit into this time, made from so many plain ones.
+_STEPPED, _FEWEST_STEPPED, _STEPPED_SECONDS, _STARTS = 300, 20, 0.25, 40
+# So many calls show whether an object is kept alive.
+_RELEASED = 4
 
 
 def check(
@@ -48,6 +55,10 @@ def check(
     elif name := replay.leak([unit.node for unit in code.units]):
         rule = f"{name} grows from call to call without bound; "
         rule += "memoise inside the call, or use functools.lru_cache with a maxsize"
+        findings = replace(findings, broken_rule=rule)
+    elif not sides.mutant and _keeps_its_object(original, candidate):
+        rule = "it keeps `self` alive after the call, as a cache with the object in its key does; "
+        rule += "keep the cache on the object, or key it by the values that it reads"
         findings = replace(findings, broken_rule=rule)
     if thin := obstacle(original.baseline):
         return replace(findings, doubts=(), obstacles=((label, str(thin)),))
@@ -102,7 +113,44 @@ def _search(
     )
     is_wider = explorer.original.marked_change != original.runners.marked_change
     stock = pursuit.of_marks(stock, [*baseline.small * is_wider, *baseline.large])
-    return pursuit.of_sizes(pursuit.of_conditions(stock))
+    stock = pursuit.of_sizes(pursuit.of_conditions(stock))
+    return stock if replay.doubt else _with_steps(pursuit, stock, code, sides)
+
+
+def _with_steps(plain: Pursuit, stock: Stock, code: Code, sides: Sides) -> Stock:
+    """The same search again, with changes to the world between the calls."""
+    replay = plain.replay
+    original, candidate = replay.investigation.original, replay.investigation.candidate
+    read = (name for _, each in original.baseline.explored for name in each.facts.variables)
+    stepped = world.with_steps(original, code, {*read, *replay.variables}, sides.private)
+    returning = set(stock.normal)
+    telling = [each for each in stock.pioneers if each in returning]
+    if not stepped or not stock.normal:
+        return stock
+    again = replace(
+        _replay(stepped, candidate, sides, replay.investigation.sameness.allowances), has_steps=True
+    )
+    explorer = replace(stepped.explorer(), original=plain.explorer.original)
+    pursuit = replace(plain, replay=again, explorer=explorer)
+    survey, random = stepped.survey, Random(stepped.survey.criteria.seed)
+    starts = [*telling, *random.choices(stock.normal[: len(stock.normal) // 2 + 1], k=_STARTS)]
+    count = max(_FEWEST_STEPPED, min(_STEPPED, int(_STEPPED_SECONDS / survey.usual_cost)))
+    calls = islice(world.drawn(stepped, [each.call for each in starts], random), count)
+    found = pursuit.of_conditions(pursuit.of_calls(Stock(passed=stock.passed), calls))
+    replay.count += again.count
+    replay.doubt = again.doubt or again.investigation.sameness.doubt
+    return replace(stock, passed=found.passed)
+
+
+def _keeps_its_object(original: Original, candidate: Runners) -> bool:
+    """Whether the candidate alone keeps a method's object alive once its caller has let it go."""
+    normal, limits = original.baseline.stock.normal, original.survey.limits.roomier()
+    if original.survey.domain.target_kind not in ("method", "property"):
+        return False
+    order = FindKept([each.source for each in normal[:: len(normal) // _RELEASED + 1]], limits)
+    return any(candidate.exact.ask(order, bool, limits)) and not any(
+        original.runners.exact.ask(order, bool, limits)
+    )
 
 
 def _replay(original: Original, candidate: Runners, sides: Sides, allowances: Allowances) -> Replay:
@@ -112,8 +160,9 @@ def _replay(original: Original, candidate: Runners, sides: Sides, allowances: Al
 
 def _different(first: Refutation, replay: Replay, sides: Sides) -> Findings:
     """With the kinds for --allow that would pass it or, where none would, a plain difference."""
-    original, candidate = replay.investigation.original, replay.investigation.candidate
-    shown, found, sameness = first, first, replay.investigation.sameness
+    original, candidate = first.original, replay.investigation.candidate
+    sameness = Sameness(original, replay.investigation.sameness.allowances, sides.private)
+    shown, found = first, first
     kinds: list[str] = []
     while not sides.mutant:
         kind = sameness.near_miss(found.call, found.difference, found.limits)

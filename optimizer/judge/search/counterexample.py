@@ -28,6 +28,7 @@ class Refutation:
     call: Call
     limits: Limits
     script: str
+    original: Original  # whose inputs the call is one of
 
     @property
     def objection(self) -> Objection:
@@ -89,6 +90,7 @@ class Investigation:
                 call,
                 limits,
                 _script([survey.show(each) for each in inputs], expected),
+                self.original,
             )
         return None
 

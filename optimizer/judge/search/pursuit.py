@@ -1,6 +1,7 @@
 """The search for what is particular to one candidate: its constants, conditions and sizes."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
@@ -58,6 +59,9 @@ class Pursuit:
             if self._must_stop or (self.wanted <= stock.passed and not has_gained):
                 break
         return stock
+
+    def of_calls(self, stock: Stock, calls: Iterable[Node]) -> Stock:
+        return self._feedback(stock, stock.unseen(self.explorer.survey, calls))
 
     def of_sizes(self, stock: Stock) -> Stock:
         survey, original = self.explorer.survey, self.explorer.original

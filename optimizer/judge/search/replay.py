@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 from optimizer.execution.outcome import Status
 from optimizer.execution.runner import Input, Limits, Observation, Runner
@@ -21,6 +22,7 @@ _SLOWER_BY, _PATIENCE_SECONDS = 30, 15.0
 _LARGE_MEASURE, _LARGEST_TRIED = 1000, 200
 # A table that fills up to this many items over a whole batch is no leak.
 _HARMLESS_GROWTH = 16
+_TRIED_ALONE = 8
 
 
 @dataclass
@@ -28,11 +30,13 @@ class Replay:
     """It belongs to one check of one candidate. Its methods raise Differs."""
 
     investigation: Investigation
+    has_steps: bool = False  # whether its inputs change the world
     count: int = 0
     largest: int = 0
     doubt: str = ""  # why it was given up
     attempt: str = ""  # what the candidate tried, and the sandbox refused
     grown: set[str] = field(default_factory=set)  # the variables that it kept filling
+    variables: set[str] = field(default_factory=set)  # of the environment, that it read
     _patience: float = _PATIENCE_SECONDS
     _tried_largest: bool = False
 
@@ -85,12 +89,19 @@ class Replay:
         self.count += len(calls)
         self.largest = max(self.largest, batch.largest * (not run.end.overran))
         self.grown |= {name for name, count in run.end.grown.items() if count > _HARMLESS_GROWTH}
+        self.variables.update(name for each in run.outcomes for name in each.facts.variables)
         attempts = (attempt for outcome in run.outcomes for attempt in outcome.facts.attempts)
         self.attempt = self.attempt or next(attempts, "")
 
     def _confirm(self, calls: list[Call], limits: Limits) -> None:
         investigation = self.investigation
-        for place, _ in investigation.sameness.differences(calls, limits):
+        suspects = (place for place, _ in investigation.sameness.differences(calls, limits))
+        first = [*islice(suspects, _TRIED_ALONE if self.has_steps else 1)]
+        # An input that differs alone shows more than one that needs what others left behind.
+        for place in first if self.has_steps else ():
+            if found := investigation.confirm([calls[place].input], limits):
+                raise Differs(found)
+        for place in chain(first, suspects):
             each, expected, actual = calls[place]
             # More room explains a call that ran out, and a stateful original a changed order.
             ran_out = actual.status in (Status.TIMED_OUT, Status.EXHAUSTED)

@@ -43,11 +43,8 @@ def replay(original: Original, investigation: Investigation) -> Explored:
         for step, call, difference in _differing([pair], expected, found, sameness, limits):
             if step < len(again) and not sameness.is_unsteady(pair[0], expected[step], again[step]):
                 difference = replace(difference, reason=_WHEN[step] + difference.reason)
-                raise Differs(
-                    Refutation(
-                        difference, call, limits, _script(original.survey, pair, expected, step)
-                    )
-                )
+                script = _script(original.survey, pair, expected, step)
+                raise Differs(Refutation(difference, call, limits, script, original))
     steps = zip(original.sequences, actual, strict=False)
     return [
         (pairs[n // SEQUENCE_STEPS][0], new) for n, (old, new) in enumerate(steps) if old.in_domain

@@ -49,7 +49,7 @@ _TURNS = Shape("int", low=0, high=3)
 
 
 def describe(subject: Subject, order: Describe) -> Description:
-    describer = _Describer(subject, order.changing)
+    describer = Describer(subject, order.changing)
     function = inspect.getattr_static(subject.owner, subject.name)
     for wrapper in ("__func__", "fget", "func"):
         function = getattr(function, wrapper, function)
@@ -64,7 +64,7 @@ def describe(subject: Subject, order: Describe) -> Description:
     return Description(parameters, describer.classes, *constants(subject, order.names))
 
 
-class _Describer:
+class Describer:
     def __init__(self, subject: Subject, changing: list[str]) -> None:
         self._subject = subject
         self._changing = changing
@@ -131,10 +131,12 @@ class _Describer:
             call
             for name, function in functions.items()
             if type(function) is types.FunctionType
-            for call in _calls(name, self.parameters(function))
+            for call in calls_of(name, self.parameters(function))
         ]
-        some = of("list", union(calls))
-        return self._setting("EARLIER", f"calls of {', '.join(names)}", some) if calls else []
+        return self.earlier(calls, f"calls of {', '.join(names)}")
+
+    def earlier(self, steps: list[Shape], name: str) -> list[Parameter]:
+        return self._setting("EARLIER", name, of("list", union(steps))) if steps else []
 
     def _setting(self, kind: str, name: str, options: Shape) -> list[Parameter]:
         """A part of the input that is no argument."""
@@ -302,10 +304,10 @@ class _Describer:
             parameters = self.parameters(kind, scope)
         except (TypeError, ValueError):  # an extension type with no signature
             return form(f"{name}()")
-        made = union(_calls(name, parameters))
+        made = union(calls_of(name, parameters))
         if dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
             return made
-        steps = [step for method in self._mutators(kind) for step in self._steps(method)]
+        steps = [step for method in self.mutators(kind) for step in self.steps(method)]
         if dataclasses.is_dataclass(kind) and not hasattr(kind, "__post_init__"):
             # Nothing derives such a field from the others, so it is there to be assigned.
             steps += [
@@ -320,7 +322,7 @@ class _Describer:
         text = ", ".join(f"{key!r}: {HOLE}" for key in fields)
         return form(f"{{{text}}}", *[self.shape(hint, scope) for hint in fields.values()])
 
-    def _mutators(self, kind: type) -> list[types.FunctionType]:
+    def mutators(self, kind: type) -> list[types.FunctionType]:
         members = {k: v for base in reversed(kind.__mro__) for k, v in vars(base).items()}
         return [
             member
@@ -341,14 +343,14 @@ class _Describer:
             return []
         calls = [form(f".{subject.name}")] if subject.kind == "property" else []
         if subject.kind == "method":
-            calls = _calls(f".{subject.name}", self.parameters(subject.function)[1:])
+            calls = calls_of(f".{subject.name}", self.parameters(subject.function)[1:])
         return [call._replace(text=call.text + READING) for call in calls]
 
-    def _steps(self, method: types.FunctionType) -> list[Shape]:
-        return _calls(f".{method.__name__}", self.parameters(method)[1:])
+    def steps(self, method: types.FunctionType) -> list[Shape]:
+        return calls_of(f".{method.__name__}", self.parameters(method)[1:])
 
 
-def _calls(head: str, parameters: list[Parameter]) -> list[Shape]:
+def calls_of(head: str, parameters: list[Parameter]) -> list[Shape]:
     """Calls with every parameter, with only those that have no default, and in between."""
     named = [parameter for parameter in parameters if "VAR" not in parameter.kind]
     required = [parameter for parameter in named if not parameter.optional]

@@ -69,6 +69,7 @@ def load_version(order: Load, project: str, scratch: str) -> tuple[Version, Load
     # The guest may have imported a standard module of the same name.
     sys.modules.pop(order.module.partition(".")[0], None)
     clock.install()
+    clock.install_timers(project)
     marks.install()
     random.seed(0)
     reach = Reach(project, scratch)

@@ -26,6 +26,7 @@ from .assumptions import Assumptions
 from .effects import Effects, generator_states, seed_generators, use_seed, without_addresses
 from .results import awaited, lazy_items
 from .state import Additions, Globals
+from .variables import Variables
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _TRIPS = (TypeError, AttributeError, NameError)
@@ -74,6 +75,7 @@ class Observer:
         self.seconds, self.drain = limits.seconds, limits.drain
         self._effects = Effects(subject.project, subject.scratch)
         self._globals = Globals(subject, watch, thorough)
+        self._variables = Variables(subject.owns)
         self._passed: set[int] = set()
         self._gaps: dict[int, float] = {}
         self._held: list[Any] = []
@@ -148,6 +150,7 @@ class Observer:
         if changes := self._globals.changes():
             aspects["globals"] = changes
         facts.attempts = self._effects.reach.take_attempts()
+        facts.variables = self._variables.take()
         snapshot.drain = self.drain
         # What is lazy inside the result runs only as it is looked at.
         snapshot.add(aspects.get("result"))

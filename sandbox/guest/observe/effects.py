@@ -64,6 +64,7 @@ class Effects:
     def begin(self) -> None:
         """Forget what building the arguments did but for its files, and seed the generators."""
         self._collect_output()
+        self._settings = _settings()
         seed_generators()
 
     def progress(self) -> int:
@@ -75,7 +76,9 @@ class Effects:
         if files := self.take_files():
             found["files"] = files
         if (settings := _settings()) != self._settings:
-            found["settings"] = {k: v for k, v in settings.items() if v != self._settings[k]}
+            names = sorted({*settings, *self._settings}, key=repr)
+            changed = (name for name in names if settings.get(name) != self._settings.get(name))
+            found["settings"] = {name: settings.get(name) for name in changed}
         return found
 
     def _collect_output(self) -> dict[str, Any]:
@@ -122,13 +125,13 @@ def _content(path: str) -> Any:
     return f"{len(content)} bytes, SHA-256 {hashlib.sha256(content).hexdigest()}"
 
 
-def _settings() -> dict[str, Any]:
-    """Process-wide settings that a call could leave changed for its caller."""
+def _settings() -> dict[Any, Any]:
+    """Process-wide settings and variables that a call could leave changed for its caller."""
     context = decimal.getcontext()
     return {
         "recursion limit": sys.getrecursionlimit(),
         "decimal context": (context.prec, context.rounding),
-        "environment": hash(frozenset(vars(os.environ)["_data"].items())),
+        **vars(os.environ)["_data"],
     }
 
 

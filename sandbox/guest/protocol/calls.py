@@ -106,6 +106,15 @@ class ObserveSequences:
 
 @message
 @dataclass(frozen=True)
+class FindKept:
+    """Asks, for each input, whether a call keeps its first argument alive."""
+
+    inputs: list[str]
+    limits: Limits
+
+
+@message
+@dataclass(frozen=True)
 class Finished:
     grown: dict[str, int] = field(default_factory=dict)  # items gained by each added variable
     patterns: list[str] = field(default_factory=list)  # the regular expressions compiled
@@ -148,6 +157,7 @@ class Facts:
     gaps: list[tuple[int, float]] = field(default_factory=list)  # likewise the nearest so far
     reach: int = 0  # how many marks it passed in all
     attempts: list[str] = field(default_factory=list)  # which the sandbox refused
+    variables: list[str] = field(default_factory=list)  # of the environment, as first read here
     too_much: str = ""  # the limit on size that the table passed
     opaque: bool = False  # the table holds something that cannot be compared
     lazy: bool = False

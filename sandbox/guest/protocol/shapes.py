@@ -17,6 +17,10 @@ HOLE = "\0"
 INNER = "\1"
 # Ends a step that only reads its object. No such step comes before a call that is timed.
 READING = "  # may fill a cache"
+# In a step that comes before the call: the call's own object. INNER there is the call itself.
+RECEIVER = "\2"
+# A step that fails may leave its object half changed, and a caller may go on with that.
+MAY_FAIL = "try: {}\nexcept Exception: pass"
 COLLECTIONS = frozenset({"list", "tuple", "set", "frozenset", "dict"})
 
 
@@ -153,6 +157,21 @@ class Describe:
     mutators: list[str] = field(default_factory=list)  # functions that change a global it reads
     # The names of the project's methods that change their object. Objects are built with these.
     changing: list[str] = field(default_factory=list)
+
+
+@message
+@dataclass(frozen=True)
+class DescribeWorld:
+    """Asks for a Description of the steps that may come between two calls.
+
+    Each pair is a module and a dotted name in it.
+    """
+
+    functions: list[tuple[str, str]]  # to call
+    settings: list[tuple[str, str]]  # to assign
+    objects: list[tuple[str, str]]  # to change through their own methods, where they have any
+    changing: list[str]  # as in a Describe
+    of_receiver: bool  # whether the target's own object is to be changed too
 
 
 @message
