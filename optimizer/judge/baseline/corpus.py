@@ -96,7 +96,8 @@ def take_baseline(
     sizes = () if light else _LARGE_SIZES
     growing = large.batches(original.exact, survey, seeds, stock.normal, sizes, _LARGE_CALL)
     # Each job is an iterator, so that the pool's threads do its work.
-    jobs = [growing, *(map(explorer.settle, [part]) for part in parts)]
+    settle = (lambda part: Batch.of(part, survey.limits)) if light else explorer.settle
+    jobs = [growing, *(map(settle, [part]) for part in parts)]
     grown, *settled = original.versions.pool.map(list, jobs)
     grown += [Batch.of(heavy, Limits(LONGEST_CALL, large.DRAIN))] if heavy else []
     return Baseline(
