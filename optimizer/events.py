@@ -10,6 +10,7 @@ from optimizer.model.types import Progress
 from optimizer.refine.types import (
     Baselined,
     Claim,
+    CommandProfiled,
     Confirmed,
     Critiqued,
     Failure,
@@ -82,6 +83,7 @@ class Result:
     edits: tuple[TextEdit, ...]
     unused: tuple[str, ...]
     applied: bool
+    paths: tuple[Path, ...] = ()  # the files that it changes. A release's record has none.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,6 +213,7 @@ Event = (
     | Progress
     | Baselined
     | Profiled
+    | CommandProfiled
     | Prompted
     | Replied
     | Judged
@@ -232,6 +235,7 @@ NAMES: dict[type[Event], str] = {
     Progress: "progress",
     Baselined: "baseline",
     Profiled: "profile",
+    CommandProfiled: "command_profile",
     Prompted: "prompt",
     Replied: "reply",
     Judged: "attempt",

@@ -11,6 +11,7 @@ from typing import Any
 
 from optimizer.model.types import Message, Model
 from optimizer.refine.author import Author
+from optimizer.refine.clock import Clock
 from optimizer.refine.examples import all_examples
 from optimizer.refine.history import History
 from optimizer.refine.listing import without_docstring
@@ -93,10 +94,9 @@ class _Parts:
         self, target: Target, model: Model, judge: Judge, seed: int, wording: type[Prompts]
     ) -> None:
         self.history = History(target)
-        self.author = Author(
-            model, self.history, seed=seed, max_time=_BUDGET.max_time, wording=wording
-        )
-        self.referee = Referee(judge, self.history)
+        clock = Clock(_BUDGET.max_time)
+        self.author = Author(model, self.history, seed=seed, clock=clock, wording=wording)
+        self.referee = Referee(judge, self.history, clock)
         _drain(self.author.prepare())
 
     def propose(self, *steps: Step) -> None:

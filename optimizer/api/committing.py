@@ -42,7 +42,7 @@ def commit_patches(
         raise BadInput("HEAD already holds this patch.")
     if pr:
         repository.check_pull_request()
-    first, *others = dict.fromkeys(each.run.qualname for each in patches)
+    first, *others = dict.fromkeys(each.run.qualname or each.run.target for each in patches)
     title = f"Optimize {first}" + (f" and {len(others)} more" if others else "")
     evidence = "\n".join(map(_evidence, patches))
     files = {path: edit.after for path, edit in edits.items()}
@@ -59,4 +59,5 @@ def _evidence(patch: RecordedPatch) -> str:
     # A record with no basis is of a release whose summaries could hold credentials.
     if (folder / BASIS).exists() and summary.is_file() and not summary.is_symlink():
         return summary.read_text("utf-8", "replace")
-    return f"The evidence for `{patch.run.qualname}` is in the record of the run {folder.name}.\n"
+    name = patch.run.qualname or patch.run.target
+    return f"The evidence for `{name}` is in the record of the run {folder.name}.\n"

@@ -1,19 +1,25 @@
-"""The main job: a model proposes rewrites of a function, and the judge decides."""
+"""The main job: a model proposes changes, and the judge decides."""
 
 import shlex
+import time
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
+from optimizer.api.deadline import within
+from optimizer.api.profiling import find_program, required_workload
 from optimizer.api.run import Run, refuse_to_apply_a_buffer, start_run
 from optimizer.api.settings import DEFAULTS, Settings
-from optimizer.api.workspace import Workspace
+from optimizer.api.workspace import Workspace, workspace_for
 from optimizer.errors import BadInput, Unavailable
 from optimizer.events import Candidate, Ended, Listener, Optimization, Proposal
 from optimizer.judge.types import Assessment
-from optimizer.model.types import Model, Progress
+from optimizer.model.types import Model, OutOfTime, Progress
+from optimizer.refine.clock import Clock
 from optimizer.refine.types import Attempt, Budget, Finished, LoopEvent, StopRule
-from optimizer.source.target import find_target
+from optimizer.source.target import find_any_target, find_target
 from optimizer.source.types import Target
 
 
@@ -27,17 +33,34 @@ class Optimizer:
         workspace: Workspace | None = None,
     ) -> None:
         self._settings, self._on_event, self._workspace = settings, on_event, workspace
-        self._model: Model | None = None
         self._run: Run | None = None
         # For each file, the runs whose patches `optimize_on_top` has left unapplied.
         self._unapplied: dict[Path, list[Path]] = {}
+
+    @cached_property
+    def model(self) -> Model:
+        from optimizer.model.choose import open_model
+
+        return open_model(self._settings.model, self._settings.api_base, self._progress)
 
     def optimize(
         self, target: str, *, apply: bool = False, buffer: bytes | None = None
     ) -> Optimization:
         """`buffer` stands in for the target's file, as an editor holds it."""
         refuse_to_apply_a_buffer(apply, buffer)
-        return self._optimize(find_target(target, buffer), self._settings, (), apply)
+        found = find_any_target(target, buffer)
+        return self._optimize(found, self._settings, (), apply, one_file=buffer is not None)
+
+    def optimize_program(self, *, apply: bool = False) -> Optimization:
+        """Make the workload faster, by one patch to any of the working directory's project."""
+        settings, began = self._settings, time.monotonic()
+        folder = self._workspace.folder if self._workspace else Path.cwd()
+        root = required_workload(settings, folder).project.root
+        with workspace_for(root, settings, self._workspace) as space:
+            clock = _clock(settings, space, began)
+            with _first_steps(clock):
+                target = find_program(settings, space)
+            return self._optimize(target, settings, (), apply, workspace=space, began=began)
 
     def optimize_on_top(
         self, target: str, *, apply: bool = False, settings: Settings | None = None
@@ -54,7 +77,7 @@ class Optimizer:
             found = find_target(target, (below[-1] / PATCHED).read_bytes())
             first = " && ".join(shlex.join(["optimize", "apply", str(run)]) for run in below)
             notes = (f"This was judged on top of an earlier patch, which goes first: {first}",)
-        result = self._optimize(found, settings or self._settings, (), apply, notes)
+        result = self._optimize(found, settings or self._settings, (), apply, notes, one_file=True)
         if result.best and not result.applied:
             below.append(result.run_dir)
         return result
@@ -66,7 +89,8 @@ class Optimizer:
         from optimizer.api.resumption import find_resumable
 
         refuse_to_apply_a_buffer(apply, buffer)
-        return self._optimize(*find_resumable(which, self._settings, buffer), apply)
+        resumable = find_resumable(which, self._settings, buffer)
+        return self._optimize(*resumable, apply, one_file=buffer is not None)
 
     def _optimize(
         self,
@@ -75,29 +99,38 @@ class Optimizer:
         earlier: tuple[Attempt, ...],
         apply: bool,
         notes: tuple[str, ...] = (),
+        *,
+        one_file: bool = False,
+        workspace: Workspace | None = None,
+        began: float | None = None,
     ) -> Optimization:
-        from optimizer.model.choose import open_model
-
-        self._model = self._model or open_model(settings.model, settings.api_base, self._progress)
-        with start_run(
-            "optimize", target, settings, self._on_event, self._workspace, earlier
-        ) as run:
+        began, workspace = began or time.monotonic(), workspace or self._workspace
+        if self.model.small and not target.is_function:
+            raise BadInput(
+                f"{self.model.name} rewrites one function at a time, and {target.label} is more.",
+                "Name a function or a method, or a larger model with --model.",
+            )
+        with start_run("optimize", target, settings, self._on_event, workspace, earlier) as run:
             self._run = run
-            judge = run.open_judge()
+            clock = _clock(settings, run.workspace, began)
+            with _first_steps(clock):
+                judge = run.open_rounds()
             from optimizer.refine.loop import refine
 
             seed = run.started.criteria.seed
             loop = refine(
                 target,
-                self._model,
+                self.model,
                 judge,
                 _budget(settings),
                 seed=seed,
                 earlier=earlier,
                 mask=run.record.mask,
+                clock=clock,
+                one_file=one_file,
             )
             finished = _follow(loop, run)
-            result = _result(run, finished, self._model.name, apply, notes)
+            result = _result(run, finished, self.model.name, apply, notes)
             run.emit(Ended(result))
             return result
 
@@ -114,13 +147,27 @@ def optimize(
     buffer: bytes | None = None,
     on_event: Listener | None = None,
 ) -> Optimization:
-    """Look for a faster rewrite of `file.py::func`, `file.py::Class.method` or `file.py:LINE`."""
+    """Look for a faster rewrite of a function, `file.py::Class` or a whole `file.py`."""
     return Optimizer(settings, on_event).optimize(target, apply=apply, buffer=buffer)
 
 
 def _budget(settings: Settings) -> Budget:
     max_time = settings.max_time or Budget.max_time
     return Budget(settings.rounds, max_time, settings.max_cost, settings.max_calls)
+
+
+def _clock(settings: Settings, workspace: Workspace, began: float) -> Clock:
+    return Clock(_budget(settings).max_time, partial(within, workspace), began)
+
+
+@contextmanager
+def _first_steps(clock: Clock) -> Iterator[None]:
+    try:
+        with clock.limit():
+            yield
+    except OutOfTime:
+        message = f"--max-time ({clock.max_time:g} s) ran out while the original was measured."
+        raise Unavailable(message, "Raise it, or give a smaller workload.") from None
 
 
 def _follow(loop: Generator[LoopEvent, None, None], run: Run) -> Finished:
@@ -193,6 +240,8 @@ def _outcome(finished: Finished) -> tuple[Literal["improved", "unchanged", "unve
 def _notes(finished: Finished) -> Iterator[str]:
     if finished.winner and not finished.winner.confirmed:
         yield "The winner was checked and timed once, but not confirmed on fresh inputs."
+    if finished.winner and finished.winner.is_trimmed:
+        yield "Edits that gained nothing were dropped, and what is left was judged anew."
     if finished.interrupted and finished.attempts:
         yield "Add --resume to go on from here."
     if finished.error:

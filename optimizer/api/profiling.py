@@ -1,5 +1,6 @@
 """Profiles the user's command, and finds the functions that are worth optimizing."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
 from optimizer.source.project.roots import project_of
+from optimizer.source.target import program_target
+from optimizer.source.types import Target
 
 if TYPE_CHECKING:
     from optimizer.timing.command_profile import CommandProfile
@@ -33,11 +36,7 @@ def profile(
 
 def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
     """Profile the workload in the working directory's project. The hottest comes first."""
-    if not (command := _workload(settings, Path.cwd())):
-        raise BadInput(
-            "Name a function to optimize, such as module.py::func.",
-            "Or have one found, with --workload 'python app.py'. See `optimize --help`.",
-        )
+    command = required_workload(settings, Path.cwd())
     with sandbox_errors(), Pool(command.project.root, sandbox_options(settings), 1) as pool:
         from optimizer.timing.hotspots import sample
 
@@ -50,6 +49,33 @@ def hottest(settings: Settings = DEFAULTS) -> list["Hotspot"]:
         + most,
         "Give the command more work, or move its top-level code into a function.",
     )
+
+
+def find_program(settings: Settings, workspace: Workspace) -> Target:
+    """All that the workload runs, as a target."""
+    from optimizer.timing.hotspots import sample
+
+    command = required_workload(settings, workspace.folder)
+    starts = defaultdict[str, float](float)
+    for stack, seconds in sample(workspace.pool, command).stacks:
+        for frame in stack[-1:]:
+            starts[frame.function.file] += seconds
+    if not starts:
+        raise Unavailable(
+            f"`{command.text}` spends no time in the project's own code.",
+            "Give the command more work, or run it from the project's folder.",
+        )
+    script = command.project.root / max(starts, key=starts.__getitem__)
+    return program_target(command.project, script, command.text)
+
+
+def required_workload(settings: Settings, folder: Path) -> Command:
+    if not (command := _workload(settings, folder)):
+        raise BadInput(
+            "Name a function to optimize, such as module.py::func.",
+            "Or name a program, with --workload 'python app.py'. See `optimize --help`.",
+        )
+    return command
 
 
 def _workload(settings: Settings, folder: Path) -> Command | None:

@@ -1,13 +1,15 @@
 """Picks the recorded run that `--resume` goes on with, and checks that it still can."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from optimizer.api.settings import Settings
 from optimizer.errors import BadInput
 from optimizer.privacy.credentials import PLACEHOLDER
 from optimizer.record.reader import RecordedRun, find_run, newest_first
 from optimizer.refine.types import Attempt
-from optimizer.source.target import find_target
+from optimizer.source.project.roots import project_of
+from optimizer.source.target import find_any_target, program_target
 from optimizer.source.types import Target
 
 _AFRESH = "Leave out --resume to start afresh."
@@ -18,7 +20,10 @@ def find_resumable(
 ) -> tuple[Target, Settings, tuple[Attempt, ...]]:
     run = _choose(which, settings, buffer)
     started, attempts = run.progress()
-    target = find_target(run.target, buffer)
+    if run.is_program:
+        target = program_target(project_of(Path.cwd()), run.path, started.criteria.workload)
+    else:
+        target = find_any_target(run.target, buffer)
     if not run.saw(target.source):
         raise BadInput(f"{started.path} has changed since the run in {run.folder}.", _AFRESH)
     # A record is a file in the project, so it never chooses where code is sent.
@@ -54,7 +59,7 @@ def _choose(which: str | None, settings: Settings, buffer: bytes | None) -> Reco
     if which and (named := find_run(settings.report_dir, which)):
         runs = iter([named])
     elif which:
-        target = find_target(which, buffer)
+        target = find_any_target(which, buffer)
         wanted = target.path.resolve(), target.qualname
         runs = (
             run for run in newest_first(settings.report_dir) if (run.path, run.qualname) == wanted

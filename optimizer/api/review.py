@@ -3,20 +3,21 @@
 import time
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-from optimizer.api.scoping import narrowed, with_interpreter_of
+from optimizer.api.scoping import entry_criteria, with_interpreter_of
 from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve
 from optimizer.api.workspace import Workspace, workspace_for
 from optimizer.errors import BadInput
 from optimizer.events import Ended, Judging, Listener, Review
 from optimizer.judge.scope import Scope
-from optimizer.judge.types import Assessment, Criteria, Verdict
+from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import StageChanged
 from optimizer.source.project.ownership import is_own_source, is_test
 from optimizer.source.project.roots import project_of
 from optimizer.source.target import NewerSyntax, decode, parse_file, shown_path
-from optimizer.source.types import Change, Project, Target
+from optimizer.source.types import Change, Project
 
 
 def verify_since(
@@ -38,10 +39,6 @@ def verify_since(
     if project.root != project_of(folder).root:
         settings = with_interpreter_of(settings, project.root, project_of(folder).root)
 
-    def criteria_of(target: Target) -> Criteria:
-        own = resolve(narrowed(settings, target), project.root, folder, target).criteria
-        return replace(resolved.criteria, examples=own.examples, assume=own.assume, allow=own.allow)
-
     with workspace_for(project.root, settings, workspace) as space:
         scope = Scope(
             space.pool,
@@ -51,7 +48,7 @@ def verify_since(
             space.folder,
             None,
             lambda step: emit(Judging(step)),
-            criteria_of,
+            partial(entry_criteria, settings, resolved.criteria, folder),
         )
         emit(StageChanged("judge"))
         interrupted = False

@@ -6,11 +6,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from optimizer.api.application import apply_own
+from optimizer.api.scoping import entry_criteria
 from optimizer.api.settings import Settings, resolve
 from optimizer.api.workspace import Workspace, sandbox_errors, workspace_for
 from optimizer.errors import BadInput, OptimizeError, Unavailable
@@ -24,14 +26,15 @@ from optimizer.events import (
     Started,
 )
 from optimizer.judge.scope import Scope
-from optimizer.judge.types import Assessment, Criteria
+from optimizer.judge.types import Assessment, BaselineReport, Criteria
 from optimizer.record.encoding import relative
 from optimizer.refine.types import Attempt, Failure, StageChanged
 from optimizer.source.change.diff import text_edits
-from optimizer.source.types import Change, Patch, Target
+from optimizer.source.types import Patch, Target
 
 if TYPE_CHECKING:
     from optimizer.judge.judge import Judge
+    from optimizer.judge.rounds.judges import ChangeJudge
 
 
 class Run:
@@ -49,13 +52,17 @@ class Run:
         from optimizer.record.writer import Record
         from optimizer.report.files.reports import reports
 
-        self._target, self._settings, self._workspace = target, settings, workspace
+        self._target, self._settings, self.workspace = target, settings, workspace
         self._on_event = on_event
         self._applied = False
         # A model reports its progress from other threads.
         self._lock = threading.RLock()
         sandbox = workspace.pool.first
-        resolved, engine = resolve(settings, workspace.root, workspace.folder, target), sandbox.name
+        function = target if target.is_function else None
+        resolved, engine = (
+            resolve(settings, workspace.root, workspace.folder, function),
+            sandbox.name,
+        )
         self.record = Record(settings.report_dir, job, target, reports, workspace.copied_at)
         self.started = Started(
             job=job,
@@ -84,22 +91,35 @@ class Run:
             if self._on_event:
                 self._on_event(event)
 
-    def open_judge(self) -> "Judge":
+    def open_judge(self) -> tuple["Judge", BaselineReport]:
+        judge = self.open_rounds()
+        return self.workspace.judge(self._scope), judge.baseline
+
+    def open_rounds(self) -> "Judge | ChangeJudge":
+        """The judge as the loop sees it, with its baseline taken."""
+        from optimizer.judge.rounds.judges import ChangeJudge, WorkloadJudge
+
         self.emit(StageChanged("baseline"))
-        target, space = self._target, self._workspace
-        base = Change({target.file: target.source})
-        scope = Scope(
-            space.pool,
-            target.project,
-            base,
-            self.started.criteria,
-            space.folder,
-            target,
-            lambda step: self.emit(Judging(step)),
-        )
-        judge = space.judge(scope)
+        scope, plain = self._scope, self.workspace.judge(self._scope)
+        kind = WorkloadJudge if scope.criteria.workload else ChangeJudge
+        judge = plain if scope.target else kind(scope, plain)
         self.record.mask.recorded |= judge.baseline.is_recorded
         return judge
+
+    @property
+    def _scope(self) -> Scope:
+        target, space, criteria = self._target, self.workspace, self.started.criteria
+        of_entry = partial(entry_criteria, self._settings, criteria, space.folder)
+        return Scope(
+            space.pool,
+            target.project,
+            target.original,
+            criteria,
+            space.folder,
+            target if target.is_function else None,
+            lambda step: self.emit(Judging(step)),
+            None if target.is_function else of_entry,
+        )
 
     def candidate_fields(self, assessment: Assessment, path: Path) -> dict[str, Any]:
         command = self._accept_command(path, assessment.near_miss) if assessment.near_miss else None
@@ -121,12 +141,12 @@ class Run:
         patch, best = winner or (None, None)
         if patch:
             self.record.save_winner(patch)
-            notes += bypassed(patch)
+            notes += bypassed(patch) if self._target.is_function else ()
             # Whoever stops a run does not expect it to go on and change a file.
             if apply and not interrupted:
                 self._apply()
                 self._applied = True
-        started = self.started
+        started, root = self.started, self._target.project.root
         return {
             "target": started.target,
             "path": started.path,
@@ -143,6 +163,7 @@ class Run:
             "edits": text_edits(patch) if patch else (),
             "unused": patch.unused if patch else (),
             "applied": self._applied,
+            "paths": tuple(relative(root / path) for path in patch.paths) if patch else (),
         }
 
     def _apply(self) -> None:
@@ -175,7 +196,8 @@ class Run:
             *((flag, value) for flag, value, default in chosen if value != default),
         ]
         words = [str(word) for option in options for word in option]
-        return shlex.join(["optimize", "verify", self._target.label, *words, "--apply"])
+        target = self._target.label if self._target.qualname else str(self.started.path)
+        return shlex.join(["optimize", "verify", target, *words, "--apply"])
 
 
 @contextmanager

@@ -6,8 +6,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from optimizer.api.settings import Settings, calls_of
+from optimizer.api.settings import Settings, calls_of, resolve
 from optimizer.errors import BadInput
+from optimizer.judge.types import Criteria
 from optimizer.source.analysis.names import parameters, reads
 from optimizer.source.analysis.syntax import bindings, find_definition, parse
 from optimizer.source.types import Target
@@ -28,6 +29,12 @@ def narrowed(settings: Settings, target: Target) -> Settings:
 
     assume = tuple(filter(applies, settings.assume))
     return replace(settings, example=calls_of(target, settings.example), assume=assume)
+
+
+def entry_criteria(settings: Settings, shared: Criteria, folder: Path, target: Target) -> Criteria:
+    """For one entry point of a change, whose examples and assumptions are its own."""
+    own = resolve(narrowed(settings, target), target.project.root, folder, target).criteria
+    return replace(shared, examples=own.examples, assume=own.assume, allow=own.allow)
 
 
 def with_interpreter_of(settings: Settings, *roots: Path) -> Settings:

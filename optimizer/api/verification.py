@@ -13,7 +13,7 @@ from optimizer.events import Candidate, Checked, Ended, Listener, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.record.encoding import relative
 from optimizer.refine.types import Baselined, StageChanged
-from optimizer.source.target import decode, find_target
+from optimizer.source.target import decode, find_any_target
 from optimizer.source.types import BrokenRule, Patch, Target
 from optimizer.timing.figures import Speedup
 
@@ -38,11 +38,11 @@ def verify(
     The best is the fastest `faster` candidate or, without timing, the first that is `same`.
     """
     refuse_to_apply_a_buffer(apply, buffer)
-    found = find_target(target, buffer)
+    found = find_any_target(target, buffer)
     paths = _existing(candidates)
     with start_run("verify", found, settings, on_event, workspace) as run:
-        judge = run.open_judge()
-        run.emit(Baselined(judge.baseline))
+        judge, baseline = run.open_judge()
+        run.emit(Baselined(baseline))
         judged = _Candidates(found, run, judge)
         interrupted = False
         try:

@@ -1,6 +1,7 @@
 """`optimize TARGET...`, which is also the way in to the other commands."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -92,12 +93,12 @@ def optimize(
     events: bool,
     **chosen: Any,
 ) -> int:
-    """Find a faster version of a Python function, with evidence that it behaves the same.
+    """Find a faster version of Python code, with evidence that it behaves the same.
 
-    TARGET is file.py::func, file.py::Class.method or file.py:LINE. A model proposes rewrites, and
-    only measurements in a sandbox decide. The source changes only with --apply. With --workload and
-    no TARGET, it works on the functions in which that command spends the most time. A bare file.py
-    stands for the functions that a scan of it flags.
+    TARGET is file.py::func, file.py::Class, file.py::Class.method or file.py:LINE. A model proposes
+    changes, and only measurements in a sandbox decide. The source changes only with --apply. With
+    --workload, TARGET may be a script, or be left out for all that the command runs. Otherwise a
+    bare file.py stands for the functions that a scan of it flags.
     """
     if stdin and (len(targets) > 1 or not (targets or resume)):
         raise click.UsageError("--stdin holds one file, so it takes one TARGET.")
@@ -107,6 +108,7 @@ def optimize(
         raise click.UsageError("With --stdin, name the function: file.py::func or file.py:LINE.")
 
     from optimizer.api import Optimizer, Settings, fix, hottest
+    from optimizer.api.profiling import required_workload
     from optimizer.cli.output import Output
 
     output = Output(as_json=as_json, events=events)
@@ -114,12 +116,18 @@ def optimize(
     optimizer = Optimizer(settings, output.show)
     hot: list[str] = []
 
-    def find_targets() -> int:
+    def whole_program() -> int:
+        required_workload(settings, Path.cwd())
+        if not optimizer.model.small:
+            return optimizer.optimize_program(apply=write).exit_code
+        # It rewrites one function at a time.
         hot.extend(hotspot.label for hotspot in hottest(settings))
         return 0
 
     def job(target: str | None) -> int:
         if target in files:
+            if files == [target] and settings.workload and not optimizer.model.small:
+                return optimizer.optimize(target, apply=write).exit_code
             return fix(files, settings, apply=write, on_event=output.show).exit_code
         buffer = options.read_stdin() if stdin else None
         if target is None or resume:
@@ -129,7 +137,7 @@ def optimize(
         return optimizer.optimize(target, apply=write, buffer=buffer).exit_code
 
     if not targets and not resume:
-        output.attempt(find_targets)
+        output.attempt(whole_program)
         if not (targets := tuple(hot)):
             return output.exit_code
     if write and len(targets) > 1:

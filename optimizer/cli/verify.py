@@ -28,7 +28,7 @@ invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
     type=click.Path(path_type=Path, readable=False),
     multiple=True,
     metavar="FILE",
-    help="Defines the rewrite under the same name. Repeats.",
+    help="The rewrite, or a diff. Repeats.",
 )
 @click.option("--since", metavar="REF", help="Judge all that has changed since the merge base.")
 @click.option("--no-timing", is_flag=True, help="Ask only whether the behaviour is the same.")
@@ -50,8 +50,8 @@ def verify(
 ) -> int:
     """Judge rewrites with no model: are they the same, and faster?
 
-    TARGET is file.py::func, file.py::Class.method or file.py:LINE. A candidate file holds the
-    function with any imports and helpers that it needs, or is an edited copy of the module.
+    TARGET is file.py::func, file.py::Class, file.py::Class.method, file.py:LINE or file.py. A
+    candidate file holds the changed definitions, an edited copy of the module, or a unified diff.
     """
     if since is None and not (target and candidates):
         raise click.UsageError("Give a TARGET and its --candidate, or --since REF.")

@@ -61,6 +61,7 @@ class Evidence:
     allowed: tuple[str, ...] = ()  # the --allow kinds in force
     bit_identical: bool = True
     notes: tuple[str, ...] = ()  # unrun lines, recorded calls, refused attempts at import
+    private: tuple[str, ...] = ()  # the attributes and globals that were free to differ
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,7 @@ def _evidence(
         allowed=scope.criteria.allow,
         bit_identical=findings.bit_identical,
         notes=(*unrun[:_MOST_LISTED], *findings.notes, *listed),
+        private=tuple(sorted(sides.private)),
     )
 
 

@@ -25,9 +25,10 @@ class Changed(BadInput):
     def __init__(self, patch: RecordedPatch, path: Path) -> None:
         run = patch.run
         self.path = relative(path)
-        self.again = shlex.join(
-            ["optimize", "verify", run.target, "--candidate", str(run.folder / BEST)]
-        )
+        words = ["optimize", "verify", run.target, "--candidate", str(run.folder / BEST)]
+        if not run.qualname:
+            words += ["--workload", run.progress()[0].criteria.workload]
+        self.again = shlex.join(words)
         role = "" if path in patch.edits else ", which the verdict rests on,"
         super().__init__(
             f"{self.path}{role} has changed since the run in {run.folder}, so nothing was applied.",

@@ -12,7 +12,7 @@ from optimizer.record.layout import BASIS, PATCHED, patched_name
 from optimizer.record.reader import RecordedRun
 from optimizer.source.analysis.data_files import data_files
 from optimizer.source.analysis.index import Index, depends_on
-from optimizer.source.change.apply import Edit, file_digest
+from optimizer.source.change.apply import Edit, digest, file_digest
 from optimizer.source.types import Change, Target
 
 # Guessing at the methods of unknown objects can lead through all of a large project.
@@ -30,13 +30,21 @@ class Basis:
 
     def add(self, change: Change) -> None:
         """A rewrite may use files that the original does not."""
-        project, file = self._target.project, self._target.file
-        target = replace(self._target, source=change.files.get(file) or self._target.source)
-        index = Index(project, change | Change({file: target.source}))
-        used = index.reach(index.function(file, target.qualname), guessed=True, most=_MOST_UNITS)
-        paths = {*depends_on(target), *data_files(project, used), *change.files}
+        target, file = self._target, self._target.file
+        index = Index(target.project, target.original | change)
+        starts = [unit for path in change.files.keys() - {file} for unit in index.units(path)]
+        paths = set(change.files)
+        if target.is_function:
+            starts.append(index.function(file, target.qualname))
+            paths |= depends_on(replace(target, source=change.files.get(file) or target.source))
+        else:
+            starts += index.units(file)
+        used = index.reach(*starts, guessed=True, most=_MOST_UNITS)
+        paths |= data_files(target.project, used)
+        if not target.is_function or len(change.files) > 1:
+            paths |= {unit.path for unit in used}
         for path in sorted(paths - {file, *self._digests}):
-            self._digests[path] = self._digest(project.root / path)
+            self._digests[path] = self._digest(target.project.root / path)
 
     def files(self, folder: Path, change: Change) -> Iterator[tuple[str, str | bytes]]:
         """What a record needs besides the target's own file, by name."""
@@ -52,9 +60,9 @@ class Basis:
         yield BASIS, json.dumps(basis, indent=1)
 
     def _digest(self, path: Path) -> str | None:
-        digest = file_digest(path)
-        written_since = digest and self._began < path.stat().st_mtime_ns <= time.time_ns()
-        return _UNKNOWN if written_since else digest
+        found = file_digest(path)
+        written_since = found and self._began < path.stat().st_mtime_ns <= time.time_ns()
+        return _UNKNOWN if written_since else found
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,10 @@ def read_patch(run: RecordedRun) -> RecordedPatch:
         for path in (*basis["written"], *basis["removed"]):
             new = (folder / patched_name(path)).read_bytes() if path in basis["written"] else None
             edits[(root / path).resolve()] = Edit(digests.pop(path), new)
-        return RecordedPatch(run, edits, {(root / p).resolve(): d for p, d in digests.items()})
+        rests_on = {(root / path).resolve(): each for path, each in digests.items()}
+        if len(edits) > 1 and digest(edits[run.path].after) == run.sha256:
+            rests_on[run.path] = edits.pop(run.path).before
+        return RecordedPatch(run, edits, rests_on)
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError) as error:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from optimizer.events import Event, Started
 from optimizer.judge.types import Assessment, BaselineReport
-from optimizer.refine.types import Baselined, Confirmed, Critiqued, Profiled
+from optimizer.refine.types import Baselined, CommandProfiled, Confirmed, Critiqued, Profiled
+from optimizer.timing.command_profile import CommandProfile
 from optimizer.timing.figures import Profile
 
 
@@ -16,6 +17,7 @@ class Details:
     code: str = ""  # the original function
     baseline: BaselineReport | None = None
     profiles: dict[int, Profile] = field(default_factory=dict)
+    command_profiles: dict[int, CommandProfile] = field(default_factory=dict)
     critiques: dict[int, str] = field(default_factory=dict)
     confirmations: dict[int, Assessment] = field(default_factory=dict)
 
@@ -27,6 +29,8 @@ class Details:
                 self.baseline = baseline
             case Profiled(number, profile):
                 self.profiles[number] = profile
+            case CommandProfiled(number, whole):
+                self.command_profiles[number] = whole
             case Critiqued(number, critique):
                 self.critiques[number] = critique
             case Confirmed(number, assessment):

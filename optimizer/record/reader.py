@@ -22,10 +22,11 @@ class RecordedRun:
     path: Path  # the target's file
     qualname: str
     sha256: str  # of that file as the run saw it
+    is_program: bool = False
 
     @property
     def target(self) -> str:
-        return f"{relative(self.path)}::{self.qualname}"
+        return f"{relative(self.path)}::{self.qualname}".removesuffix("::")
 
     @property
     def has_patch(self) -> bool:
@@ -121,6 +122,7 @@ def _read(folder: Path) -> RecordedRun:
             (folder / manifest["source"]).resolve(),
             manifest["qualname"],
             manifest["sha256"],
+            manifest.get("kind") == "program",
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder / MANIFEST) from error

@@ -10,6 +10,7 @@ import tokenize
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Literal
 
@@ -76,6 +77,7 @@ class Record:
             "path": target.path.relative_to(target.project.root).as_posix(),
             "module": target.module,
             "qualname": target.qualname,
+            "kind": target.kind,
             "sha256": hashlib.sha256(target.source).hexdigest(),
         }
         self._save(".gitignore", "*\n")
@@ -117,6 +119,8 @@ class Record:
             self._save(MANIFEST, json.dumps(self._manifest, indent=1))
 
     def save_winner(self, patch: Patch) -> None:
+        for source in filter(None, patch.others.files.values()):
+            self.mask.read_source(decode_source(source))
         self._save(BEST, patch.code)
         self._save(DIFF, unified_diff(patch).encode(errors="surrogateescape"))
         for name, content in self._basis.files(self.folder, patch.change):

@@ -1,6 +1,7 @@
 """The model in its roles: sends the prompts, reads the replies and counts what they cost."""
 
 import random
+import re
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,11 +9,19 @@ from dataclasses import dataclass, replace
 from optimizer.errors import OptimizeError, Unavailable
 from optimizer.judge.types import GENERATOR
 from optimizer.model.types import Model, OutOfTime, PromptTooLong, Reply, Request
+from optimizer.refine.change_prompts import ChangePrompts
+from optimizer.refine.clock import Clock
 from optimizer.refine.history import History
 from optimizer.refine.listing import header
 from optimizer.refine.policy import Step
-from optimizer.refine.prompts import GENERATOR_HEAD, Prompts, length
-from optimizer.refine.replies import Answer, parse_answer, parse_critique
+from optimizer.refine.prompts import GENERATOR_HEAD, Prompts, Wording, length
+from optimizer.refine.replies import (
+    Answer,
+    parse_answer,
+    parse_critique,
+    parse_edits,
+    parse_question,
+)
 from optimizer.refine.types import (
     Critiqued,
     LoopEvent,
@@ -30,6 +39,7 @@ SHRINK = 0.7  # of a prompt that the provider refused as too long
 # Tokens of a reply, on top of twice the original's length. A large model may think aloud first,
 # also before a short critique. A small one that runs on is going round in circles.
 LARGE_REPLY = 4096
+CHANGE_REPLY = 16_000  # in all, for edits to several files
 SMALL_REPLY = 160
 SMALL_CRITIQUE = 60
 SMALL_GENERATOR = 300
@@ -40,6 +50,8 @@ SMALL_STOPS = ("%\n", "\n```\n\n", "\n```python")
 FIRST_TEMPERATURE = 0.2
 FOLLOW_TEMPERATURE = 0.5
 FRESH_TEMPERATURE = 0.8
+
+_FILE = re.compile(r"^((?:#+ *(?:whole )?file: *|\+\+\+ (?:b/)?)(\S+))", re.MULTILINE)
 
 
 class ModelLost(Exception):
@@ -67,52 +79,50 @@ class Author:
         history: History,
         *,
         seed: int,
-        max_time: float,
-        wording: type[Prompts] = Prompts,
+        clock: Clock,
+        wording: type[Wording] | None = None,
     ) -> None:
-        self._wording = wording
+        self._wording = wording or (Prompts if history.target.is_function else ChangePrompts)
         self._model = model
         self._history = history
         self._seed = seed
-        self._max_time = max_time
-        self._started = time.monotonic()
-        self._prompts: Prompts | None = None
+        self._clock = clock
+        self._prompts: Wording | None = None
         self._room: int | None = None
         self._shortfall = ""
         self.unanswered = ""  # what the model's client said of a call that outlasted the time
         # Of the calls since the last proposal, which count towards the next.
         self._side_usage = Usage()
 
-    @property
-    def seconds(self) -> float:
-        """The time since the start, less what the model took to download and load."""
-        return time.monotonic() - self._started
-
     def prepare(self) -> Iterator[LoopEvent]:
         """Does its work once, and must come before the model is asked anything."""
         if self._prompts is not None:
             return
         yield StageChanged("prepare")
-        before = time.monotonic()
         try:
-            self._model.prepare()
+            with self._clock.paused():
+                self._model.prepare()
         except OptimizeError as error:
             raise ModelLost(error) from error
-        self._started += time.monotonic() - before
         self._prompts = self._wording(self._history, small=self._model.small)
 
     def propose(self, steps: Sequence[Step]) -> Generator[LoopEvent, None, list[Draft]]:
         assert self._prompts
         yield StageChanged("propose", steps[0].round)
         answers = yield from self._ask("propose", steps)
-        name = self._history.target.qualname.rpartition(".")[2]
+        history = self._history
         drafts: list[Draft] = []
         for step, (reply, usage) in zip(steps, answers, strict=True):
-            answer = parse_answer(reply.text, name, self._prompts.function)
+            answer = self._answer(reply.text)
             if not answer.code and parse_critique(reply.text).nothing_more:
-                self._history.nothing_more = True
+                history.nothing_more = True
                 continue
-            # A refusal takes no round, so those after it move up.
+            if not answer.code and history.may_ask and (names := parse_question(reply.text)):
+                history.asked += names
+                history.questions += 1
+                self._side_usage += usage
+                continue
+            # A refusal or a question takes no round, so those after it move up.
             step = replace(step, round=steps[len(drafts)].round)
             answer = replace(answer, code=self._restored(answer.code))
             drafts.append(Draft(step, answer, reply.cut_off, usage + self._side_usage))
@@ -139,8 +149,24 @@ class Author:
         self._side_usage += usage
         return self._restored(parse_answer(reply.text, GENERATOR).code)
 
+    def _answer(self, text: str) -> Answer:
+        assert self._prompts
+        target = self._history.target
+        if not self._model.small:
+            edits = parse_edits(text)
+            if not target.is_function or _FILE.search(edits.code):
+                return edits
+        return parse_answer(text, target.qualname.rpartition(".")[2], self._prompts.function)
+
     def _restored(self, code: str) -> str:
-        return self._history.mask.restore(code, self._history.target.text)
+        """A masked value goes back only into a file that holds it."""
+        history, index = self._history, self._history.index
+        first, *rest = _FILE.split(code)
+        pieces = [history.mask.restore(first, history.target.text)]
+        for line, path, edits in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            source = (index.source(path) or b"").decode(errors="replace")
+            pieces += line, history.mask.restore(edits, source)
+        return "".join(pieces)
 
     def _ask(
         self, role: Role, steps: Sequence[Step]
@@ -151,7 +177,7 @@ class Author:
             longest = max(length(request.messages) for request in requests)
             if refused is not None and longest >= refused:
                 message = f"{self._history.target.label} is too long for {self._model.name}"
-                hint = "Name a model with a larger window with --model, or split the function."
+                hint = "Name a model with a larger window with --model, or a smaller target."
                 raise ModelLost(Unavailable(message, hint))
             for step, request in zip(steps, requests, strict=True):
                 yield Prompted(step.round, role, request.messages)
@@ -180,7 +206,9 @@ class Author:
         prefill = ""
         stop: tuple[str, ...] = ()
         code_tokens = 2 * len(function) // CHARS_PER_TOKEN
-        if not model.small:
+        if not self._history.target.is_function:
+            max_tokens = CHANGE_REPLY
+        elif not model.small:
             max_tokens = LARGE_REPLY + code_tokens
         elif role == "critique":
             max_tokens, prefill, stop = SMALL_CRITIQUE, "The line", ("\n",)
@@ -193,14 +221,14 @@ class Author:
         room = self._room or (model.context_tokens - max_tokens) * CHARS_PER_TOKEN
         return Request(
             self._prompts.for_inputs(self._shortfall)
-            if role == "inputs"
+            if role == "inputs" and isinstance(self._prompts, Prompts)
             else self._prompts.build(role, step, room),
             max_tokens,
             _temperature(role, step),
             seed=random.Random(f"{self._seed} {role} {step.round}").getrandbits(31),
             prefill=prefill,
             stop=stop,
-            timeout=max(self._max_time - self.seconds, 0.0),
+            timeout=self._clock.left,
         )
 
 

@@ -1,14 +1,20 @@
 """What is slow in one version: its profile, joined with the costly patterns on its lines."""
 
+import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import decode_source
 
 from optimizer.refine.history import ORIGINAL, History
+from optimizer.source.analysis.index import Index, Unit
+from optimizer.source.analysis.names import Function, names_in
 from optimizer.source.analysis.patterns import Pattern, find_patterns
 from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
 from optimizer.timing.figures import HotLine, Profile
 
 # Enough to point at the cause. More would bury it.
 MAX_LINES = 3
+MAX_SUSPECTS = 8  # of a whole program
 MIN_SHARE = 0.05
 # Between n log n and quadratic, with room for a noisy fit.
 SUPERLINEAR = 1.4
@@ -55,6 +61,29 @@ def find_bottleneck(history: History, round: int) -> Bottleneck:
         worst.growth if worst else "",
         bool(worst and (worst.growth == "exponential" or (worst.exponent or 0) > SUPERLINEAR)),
     )
+
+
+def suspects_in(index: Index, units: Sequence[Unit]) -> list[Suspect]:
+    """Those of the first units come first."""
+    found = [
+        Suspect(_line(index, unit.path, pattern.line), pattern)
+        for unit in units
+        if isinstance(unit.node, Function)
+        for pattern in find_patterns(unit.node)
+    ]
+    return found[:MAX_SUSPECTS]
+
+
+def scans_own_list(unit: Unit) -> bool:
+    """Whether a method goes through a collection of its object, and picks from it by a test."""
+    nodes = list(ast.walk(unit.node))
+    scanned = [n.iter for n in nodes if isinstance(n, ast.comprehension) and n.ifs]
+    scanned += (n.iter for n in nodes if isinstance(n, ast.For) and isinstance(n.body[0], ast.If))
+    return any(unit.receiver in names_in(each) for each in scanned)
+
+
+def _line(index: Index, path: str, number: int) -> str:
+    return decode_source(index.source(path) or b"").split("\n")[number - 1].strip()
 
 
 def _function_at(text: str, line: int) -> str:

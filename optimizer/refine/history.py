@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.privacy.mask import Mask
 from optimizer.refine.types import Attempt, Move, Usage
+from optimizer.source.analysis.index import Index
+from optimizer.source.change.edits import names_files
 from optimizer.source.types import Patch, Target
+from optimizer.timing.command_profile import CommandProfile
 from optimizer.timing.figures import Profile, Speedup
 
 ORIGINAL = 0  # the round that stands for the original
@@ -14,6 +17,8 @@ CORRECT = frozenset({Verdict.FASTER, Verdict.NOT_FASTER, Verdict.SAME})
 
 # Two candidates are timed at different moments, so a gap below this may be the machine's drift.
 MIN_GAIN = 1.05
+# Each costs a call and no round.
+MAX_QUESTIONS = 3
 
 
 @dataclass
@@ -29,6 +34,12 @@ class History:
     exhausted: set[int] = field(default_factory=set)
     nothing_more: bool = False  # whether the model has said that no gain is left
     usage: Usage = field(default_factory=Usage)
+    one_file: bool = False  # whether a reply may edit only the target's file
+    command_profiles: dict[int, CommandProfile] = field(default_factory=dict)
+    data: str = ""  # what the workload reads, in words
+    replies: dict[int, str] = field(default_factory=dict)  # the code of each, as it was written
+    asked: list[str] = field(default_factory=list)  # the names that the model wanted to see
+    questions: int = 0  # the replies that only asked
 
     def __getitem__(self, round: int) -> Attempt:
         return self.attempts[round - 1]
@@ -46,11 +57,36 @@ class History:
     def best_round(self) -> int:
         return self.best.round if self.best else ORIGINAL
 
+    @property
+    def base(self) -> Patch | None:
+        """What the next edits are made on. A function is always rewritten from the original."""
+        return self.patches[self.best.round] if self.best and not self.target.is_function else None
+
+    @property
+    def index(self) -> Index:
+        return Index(self.target.project, self.base.change if self.base else self.target.original)
+
+    @property
+    def may_ask(self) -> bool:
+        return self.questions < MAX_QUESTIONS
+
+    def code_of(self, attempt: Attempt) -> str:
+        """As a prompt shows it. A model reads its own edits more easily than their diff."""
+        is_patched_in = self.target.is_function and not names_files(attempt.code)
+        return attempt.code if is_patched_in else self.replies.get(attempt.round, attempt.code)
+
+    def summary(self, attempt: Attempt) -> str:
+        """The model's words for it, and for the earlier wins that it holds."""
+        held = [] if self.target.is_function else self.attempts[: attempt.round - 1]
+        return " ".join([*(each.summary for each in held if each.best), attempt.summary]).strip()
+
     def add(self, attempt: Attempt, patch: Patch | None) -> Attempt:
         """Record the attempt, and return it marked with whether it is the new best."""
         best = self.best
         wins = _is_finalist(attempt) and (
-            best is None or beats(attempt.assessment, best.assessment)
+            best is None
+            or beats(attempt.assessment, best.assessment)
+            or (not self.target.is_function and _adds_to(attempt.assessment, best.assessment))
         )
         self.attempts.append(replace(attempt, best=wins))
         if patch:
@@ -98,6 +134,15 @@ def beats(challenger: Assessment, holder: Assessment) -> bool:
     ]
     wins = any(_clearly_above(new, old) for new, old in pairs)
     return wins and not any(_clearly_above(old, new) for new, old in pairs)
+
+
+def _adds_to(later: Assessment, earlier: Assessment) -> bool:
+    """The judge has raced a whole command against the best. Else one more entry point must gain."""
+    gains = (
+        {each.target for each in assessment.entry_points if each.verdict is Verdict.FASTER}
+        for assessment in (later, earlier)
+    )
+    return later.command is not None or next(gains) > next(gains)
 
 
 def _clearly_above(high: Speedup, low: Speedup) -> bool:

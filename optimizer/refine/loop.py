@@ -6,6 +6,7 @@ from optimizer.errors import Unavailable
 from optimizer.model.types import Model, OutOfTime
 from optimizer.privacy.mask import Mask
 from optimizer.refine.author import Author, ModelLost
+from optimizer.refine.clock import Clock
 from optimizer.refine.history import History
 from optimizer.refine.policy import plan
 from optimizer.refine.referee import Referee
@@ -21,6 +22,7 @@ from optimizer.refine.types import (
     StageChanged,
     Stopped,
     StopRule,
+    TakesInputs,
 )
 from optimizer.source.types import Target
 
@@ -34,23 +36,27 @@ def refine(
     seed: int,
     earlier: Sequence[Attempt] = (),
     mask: Mask | None = None,
+    clock: Clock | None = None,
+    one_file: bool = False,
 ) -> Generator[LoopEvent, None, None]:
     """The events of one run, of which the last is `Finished`. Only the judge's errors escape.
 
     A reader that is interrupted between two events can `throw` the interrupt in to get that end.
     """
-    history = History(target, mask or Mask())
-    author = Author(model, history, seed=seed, max_time=budget.max_time)
-    referee = Referee(judge, history)
+    history = History(target, mask or Mask(), one_file=one_file or model.small)
+    clock = clock or Clock(budget.max_time)
+    author = Author(model, history, seed=seed, clock=clock)
+    referee = Referee(judge, history, clock)
     error, interrupted = None, False
     try:
         try:
             # Without a generator, a function with an obstacle gets no call at all.
             worth_it = judge.baseline.obstacle and budget.max_cost != 0 and budget.max_calls != 1
             if judge.baseline.shortfall and (worth_it or can_follow_up(history, budget)):
-                yield from _add_inputs(judge, author)
+                yield from _add_inputs(judge, author, clock)
+            history.data = judge.baseline.evidence.domain
             stop = yield from _begin(judge, referee, earlier)
-            stop = stop or (yield from _search(history, model, author, referee, budget))
+            stop = stop or (yield from _search(history, model, author, referee, budget, clock))
         except OutOfTime:
             stop = out_of_time(budget)
         except ModelLost as lost:
@@ -73,7 +79,7 @@ def refine(
     yield Finished(winner, stop, attempts, history.usage, interrupted, error)
 
 
-def _add_inputs(judge: Judge, author: Author) -> Iterator[LoopEvent]:
+def _add_inputs(judge: Judge, author: Author, clock: Clock) -> Iterator[LoopEvent]:
     """A run goes on without a generator. If the fault lasts, the first proposal meets it again."""
     try:
         yield from author.prepare()
@@ -84,9 +90,10 @@ def _add_inputs(judge: Judge, author: Author) -> Iterator[LoopEvent]:
         if judge.baseline.obstacle:
             raise
         return
-    if generator:
+    if generator and isinstance(judge, TakesInputs):
         yield StageChanged("baseline")
-        judge.add_inputs(generator)
+        with clock.limit():
+            judge.add_inputs(generator)
 
 
 def _begin(
@@ -103,10 +110,10 @@ def _begin(
 
 
 def _search(
-    history: History, model: Model, author: Author, referee: Referee, budget: Budget
+    history: History, model: Model, author: Author, referee: Referee, budget: Budget, clock: Clock
 ) -> Generator[LoopEvent, None, Stopped]:
     """A pass asks the model once, so that the stop rules come before every call."""
-    while not (stop := stop_rule(history, budget, author.seconds)):
+    while not (stop := stop_rule(history, budget, clock.seconds)):
         yield from author.prepare()
         steps = plan(history, small=model.small, width=batch_width(history, budget, model.parallel))
         if history.lacks_critique(steps[0].parent) and can_follow_up(history, budget):

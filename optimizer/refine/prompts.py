@@ -5,9 +5,11 @@ attempts in order, and last the question. So a provider's prompt cache covers mo
 """
 
 import ast
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -21,8 +23,10 @@ from optimizer.refine.history import CORRECT, ORIGINAL, History
 from optimizer.refine.listing import without_docstring
 from optimizer.refine.policy import Step
 from optimizer.refine.replies import NOTHING_MORE
+from optimizer.refine.sources import Excerpt, excerpts, units_named
 from optimizer.refine.types import Attempt, Move, Role
 from optimizer.source.analysis.context import prompt_context
+from optimizer.source.analysis.index import Unit
 from optimizer.source.analysis.patterns import find_patterns
 from optimizer.units import duration, ratio
 
@@ -47,17 +51,45 @@ class _Detail:
     uses: bool
 
 
-class Prompts:
+class Wording(ABC):
+    """Whatever a template is given goes through the mask."""
+
+    function = ""  # the target as it is shown, where it is a function
+
     def __init__(self, history: History, *, small: bool) -> None:
         self._history = history
         self._small = small
         history.mask.read_near(history.target.path)
+
+    @abstractmethod
+    def build(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
+        """The fullest prompt of at most `room` characters, or else the shortest that there is."""
+
+    def _asked(self) -> tuple[list[Unit], list[str]]:
+        """What the model has asked to see, and the names that stand for nothing."""
+        index = self._history.index
+        found = {name: units_named(index, name) for name in reversed(self._history.asked)}
+        return [*chain(*found.values())], [name for name in found if not found[name]]
+
+    def _read_near(self, shown: Sequence[Excerpt]) -> None:
+        for each in shown:
+            self._history.mask.read_near(self._history.target.project.root / each.path)
+
+    def _render(self, template: str, /, **values: object) -> str:
+        values = self._history.mask.shareable(values)
+        render = _TEMPLATES.get_template(f"{template}.j2").render
+        known = {"small": self._small, "one_file": self._history.one_file}
+        return render(nothing_more=NOTHING_MORE, **known, **values).strip()
+
+
+class Prompts(Wording):
+    def __init__(self, history: History, *, small: bool) -> None:
+        super().__init__(history, small=small)
         context = prompt_context(history.target, SMALL_CONTEXT if small else LARGE_CONTEXT)
         self._context = history.mask.shareable(context)
         self.function = without_docstring(self._context.function)
 
     def build(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
-        """The fullest prompt of at most `room` characters, or else the shortest that there is."""
         for detail in self._details(role, step):
             messages = self._messages(role, step, detail)
             if length(messages) <= room:
@@ -96,13 +128,19 @@ class Prompts:
         kinds = [suspect.pattern.kind for suspect in bottleneck.suspects]
         for example in reversed(examples_for(kinds, detail.examples)):
             messages += self._worked(example)
+        asked, missing = self._asked()
+        shown = excerpts(history.index, asked if detail.uses else (), LARGE_CONTEXT, widen=False)
+        self._read_near(shown)
         question = self._render(
             role,
+            excerpts=shown,
+            missing=missing,
+            may_ask=history.may_ask,
             function="" if alone else self.function,
             uses=self._context.uses if detail.uses else "",
             platform=self._context,
             bottleneck=bottleneck,
-            entries=[(attempt, self._bottleneck(attempt)) for attempt in detail.attempts],
+            entries=[(a, history.code_of(a), self._bottleneck(a)) for a in detail.attempts],
             failed_calls=self._reminders(),
             step=step,
             sibling=step.round - history.next_round,
@@ -135,11 +173,6 @@ class Prompts:
             and len(example.call) + len(example.original) <= MAX_REMINDER
         ]
         return found[-1:]
-
-    def _render(self, name: str, **values: object) -> str:
-        template = _TEMPLATES.get_template(f"{name}.j2")
-        values = self._history.mask.shareable(values)
-        return template.render(small=self._small, nothing_more=NOTHING_MORE, **values).strip()
 
 
 def length(messages: Sequence[Message]) -> int:

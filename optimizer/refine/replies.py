@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from optimizer.refine.types import Claim
 from optimizer.source.analysis.names import names_in
+from optimizer.source.change.edits import names_files
+from optimizer.source.change.unified import is_diff
 
 NOTHING_MORE = "NOTHING MORE"
 MAX_SUMMARY = 300
@@ -27,6 +29,12 @@ _NUMBER = r"[^\d\n]{0,20}(\d[\d,]{0,11}(?:\.\d{1,6})?)"
 _SUMMARY = re.compile(_LABEL.format("changes?|summary") + r"(\S.*)", re.I | re.M)
 _CONFIDENCE = re.compile(_LABEL.format("confidence") + _NUMBER + r" ?(%?)", re.I | re.M)
 _SPEEDUP = re.compile(_LABEL.format("(?:expected )?speed-? ?up") + _NUMBER, re.I | re.M)
+_SHOW = re.compile(r"^[ \t>#*_`-]*show[ \t*]*:(.{1,1000})", re.I | re.M)
+_NAME = re.compile(r"\w(?:[\w./:-]*\w)?")
+_MOST_NAMES = 20
+_FILE_LINE = re.compile(
+    r"[#*` ]{0,9}(?:in |(?P<whole>whole )?file:)?[*` ]{0,9}(?P<path>[\w./-]+\.py)[*`: ]{0,9}", re.I
+)
 # The search for code among prose parses once for each line that it drops.
 _MAX_UNFENCED_LINES = 400
 # The search for a fence is quadratic in a run of backticks.
@@ -51,6 +59,34 @@ class Critique:
 class _Block:
     code: str
     closed: bool
+    above: str = ""  # the last line of prose before it
+
+
+def parse_edits(text: str) -> Answer:
+    """Read edits to any files. Where some blocks name their file, the others are passed over."""
+    blocks, prose = _split(text.replace("\r\n", "\n"))
+    codes = [_under_its_file(block) for block in blocks]
+    chosen = list(filter(names_files, codes)) or list(filter(parse_code, codes)) or codes
+    code = ("\n" if chosen and is_diff(chosen[0]) else "\n\n\n").join(chosen)
+    return Answer(code, _claim(prose), _summary(prose), all(block.closed for block in blocks))
+
+
+def _under_its_file(block: _Block) -> str:
+    """A model may name the file above the fence, or in a bare comment."""
+    first, _, rest = block.code.partition("\n")
+    if names_files(block.code):
+        return block.code
+    if named := _FILE_LINE.fullmatch(first):
+        return f"# {named['whole'] or ''}file: {named['path']}\n{rest}"
+    if named := _FILE_LINE.fullmatch(block.above):
+        return f"# {named['whole'] or ''}file: {named['path']}\n{block.code}"
+    return block.code
+
+
+def parse_question(text: str) -> list[str]:
+    """The names that a reply asks to see."""
+    names = (name for line in _SHOW.findall(text) for name in _NAME.findall(line))
+    return list(dict.fromkeys(names))[:_MOST_NAMES]
 
 
 def parse_answer(text: str, name: str, original: str = "") -> Answer:
@@ -85,6 +121,7 @@ def _split(text: str) -> tuple[list[_Block], str]:
     prose: list[str] = []
     code: list[str] = []
     opening: re.Match[str] | None = None
+    start = 0
     for line in text.split("\n"):
         if opening is None:
             fence = _FENCE.fullmatch(line) if len(line) <= _MAX_FENCE_LINE else None
@@ -94,7 +131,9 @@ def _split(text: str) -> tuple[list[_Block], str]:
         elif _closes(line, opening["mark"], code):
             if last := line.rstrip().rstrip(opening["mark"][0]).rstrip():
                 code.append(last)
-            blocks.append(_Block(_tidy(code), closed=True))
+            above = next((each for each in reversed(prose[start:]) if each.strip()), "")
+            blocks.append(_Block(_tidy(code), closed=True, above=above))
+            start = len(prose)
             opening = None
         else:
             code.append(line)

@@ -21,6 +21,9 @@ def stop_rule(history: History, budget: Budget, seconds: float) -> Stopped | Non
 
 def batch_width(history: History, budget: Budget, parallel: int) -> int:
     """How many proposals may go at once. Half the rounds are held back, to learn from these."""
+    if not history.target.is_function:
+        # Each builds on the one before.
+        return 1
     half = math.ceil(_rounds_left(history, budget) / 2)
     return int(max(1, min(parallel, half, _calls_left(history, budget))))
 
@@ -80,7 +83,9 @@ def _nothing_to_gain(history: History) -> Stopped | None:
         return Stopped(StopRule.AT_FLOOR, reason)
     if best == ORIGINAL:
         return None
-    if best in history.exhausted and not find_bottleneck(history, best).suggests_more:
+    if best in history.exhausted and not (
+        history.target.is_function and find_bottleneck(history, best).suggests_more
+    ):
         return Stopped(
             StopRule.NOTHING_MORE, "a push gained nothing, and the profile shows no more"
         )

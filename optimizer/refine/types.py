@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from optimizer.judge.types import Assessment, BaselineReport
 from optimizer.model.types import Message, Reply
 from optimizer.source.types import Change, Patch
+from optimizer.timing.command_profile import CommandProfile
 from optimizer.timing.figures import Profile
 
 DEFAULT_ROUNDS = 5
@@ -23,13 +24,25 @@ class Judge(Protocol):
     @property
     def baseline(self) -> BaselineReport: ...
 
-    def add_inputs(self, generator: str) -> None: ...
-
     def assess(self, change: Change) -> Assessment: ...
 
-    def profile(self, change: Change | None = None) -> Profile | None: ...
+    def profile(self, change: Change | None = None) -> Profile | CommandProfile | None: ...
 
     def confirm(self, change: Change) -> Assessment: ...
+
+
+@runtime_checkable
+class TakesInputs(Protocol):
+    """The judge of a function."""
+
+    def add_inputs(self, generator: str) -> None: ...
+
+
+@runtime_checkable
+class Trims(Protocol):
+    """A judge that can tell which edits of a change gain nothing."""
+
+    def trimmed(self, change: Change) -> Change: ...
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,7 @@ class Budget:
     # Proposals. None means DEFAULT_ROUNDS, or fewer where the signs are that nothing is left to
     # gain. A number turns those guesses off.
     rounds: int | None = None
-    max_time: float = 600.0  # seconds, not counting the model's download and loading
+    max_time: float = 600.0  # seconds for the whole job, but for the model's download and loading
     max_cost: float | None = None  # US dollars
     max_calls: int | None = None  # of every role
 
@@ -133,6 +146,12 @@ class Profiled:
 
 
 @dataclass(frozen=True)
+class CommandProfiled:
+    round: int
+    profile: CommandProfile
+
+
+@dataclass(frozen=True)
 class Prompted:
     round: int  # for a critique, the round that it prepares
     role: Role
@@ -179,7 +198,8 @@ class Winner:
     patch: Patch
     assessment: Assessment
     summary: str  # the model's words
-    confirmed: bool = True  # False where an interrupt left only the first judgement
+    confirmed: bool = True  # False where an interrupt or the clock left only the first judgement
+    is_trimmed: bool = False  # whether edits of its round were dropped, since they gain nothing
 
 
 @dataclass(frozen=True)
@@ -198,6 +218,7 @@ LoopEvent = (
     StageChanged
     | Baselined
     | Profiled
+    | CommandProfiled
     | Prompted
     | Replied
     | Judged

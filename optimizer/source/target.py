@@ -5,7 +5,7 @@ import difflib
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -54,17 +54,21 @@ class _File:
     def target(self, qualname: str) -> Target:
         node = outline(self.tree).functions[qualname]
         kinds = (_KINDS[name] for name in decorator_names(node) if name in _KINDS)
+        kind: TargetKind = next(kinds, "method") if "." in qualname else "function"
+        return self.span(kind, qualname, first_line(node), last_line(node))
+
+    def span(self, kind: TargetKind, qualname: str, first: int, last: int) -> Target:
         return Target(
             project=self.project,
             path=self.path,
             module=self.module,
             qualname=qualname,
-            kind=next(kinds, "method") if "." in qualname else "function",
+            kind=kind,
             source=self.source,
             text=self.text,
-            first_line=first_line(node),
-            last_line=last_line(node),
-            label=f"{self.shown}::{qualname}",
+            first_line=first,
+            last_line=last,
+            label=f"{self.shown}::{qualname}" if qualname else self.shown,
         )
 
 
@@ -78,6 +82,25 @@ def find_target(spec: str, buffer: bytes | None = None) -> Target:
         file = _open(Path(position[1]), buffer)
         return file.target(_by_line(file, int(position[2])))
     raise BadInput(f"{spec!r} does not name a function.", _FORMS)
+
+
+def find_any_target(spec: str, buffer: bytes | None = None) -> Target:
+    """A function, or else `file.py::Class` or a whole `file.py`."""
+    path, separator, name = spec.partition("::")
+    if separator and path:
+        file = _open(Path(path), buffer)
+        if node := outline(file.tree).classes.get(name):
+            return file.span("class", name, first_line(node), last_line(node))
+    elif path.endswith(".py"):
+        file = _open(Path(path), buffer)
+        return file.span("module", "", 1, file.text.count("\n") + 1)
+    return find_target(spec, buffer)
+
+
+def program_target(project: Project, script: Path, command: str) -> Target:
+    """All that a command runs, which starts in `script`."""
+    file = replace(_open(script, None), project=project)
+    return replace(file.span("program", "", 1, 1), label=command)
 
 
 def targets_in(path: Path) -> list[Target]:

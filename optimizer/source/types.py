@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-TargetKind = Literal["function", "method", "classmethod", "staticmethod", "property"]
+FunctionKind = Literal["function", "method", "classmethod", "staticmethod", "property"]
+# A program is all that a workload runs. Its file is the one in which that starts.
+TargetKind = FunctionKind | Literal["class", "module", "program"]
 
 
 @dataclass(frozen=True)
@@ -52,18 +54,27 @@ class Target:
     project: Project
     path: Path  # absolute
     module: str  # the dotted name under which the file is imported
-    qualname: str  # "func" or "Class.method"
+    qualname: str  # "func", "Class.method" or "Class". Empty for a module or a program.
     kind: TargetKind
     source: bytes  # the whole file
     text: str  # the whole file, decoded, with "\n" line ends
     first_line: int  # of the definition, decorators included
     last_line: int
-    label: str  # "path/to/module.py::func", relative to the working directory
+    label: str  # "path/to/module.py::func", from the working directory. A program's command.
 
     @property
     def file(self) -> str:
         """As a Location or a Change names it."""
         return self.path.relative_to(self.project.root).as_posix()
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind in get_args(FunctionKind)
+
+    @property
+    def original(self) -> Change:
+        """The working tree, with the target's file as it was read."""
+        return Change({self.file: self.source})
 
 
 @dataclass(frozen=True)
@@ -73,13 +84,21 @@ class Patch:
     target: Target
     source: bytes
     text: str
-    code: str  # the additions and the new function alone, as a prompt shows them
+    code: str  # what is new or changed alone, or else a unified diff: a candidate that gives it
     fingerprint: str  # equal for rewrites that differ only in layout, comments or local names
     unused: tuple[str, ...] = ()  # imports and private helpers that the patch leaves unused
+    others: Change = field(default_factory=Change)  # the other files that it changes
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that it changes."""
+        return sorted(
+            [*self.others.files, *[self.target.file] * (self.source != self.target.source)]
+        )
 
     @property
     def change(self) -> Change:
-        return Change({self.target.file: self.source})
+        return self.others | Change({self.target.file: self.source})
 
 
 @dataclass(frozen=True)

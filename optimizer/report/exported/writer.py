@@ -51,9 +51,10 @@ def exported_test(
         "CALLS": json.loads((folder / INPUTS).read_bytes()),
         "TIMED": _source(folder / WORKLOAD) if (folder / WORKLOAD).is_file() else "",
     }
+    free = result.best.evidence.private if result.best else ()
     values = inputs | {
         "ASSUME": list(result.criteria.assume),
-        "ALLOW": list(result.criteria.allow),
+        "ALLOW": [*result.criteria.allow, *(f"state:{name}" for name in free)],
         "FLOAT_TOLERANCE": result.criteria.float_tolerance,
         "ORIGINAL": _source(folder / ORIGINAL),
         "REWRITE": _source(folder / (PATCHED if result.best else ORIGINAL)),

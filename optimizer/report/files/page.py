@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from optimizer.events import Candidate, Optimization, Proposal, Verification
+from optimizer.events import Candidate, Optimization, Verification
 from optimizer.judge.types import Evidence
 from optimizer.privacy.mask import Mask
 from optimizer.record.details import Details
@@ -12,6 +12,7 @@ from optimizer.report.evidence import COSTS, findings
 from optimizer.report.files import chart
 from optimizer.report.files.templating import render
 from optimizer.report.limits import untested
+from optimizer.report.profiles import before_and_after, profile_texts
 from optimizer.report.terminal import summary
 from optimizer.timing.figures import Profile
 
@@ -40,7 +41,8 @@ def page(
         untested=untested(result, evidence),
         frame=chart,
         charts=_charts(shown, details.profiles.get(0)),
-        profiles=_profiles(result, details),
+        profiles=before_and_after(result, details.profiles),
+        command_profiles=profile_texts(result, details),
         words=summary,
         code_of=lambda number: mask.text(_code(folder / candidate_name(number))),
         pytest_file=PYTEST_FILE if has_test else None,
@@ -53,14 +55,6 @@ def _charts(shown: Candidate | None, original: Profile | None) -> list[chart.Cha
     else:
         charts = [chart.chart(original=curve) for curve in (original.curves if original else ())]
     return [each for each in charts if each]
-
-
-def _profiles(result: Optimization | Verification, details: Details) -> dict[str, Profile]:
-    rounds = {"original": 0}
-    for each in result.candidates:
-        if isinstance(each, Proposal) and result.best and each.path == result.best.path:
-            rounds["rewrite"] = each.round
-    return {name: details.profiles[n] for name, n in rounds.items() if n in details.profiles}
 
 
 def _code(path: Path) -> str:

@@ -20,7 +20,8 @@ def reports(
 ) -> Iterator[tuple[str, Iterator[str]]]:
     """Each file's name, with its text in pieces."""
     shareable = mask.shareable(result)
-    has_test = (folder / INPUTS).is_file()
+    # The test swaps one module, and so cannot hold a rewrite of others.
+    has_test = (folder / INPUTS).is_file() and set(result.paths) <= {result.path}
     yield PAGE, page(folder, shareable, mask.shareable(details), mask, has_test=has_test)
     yield PULL_REQUEST, pull_request(shareable, has_test=has_test)
     if has_test:

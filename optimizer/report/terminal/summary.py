@@ -150,8 +150,10 @@ def _run(result: Optimization | Verification) -> Iterator[Text]:
         if (result.run_dir / name).is_file():
             yield labelled(label, str(result.run_dir / name))
     if result.applied:
-        yield labelled("applied", f"to {result.path}", "green")
-    elif result.edits:
+        yield labelled(
+            "applied", f"to {', '.join(map(str, result.paths or [result.path]))}", "green"
+        )
+    elif result.diff:
         yield labelled("to apply", shlex.join(["optimize", "apply", str(result.run_dir)]))
 
 

@@ -60,7 +60,8 @@ def changes(old: Sequence[_Line], new: Sequence[_Line]) -> list[Span]:
 
 def unified_diff(patch: Patch) -> str:
     """Write it as UTF-8 with `surrogateescape` and no newline translation for `git apply`."""
-    return file_diff(patch.target.label.rpartition("::")[0], patch.target.source, patch.source)
+    original = patch.target.original
+    return change_diff(patch.target.project, original, original | patch.change)
 
 
 def change_diff(project: Project, base: Change, change: Change) -> str:
@@ -121,7 +122,12 @@ def _range(start: int, stop: int) -> str:
 
 
 def text_edits(patch: Patch) -> tuple[TextEdit, ...]:
-    """In the Language Server Protocol's form: every range refers to the original text."""
+    """In the Language Server Protocol's form: every range refers to the original text.
+
+    There are none for a patch to several files, since a part of it was never judged.
+    """
+    if patch.others.files:
+        return ()
     old, new = _editor_lines(patch.target.text), _editor_lines(patch.text)
     line_end = "\r\n" if b"\r\n" in patch.target.source else "\n"
 

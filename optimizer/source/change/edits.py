@@ -26,13 +26,18 @@ from optimizer.source.project.packages import used_packages
 from optimizer.source.project.roots import MAX_FILE_BYTES, module_of
 from optimizer.source.types import BrokenRule, Change, Project, Target
 
-__all__ = ["change_from", "combined", "split"]
+__all__ = ["change_from", "combined", "names_files", "split"]
 
 _HEADING = re.compile(
     r"^#+ *(?:(whole file|file): *(\S.*?)|(\S+\.py)) *$\n?", re.MULTILINE | re.IGNORECASE
 )
 # Python imports these at its start, wherever it finds them.
 _IMPORTED_AT_START = frozenset({"sitecustomize", "usercustomize"})
+
+
+def names_files(text: str) -> bool:
+    """Whether it is a diff, or has code under a `# file:` line."""
+    return is_diff(normalised(text)) or any(each[1] for each in _HEADING.finditer(normalised(text)))
 
 
 def change_from(
@@ -44,7 +49,7 @@ def change_from(
     """
     if len(text) > MAX_FILE_BYTES:
         return BrokenRule("The edits are too long. Give only the definitions that change.")
-    seen = Change({default.file: default.source} if default else {}) | base
+    seen = (default.original if default else Change()) | base
     editor, text = _Editor(project, seen, default), normalised(text)
     try:
         editor.apply_diff(text) if is_diff(text) else editor.apply_code(text)

@@ -1,17 +1,12 @@
 """Makes a patch of a candidate, or says which rule the candidate breaks."""
 
-import ast
+from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
 
-from optimizer.source.analysis.capabilities import aliases
-from optimizer.source.analysis.names import binds, walk_scope
-from optimizer.source.analysis.syntax import (
-    bindings,
-    decorator_names,
-    module_imports,
-    mutates,
-)
+from optimizer.source.change.diff import file_diff
+from optimizer.source.change.edits import change_from, names_files
 from optimizer.source.change.extract.candidate import dissect
 from optimizer.source.change.extract.fingerprint import fingerprint
 from optimizer.source.change.extract.rewrite import EditedFile, Refusal, Rewrite
@@ -22,54 +17,72 @@ from optimizer.source.target import decode, read_source
 from optimizer.source.types import BrokenRule, Change, Patch, Target
 
 
-def make_patch(target: Target, candidate: str, *, lenient: bool = False) -> Patch | BrokenRule:
-    """`lenient` mends the slips of a small model, where otherwise they would break a rule."""
+def make_patch(
+    target: Target, candidate: str, *, lenient: bool = False, on: Patch | None = None
+) -> Patch | BrokenRule:
+    """`lenient` mends the slips of a small model, where otherwise they would break a rule.
+
+    Edits that name their files are made `on` an earlier patch, which the new one then holds.
+    """
+    if not names_files(candidate):
+        if target.is_function:
+            return _rewrite(target, candidate, lenient)
+        if target.kind != "program":
+            is_copy = target.kind == "module" and not lenient
+            candidate = f"# {'whole ' * is_copy}file: {target.file}\n{candidate}"
+    base = on.change if on else target.original
+    change = change_from(target.project, base, candidate, target if target.is_function else None)
+    return change if isinstance(change, BrokenRule) else patch_of(target, change)
+
+
+def patch_of(target: Target, change: Change) -> Patch | BrokenRule:
+    """Its code is a unified diff from the original, which `make_patch` takes again."""
+    project, original = target.project, target.original
+    source = (original | change).read(project, target.file)
+    if source is None:
+        return BrokenRule(f"{target.file} is gone. Keep it there.")
+    sides = {path: (original.read(project, path), new) for path, new in change.files.items()}
+    sides = {path: both for path, both in sorted(sides.items()) if both[0] != both[1]}
+
+    def each(view: Callable[[str], str]) -> list[tuple[str, bytes | None, bytes | None]]:
+        def seen(content: bytes | None) -> bytes | None:
+            return content and view(decode_source(content)).encode()
+
+        return [(path, seen(old), seen(new)) for path, (old, new) in sides.items()]
+
+    return Patch(
+        target=target,
+        source=source,
+        text=decode_source(source),
+        code="".join(file_diff(*file) for file in each(str)),
+        fingerprint=" ".join(f"{p} {new!r}" for p, old, new in each(fingerprint) if old != new),
+        others=Change({path: new for path, (_, new) in sides.items() if path != target.file}),
+    )
+
+
+def _rewrite(target: Target, candidate: str, lenient: bool) -> Patch | BrokenRule:
+    file = EditedFile(target.project, target.file, target.source)
     try:
-        return _patch(target, candidate, lenient)
+        rewrite = dissect(file, candidate, target, lenient=lenient)
+        spliced = splice(file, rewrite)
+        edits = Change({file.path: spliced.source})
+        check_rules(target.project, target.original, edits, target, lenient=lenient)
+        unused = left_unused(target, file, rewrite)
+        if _reaches_past(target, rewrite):
+            patch = patch_of(target, edits)
+            return replace(patch, unused=unused) if isinstance(patch, Patch) else patch
+        text = decode_source(spliced.source)
+        return Patch(target, spliced.source, text, spliced.code, fingerprint(spliced.code), unused)
     except Refusal as refusal:
         return BrokenRule(str(refusal))
     except RecursionError:
         return BrokenRule("The code is nested too deeply. Break up its long expressions.")
 
 
-def _patch(target: Target, candidate: str, lenient: bool) -> Patch:
-    file = EditedFile(target.project, target.file, target.source)
-    rewrite = dissect(file, candidate, target, lenient=lenient)
-    spliced = splice(file, rewrite)
-    base, edits = Change({file.path: file.source}), Change({file.path: spliced.source})
-    check_rules(target.project, base, edits, target, lenient=lenient)
-    _check_only_the_target_changes(target, file, rewrite)
-    return Patch(
-        target=target,
-        source=spliced.source,
-        text=decode_source(spliced.source),
-        code=spliced.code,
-        fingerprint=fingerprint(spliced.code),
-        unused=left_unused(target, file, rewrite),
-    )
-
-
-def _check_only_the_target_changes(target: Target, file: EditedFile, rewrite: Rewrite) -> None:
-    """A patch is judged through its target alone."""
-    others = [*list(rewrite.bodies)[1:], *rewrite.replaced, *rewrite.removed]
-    others += (m for added in rewrite.members.values() for m in added if _is_state(m))
-    changed = mutates(node for each in rewrite.additions for node in walk_scope(each))
-    changed &= bindings(file.tree).keys() - aliases(module_imports(file.tree)).keys()
-    if others or changed:
-        name = min(changed.union(*map(binds, others)), default="__main__")
-        raise Refusal(
-            f"The code changes `{name}`. Change only the body of `{target.qualname}`, keep state "
-            "inside the call, and put new logic in helpers under new names."
-        )
-
-
-def _is_state(member: ast.stmt) -> bool:
-    match member:
-        case ast.Assign(value=ast.Dict(keys=[]) | ast.List(elts=[]) | ast.Call(args=[])):
-            return True
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            return member.name.endswith("__") or "cache" in " ".join(decorator_names(member))
-    return not isinstance(member, ast.Assign)
+def _reaches_past(target: Target, rewrite: Rewrite) -> bool:
+    """Then the changed definitions alone would not say where each one stands."""
+    owners = {each.name for each in rewrite.members} - {*target.qualname.split(".")[-2:-1]}
+    return bool(len(rewrite.bodies) > 1 or rewrite.replaced or rewrite.removed or owners)
 
 
 def read_candidate(path: Path) -> str:

@@ -29,10 +29,7 @@ F = "def f(x, k=1):\n    "
         ("def f(x, k=2): pass", "parameters"),
         ("async def f(x, k=1): pass", "async"),
         ("@cache\n" + F + "pass", "inside the call"),
-        ("def helper(x): return 0\n" + F + "return helper(x)", "changes `helper`"),
-        ("LIMIT = 4\n" + F + "pass", "changes `LIMIT`"),
         (F + "pass\nf = wrap(f)", "changes `f`"),
-        ("class Box:\n    def size(self): return 0\n" + F + "pass", "changes `size`"),
         ("from datetime import datetime\n" + F + "datetime", "another name"),
         ("def sum(x): pass\n" + F + "sum(x)", "as a builtin"),
         ("from cmath import sqrt\n" + F + "sqrt(x)", "star import"),
@@ -53,7 +50,6 @@ F = "def f(x, k=1):\n    "
         ("import builtins\nbuiltins.len = None\n" + F + "pass", "not the function's own"),
         (F + "datetime.memo = x", "not the function's own"),
         (F + "setattr(f, 'memo', x)", "not the function's own"),
-        ("SEEN.append(1)\n" + F + "pass", "changes `SEEN`"),
         ("import os\nos.environ.update(A='')\n" + F + "pass", "when the module is imported"),
         (F + "import socket; socket.socket()", "network"),
         ("from concurrent.futures import ThreadPoolExecutor as P\n" + F + "P()", "threads"),
@@ -89,13 +85,27 @@ def test_ordinary_code_breaks_no_rule(patched, candidate):
         ("def extra(self): pass", "leading underscore"),
         ("def __eq__(self, other): pass", "interface"),
         ("def _count(self): pass", "already uses"),
-        ("_memo = {}", "state"),
-        ("@functools.lru_cache(8)\n    def _g(self): pass", "inside the call"),
+        ("@functools.cache\n    def _g(self): pass", "inside the call"),
     ],
 )
 def test_a_class_gains_only_private_helpers(refused, member, expected):
     candidate = f"import functools\nclass Box:\n    {member}\n    def has(self, x): return True"
     assert expected in refused(MODULE, candidate, "Box.has")
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ("def helper(x): return 0", "return 0"),
+        ("LIMIT = 4", "LIMIT = 4"),
+        ("class Box:\n    def size(self): return 7", "return 7"),
+        ("class Box:\n    _memo = {}", "_memo = {}"),
+    ],
+)
+def test_other_definitions_may_change_and_the_patchs_code_says_so(patched, edit, expected):
+    patch = patched(MODULE, f"{edit}\n{F}return helper(x) + LIMIT")
+    assert expected in patch.text
+    assert patched(MODULE, patch.code).source == patch.source
 
 
 def test_what_the_original_reaches_for_stays_allowed(patched):
