@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from optimizer.source.analysis.names import Function
 from optimizer.source.change.hunks.hunk import Hunk, Side
 from optimizer.source.change.hunks.pairing import Pair, Scope
-from optimizer.source.change.hunks.statements import Point, Statement, spelling
+from optimizer.source.change.hunks.statements import Point, Statement, nodes_in, spelling
 from optimizer.source.types import Location
 
 _LOOPS = ast.For | ast.AsyncFor | ast.While
@@ -15,16 +15,16 @@ _QUOTED_CHARACTERS = 100
 
 
 def kept_spellings(pairs: Sequence[Pair]) -> dict[Side, set[str]]:
-    """For each side, the conditions and statements that the other has, wherever it has them."""
+    """For each side, the conditions that the other has anywhere, and its changed statements."""
     found: dict[Side, set[str]] = {"original": set(), "candidate": set()}
     for pair in pairs:
-        for side, scope, _ in pair.sides:
-            is_new = side == "candidate"
-            found["original" if is_new else "candidate"].update(
-                spelling(node, pair.renamed if is_new else {})
-                for statement in scope.statements
-                for node in (statement.node, *(point.node for point in statement.points))
-            )
+        for side, scope, changed in pair.sides:
+            names = pair.renamed if side == "candidate" else {}
+            spelt = found["original" if side == "candidate" else "candidate"]
+            spelt.update(spelling(each.node, names) for each in changed)
+            for statement in scope.statements:
+                spelt.update(spelling(point.node, names) for point in statement.points)
+                spelt.update(_arms(statement, names).values())
     return found
 
 
@@ -44,14 +44,30 @@ def code_hunks(
         if isinstance(node, Function) and (entry := entry_hunk(scope, side, node)).marks:
             yield entry
         has_moved = isinstance(node, ast.Raise) and spelling(node, names) in kept
-        if statement.mark and not has_moved and not _only_rounds_off(statement, is_new):
+        if statement.mark and not has_moved and not _only_rounds_off(statement, statements, is_new):
             marks = {statement.mark, statement.mark + (not statement.in_function)}
             guard = isinstance(statement.owner, ast.If) and _leaves(statement.following)
             yield _hunk(scope, side, node, "no input ran {}", marks, guard)
+        arms = _arms(statement, names)
         for point in statement.points:
             if spelling(point.node, names) not in kept:
-                excused = _fallback_way(statement, fallbacks)
-                yield from _point_hunks(scope, side, point, excused, kept, names)
+                ways = {0, 1} - {_fallback_way(statement, fallbacks)}
+                yield from _point_hunks(scope, side, point, ways, kept, names)
+            elif point.kind == "condition":
+                ways = {
+                    w for (test, w), arm in arms.items() if test is point.node and arm not in kept
+                }
+                yield from _point_hunks(scope, side, point, ways, kept, names)
+
+
+def _arms(statement: Statement, names: Mapping[str, str]) -> dict[tuple[ast.expr, int], str]:
+    """The spelling of each arm of its conditional expressions, by the test and the way to it."""
+    return {
+        (node.test, way): spelling([node.test, way, arm], names)
+        for node in (nodes_in(statement.node) if statement.points else ())
+        if isinstance(node, ast.IfExp)
+        for way, arm in enumerate((node.body, node.orelse))
+    }
 
 
 def entry_hunk(scope: Scope, side: Side, function: ast.stmt) -> Hunk:
@@ -83,7 +99,7 @@ def _point_hunks(
     scope: Scope,
     side: Side,
     point: Point,
-    excused: int | None,
+    ways: Collection[int],
     kept: Collection[str],
     names: Mapping[str, str],
 ) -> Iterator[Hunk]:
@@ -93,7 +109,7 @@ def _point_hunks(
         yield _hunk(scope, side, node, f"no input evaluated `{code}` in {{}}", {point.mark})
     elif point.kind != "gap":
         for way, word in enumerate(("true", "false")):
-            if way != excused:
+            if way in ways:
                 lack = f"no input made `{code}` {word} in {{}}"
                 yield _hunk(scope, side, node, lack, {point.mark + way}, guard=True)
     elif isinstance(node, ast.Compare) and _differs_only_at_a_tie(node, kept, names):
@@ -117,14 +133,16 @@ def _leaves(block: Sequence[ast.stmt]) -> bool:
     return isinstance(block[-1], _LEAVING)
 
 
-def _only_rounds_off(statement: Statement, is_new: bool) -> bool:
-    """The last statement of a function whose loop always returns first."""
+def _only_rounds_off(statement: Statement, changed: Sequence[Statement], is_new: bool) -> bool:
+    """The last statement of a function, after a changed loop that may always return first."""
     owner, node = statement.owner, statement.node
+    if not isinstance(owner, Function) or node not in owner.body[1:][-1:]:
+        return False
+    inside = set(ast.walk(loop)) if isinstance(loop := owner.body[-2], _LOOPS) else set()
     return (
-        isinstance(owner, Function)
-        and node is owner.body[-1]
-        and (isinstance(node, ast.Return) or (is_new and isinstance(node, ast.Raise)))
-        and any(isinstance(earlier, _LOOPS) for earlier in owner.body)
+        (isinstance(node, ast.Return) or (is_new and isinstance(node, ast.Raise)))
+        and any(isinstance(each, ast.Return) for each in inside)
+        and any(each.node in inside for each in changed)
     )
 
 
@@ -134,30 +152,44 @@ def _fallbacks(pair: Pair) -> set[ast.AST]:
     if not (pair.before and pair.after and pair.before.function):
         return set()
     olds = [each for each in pair.before.statements[1:] if each.mark or each.points]
+    news = pair.after.statements[1:]
     first = next((place for place, each in enumerate(olds) if each in pair.removed), len(olds))
-    # What stands under a clause that is gone was never reached in the way that it now is.
-    rests = {
-        _whole(each.following, {})
-        for each in olds[: first + 1]
-        if isinstance(each.owner, ast.stmt) or each not in pair.removed
-    }
-    return {
-        node
-        for each in pair.after.statements[1:]
-        if _may_be_fallback(each) and _whole(each.following, pair.renamed) in rests
-        for statement in each.following
-        for node in ast.walk(statement)
-    }
+    endings = (each.node for each in news if len(each.following) == 1)
+    last = {clause for node in endings for clause in (node, *getattr(node, "handlers", ()))}
+    found: set[ast.AST] = set()
+    shared = 0
+    for each in news:
+        if _may_be_fallback(each, last) and (parting := min(shared, first)) < len(olds):
+            rests = _rests(olds[: parting + 1], pair.removed)
+            if _whole(each.following, pair.renamed) in rests:
+                found.update(node for statement in each.following for node in ast.walk(statement))
+        shared += any(
+            (old.blocks, spelling(old.node)) == (each.blocks, spelling(each.node, pair.renamed))
+            for old in olds[shared : shared + 1]
+        )
+    return found
 
 
-def _may_be_fallback(statement: Statement) -> bool:
-    """Whether it opens an arm of a guard, or comes right after a guard that leaves."""
+def _rests(olds: Sequence[Statement], removed: Sequence[Statement]) -> Iterator[object]:
+    """What the original does from the last of these on, or from one on the way to it."""
+    line = olds[-1].node.lineno
+    for each in olds:
+        # What stands under a clause that is gone was never reached in the way that it now is.
+        is_reached = isinstance(each.owner, ast.stmt) or each not in removed
+        if is_reached and line <= (each.following[-1].end_lineno or 0):
+            yield _whole(each.following, {})
+
+
+def _may_be_fallback(statement: Statement, last: Collection[ast.AST]) -> bool:
+    """Whether it comes right after a guard that leaves, or opens an arm that nothing follows.
+    `last` holds the statements and clauses that end their block."""
     owner, node = statement.owner, statement.node
     for block in (getattr(owner, "body", []), getattr(owner, "orelse", [])):
         if node in block and (place := block.index(node)):
             guard = block[place - 1]
             return isinstance(guard, ast.If) and _leaves(guard.body)
-    return isinstance(owner, ast.If | ast.ExceptHandler)
+    is_final = owner in last or _leaves(statement.following)
+    return isinstance(owner, ast.If | ast.ExceptHandler) and is_final
 
 
 def _whole(block: Sequence[ast.stmt], names: Mapping[str, str]) -> tuple[tuple[int, str], ...]:

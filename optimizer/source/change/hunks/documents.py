@@ -12,17 +12,18 @@ from optimizer.source.change.hunks.mutants import text_mutant
 from optimizer.source.types import Change, Location
 
 _PROSE = re.compile(
-    r"(docs?|\.github|\.gitlab|\.circleci|changelog\.d|news)/.*|[^/]*\.(md|rst|adoc)"
+    r"(docs?|\.github|\.gitlab|\.circleci)/.*|(changelog\.d|news)/[^/]*|[^/]*\.(md|rst|adoc)"
 )
 _ABOUT = re.compile(
     r"(.*/)?(readme|change(s|log)|history|news|licen[cs]e|authors|contribut\w+|notice)"
     r"(\.(md|rst|txt|adoc))?",
     re.IGNORECASE,
 )
+_BUILD_TOOL = re.compile(rb"setuptools|distutils|skbuild")
 _METADATA = re.compile(
-    r"(.*/)?(pyproject\.toml|setup\.(cfg|py)|(tox|mypy|pytest)\.ini|MANIFEST\.in|py\.typed|.*\.pyi"
+    r"(.*/)?(pyproject\.toml|setup\.cfg|(tox|mypy|pytest)\.ini|MANIFEST\.in|py\.typed|.*\.pyi"
     r"|\.(git\w+|editorconfig|flake8|coveragerc|(pre-commit-config|gitlab-ci|readthedocs)\.ya?ml)"
-    r"|\.?ruff\.toml|mkdocs\.yml|CODEOWNERS)"
+    r"|\.?ruff\.toml|mkdocs\.yml|CODEOWNERS|noxfile\.py)|docs?/(source/)?conf\.py"
 )
 _DEPENDENCIES = re.compile(r"(.*/)?(requirements.*\.(txt|in)|.*\.lock|Pipfile|environment\.ya?ml)")
 # Lines are compared in quadratic time, and each block costs a run of the program.
@@ -31,18 +32,27 @@ _LARGEST_TEXT, _MOST_BLOCKS = 1 << 20, 6
 
 def listed_as(path: str, before: bytes | None, after: bytes | None) -> str:
     """Why no program can tell the two apart, if its name shows that."""
-    if _METADATA.fullmatch(path) and _requirements(path, before) == _requirements(path, after):
+    is_metadata = _is_metadata(path, before, after)
+    if is_metadata and _requirements(path, before) == _requirements(path, after):
         return "metadata"
-    is_prose = _PROSE.fullmatch(path) or is_about_the_project(path)
+    is_prose = _PROSE.fullmatch(path) or _ABOUT.fullmatch(path)
     return "prose" if is_prose and not path.endswith(".py") else ""
 
 
 def is_about_the_project(path: str) -> bool:
-    return bool(_ABOUT.fullmatch(path))
+    """AUTHORS is, while authors.txt may be a program's data."""
+    return bool(_ABOUT.fullmatch(path)) and PurePosixPath(path).stem.isupper()
 
 
-def is_packaging(path: str) -> bool:
-    return bool(_METADATA.fullmatch(path) or _DEPENDENCIES.fullmatch(path))
+def is_packaging(path: str, *sources: bytes | None) -> bool:
+    return _is_metadata(path, *sources) or bool(_DEPENDENCIES.fullmatch(path))
+
+
+def _is_metadata(path: str, *sources: bytes | None) -> bool:
+    """An ordinary module may be called setup.py too."""
+    is_setup = PurePosixPath(path).name == "setup.py"
+    builds = is_setup and any(_BUILD_TOOL.search(each or b"") for each in sources)
+    return builds or bool(_METADATA.fullmatch(path))
 
 
 def _requirements(path: str, source: bytes | None) -> object:
@@ -60,7 +70,7 @@ def document_hunks(path: str, before: bytes | None, after: bytes | None) -> Iter
     def whole(lack: str) -> Hunk:
         return Hunk("original" if after is None else "candidate", Location(path, 1), lack)
 
-    if is_packaging(path):
+    if is_packaging(path, before, after):
         yield whole("the dependencies change, and both versions run on the same packages")
     elif path.endswith(".ipynb"):
         yield whole("a notebook is not run")

@@ -1,13 +1,15 @@
 """The hunks that no changed statement shows: what a change does to the code around it."""
 
+import ast
 from collections.abc import Iterator, Sequence
 
 from optimizer.source.analysis.names import Import, binds
 from optimizer.source.change.hunks.bodies import quoted, unrun_raises
 from optimizer.source.change.hunks.hunk import Hunk, Side
-from optimizer.source.change.hunks.pairing import Pair, Scope
+from optimizer.source.change.hunks.pairing import File, Pair, Scope
 from optimizer.source.change.hunks.statements import Statement
-from optimizer.source.change.hunks.surface import Surface, is_private
+from optimizer.source.change.hunks.surface import Surface, is_in_an_import, is_private
+from optimizer.source.change.hunks.values import defaults_of, subject_of
 from optimizer.source.project.roots import module_file
 from optimizer.source.types import Location, Project
 
@@ -26,17 +28,59 @@ def effects_of_imports(
             yield Hunk(side, Location(file.path, node.lineno), lack)
 
 
-def lost_keywords(before: Scope, after: Scope) -> Iterator[Hunk]:
-    """Generated calls pass arguments by place, and would not miss a name."""
+def lost_calls(before: Scope, after: Scope) -> Iterator[Hunk]:
+    """Generated calls pass arguments by place, and need not miss a name or a default."""
     assert before.function and after.function
     old, new = before.function.args, after.function.args
     names = {each.arg for each in (*new.args, *new.kwonlyargs)}
     lost = [p.arg for p in (*old.args["." in before.name :], *old.kwonlyargs) if p.arg not in names]
     label = f"{before.file.path}.{before.qualname}"
     is_operator = label.endswith("__") and not label.endswith(("__init__", "__call__"))
-    if lost and not is_private(label) and not is_operator:
-        lack = f"{after.qualname} no longer takes `{lost[0]}` by that name"
-        yield Hunk("candidate", Location(after.file.path, after.function.lineno), lack)
+    required = sorted(defaults_of(before.function).keys() - defaults_of(after.function).keys())
+    lacks = [f"no longer takes `{name}` by that name" for name in lost]
+    lacks += (f"no longer has a default for `{name}`" for name in required if name in names)
+    if lacks and not is_private(label) and not is_operator:
+        location = Location(after.file.path, after.function.lineno)
+        yield Hunk("candidate", location, f"{after.qualname} {lacks[0]}")
+
+
+def changed_exports(before: File, after: File, surface: Surface) -> Iterator[Hunk]:
+    """What other files take from this one may change although no statement here reads it."""
+    exported = _exported(after)
+    hidden = (_exported(before) - exported) & after.origins.keys()
+    is_starred = hidden and is_in_an_import(surface.after, after.module.rpartition(".")[2], "*")
+    for statement in after.scopes[""].statements:
+        node, location = statement.node, Location(after.path, statement.node.lineno)
+        if hidden and "__all__" in binds(node) and is_starred:
+            yield Hunk("candidate", location, f"`import *` no longer brings `{min(hidden)}`")
+        for name in sorted(binds(node) & before.origins.keys()) if isinstance(node, Import) else ():
+            lost = before.origins[name] - after.origins[name] - {f"{before.module}.{name}"}
+            if lost and not _has_moved(lost, after.origins[name], surface):
+                is_offered = after.path.endswith("__init__.py") and not is_private(name)
+                if is_offered or surface.is_used_elsewhere(before, name):
+                    lack = f"other files now get something else as `{name}`"
+                    yield Hunk("candidate", location, lack)
+
+
+def _exported(file: File) -> set[str]:
+    lists = [s.node for s in file.scopes[""].statements if "__all__" in subject_of(s)]
+    nodes = (node for each in lists for node in ast.walk(each))
+    names = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
+    return names if lists else {name for name in file.origins if not name.startswith("_")}
+
+
+def _has_moved(olds: set[str], news: set[str], surface: Surface) -> bool:
+    """Whether the change takes a definition from the one place to the other. That is judged."""
+    was, now = (
+        {
+            f"{file.module}.{name}"
+            for file in files.values()
+            for name, origins in file.origins.items()
+            if f"{file.module}.{name}" in origins
+        }
+        for files in surface.files
+    )
+    return olds <= was - now and not news.isdisjoint(now - was)
 
 
 def lost_raises(pair: Pair, surface: Surface) -> Iterator[Hunk]:

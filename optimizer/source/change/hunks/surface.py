@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from optimizer.source.analysis.index import Index, Unit
-from optimizer.source.analysis.names import Definition, Function, Import, binds, parameters
+from optimizer.source.analysis.names import (
+    Definition,
+    Function,
+    Import,
+    binds,
+    dotted_name,
+    parameters,
+)
 from optimizer.source.analysis.syntax import first_line, last_line
 from optimizer.source.change.hunks.hunk import Side
 from optimizer.source.change.hunks.pairing import File, Pair, Scope
@@ -20,6 +27,8 @@ from optimizer.source.change.hunks.values import (
 )
 
 _PRIVATE = re.compile(r"(^|[./])_(?!_\w+__\b)")
+# These bases call no method of their subclasses.
+_INERT_BASES = frozenset({"ABC", "Generic", "Protocol"})
 # A helper that the whole project uses is judged through this many of its callers.
 _MOST_CALLERS = 200
 
@@ -68,13 +77,24 @@ class Surface:
             return False
         if is_registered(node) or not header or not isinstance(header.node, ast.ClassDef):
             return is_registered(node) or node.name.endswith("__")
-        may_override = node.name.endswith("__") or (header.node.bases and not is_private(node.name))
-        return bool(may_override) and not self._is_one_sided(index, header)
+        if self._is_one_sided(index, header):
+            return False
+        heirs = (each for each in index.users(header) if isinstance(each.node, ast.ClassDef))
+        family = {each for heir in (header, *heirs) for each in index.lineage(heir)}
+        known = _INERT_BASES.union(*(each.names for each in family))
+        inherited = (each for base in index.lineage(header)[1:] for each in index.members(base))
+        return (
+            node.name.endswith("__")
+            or any(node.name in each.names for each in inherited)
+            or not known.issuperset(name for each in family for name in base_names(each.node))
+        )
 
     def _is_one_sided(self, index: Index, unit: Unit) -> bool:
         others = (self.before if index is self.after else self.after).units(unit.path)
         if unit.qualname:
-            return all(each.qualname != unit.qualname for each in others)
+            # An import or an assignment may have taken its place.
+            name = unit.qualname.rpartition(".")[2]
+            return not any(each.owner == unit.owner and name in each.names for each in others)
         return not others and not self.is_imported(unit.path)
 
     def is_out_of_reach(self, scope: Scope, side: Side) -> bool:
@@ -93,10 +113,22 @@ class Surface:
             for name in names
         )
         if scope.name:
+            is_shared = all(
+                p.before and p.after for p in self.pairs if scope in (p.before, p.after)
+            )
+            # A class that only one side has is judged by its use, but for what it may override.
+            has_value = bool(getattr(statement.node, "value", None))
+            if not is_shared and not (has_value and base_names(scope.statements[0].node)):
+                return True
+            if is_shared and any(name.endswith("__") for name in names):
+                return False
             is_unknown = bool(names) and not any(other.mentions(name) for name in names)
             return is_unknown and (is_read or not is_declared_to_a_library(placed))
         if self.is_out_of_reach(scope, "candidate" if is_new else "original"):
             return True
+        filled = names - binds(statement.node)
+        if any(scope.file.origins.get(name) != {f"{scope.file.module}.{name}"} for name in filled):
+            return False  # it changes an object of another module
         file = self.files[not is_new].get(scope.file.path)
         return is_read and not (file and names & file.origins.keys())
 
@@ -191,12 +223,14 @@ class Surface:
                 is_public = is_own and not (
                     is_private(name) or is_private(path) or self.is_application
                 )
-                if is_public or self._is_used_elsewhere(file, name):
+                if is_public or self.is_used_elsewhere(file, name):
                     yield file, name
 
-    def _is_used_elsewhere(self, file: File, name: str) -> bool:
+    def is_used_elsewhere(self, file: File, name: str) -> bool:
         owner, _, last = name.rpartition(".")
         gone = [u for u in self.before.units(file.path) if u.owner == owner and last in u.names]
+        if not owner and is_in_an_import(self.after, file.module.rpartition(".")[2], name):
+            return True
         return any(
             not self._is_changed(user)
             and any(u in self.before.uses(user, guessed=True) for u in gone)
@@ -255,6 +289,21 @@ class Surface:
             {name for f in files.values() for s in f.scopes.values() for name in _stored_by(s)}
             for files in self.files
         )
+
+
+def is_in_an_import(index: Index, *parts: str) -> bool:
+    """Whether code outside the tests imports something with these parts in a row in its name."""
+    return any(
+        f".{'.'.join(parts)}." in f".{origin}."
+        for unit in index.mentions(parts[0])
+        for _, origin in unit.references.imports
+    )
+
+
+def base_names(node: ast.AST) -> list[str]:
+    """The last part of the name of each of a class's bases. `object` adds nothing."""
+    bases = (b.value if isinstance(b, ast.Subscript) else b for b in getattr(node, "bases", ()))
+    return [name for base in bases if (name := dotted_name(base).rpartition(".")[2]) != "object"]
 
 
 def _callers(index: Index, unit: Unit) -> list[Unit]:

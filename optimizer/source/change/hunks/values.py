@@ -1,6 +1,7 @@
 """The hunks in what runs at import: constants, class attributes, defaults and a script's code."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ _PLAIN_DECORATORS = frozenset(
     """abstractmethod cache cached_property classmethod contextmanager dataclass deleter final
     lru_cache overload override property setter staticmethod total_ordering wraps""".split()  # noqa: SIM905
 )
+_SPEEDING_DECORATOR = re.compile("cache|memoi[sz]e|jit")
 _METADATA = frozenset({"__all__", "__version__", "__author__"})
 # A value with more differing parts than this is mutated in them all at once.
 _MOST_SITES = 4
@@ -28,7 +30,15 @@ Placed = tuple[Scope, Statement]
 
 def is_registered(node: Definition) -> bool:
     """Whether a decorator may hand it to a library, which may call it and read its annotations."""
-    return not _PLAIN_DECORATORS.issuperset(decorator_names(node))
+    return bool(_registrations(node))
+
+
+def _registrations(node: Definition) -> list[ast.expr]:
+    return [
+        decorator
+        for decorator, name in zip(node.decorator_list, decorator_names(node), strict=True)
+        if name not in _PLAIN_DECORATORS and not _SPEEDING_DECORATOR.search(name)
+    ]
 
 
 def subject_of(statement: Statement) -> frozenset[str]:
@@ -113,18 +123,21 @@ def _mutated(scope: Scope, side: Side, node: ast.stmt, parts: Sequence[ast.AST])
 def _header(before: Scope, after: Scope) -> Iterator[Hunk]:
     old, new = before.function, after.function
     assert old and new
-    was, now = _defaults(old), _defaults(new)
+    was, now = defaults_of(old), defaults_of(new)
     for name in was.keys() & now.keys():
         if spelling(was[name]) != spelling(now[name]):
             yield _mutated(after, "candidate", new, [now[name]])
-    if is_registered(new) and len(old.decorator_list) == len(new.decorator_list):
-        for both in zip(old.decorator_list, new.decorator_list, strict=True):
-            for _, parts in sites(*both):
-                if literals_in(parts):
-                    yield _mutated(after, "candidate", new, parts)
+    olds, news = _registrations(old), _registrations(new)
+    if len(olds) == len(news):
+        for both in zip(olds, news, strict=True):
+            yield from (_mutated(after, "candidate", new, parts) for _, parts in sites(*both))
+    else:
+        for lost in (each for each in olds if spelling(each) not in map(spelling, news)):
+            lack = f"no call shows what {quoted(before, 'original', lost)} did at import"
+            yield Hunk("original", Location(before.file.path, lost.lineno), lack)
 
 
-def _defaults(function: Function) -> dict[str, ast.expr]:
+def defaults_of(function: Function) -> dict[str, ast.expr]:
     args = function.args
     positional = [*args.posonlyargs, *args.args][::-1]
     pairs = [*zip(positional, args.defaults[::-1], strict=False)]
@@ -135,21 +148,18 @@ def _defaults(function: Function) -> dict[str, ast.expr]:
 def described_hunks(before: Scope, after: Scope) -> Iterator[Hunk]:
     """Docstrings and annotations that differ, where the program may read them."""
     olds, news = _descriptions(before), _descriptions(after)
-    for key, (holder, node) in news.items():
-        if key in olds and (was := olds[key][1]) and node and ast.dump(was) == ast.dump(node):
+    for key in {**olds, **news}:
+        was, now = (side[key][1] if key in side else None for side in (olds, news))
+        is_comparable = key[0] == "doc" or (key in olds and key in news)
+        if not is_comparable or (was and ast.dump(was)) == (now and ast.dump(now)):
             continue
-        if node and (key in olds or key[0] == "doc") and _may_be_read(after, holder, key[0]):
-            yield (
-                _mutated(after, "candidate", holder, [node])
-                if key[0] == "doc"
-                else _annotated(after, holder, node)
-            )
-
-
-def _annotated(scope: Scope, holder: ast.stmt, node: ast.expr) -> Hunk:
-    lack = f"the program may read the annotation in {quoted(scope, 'candidate', node)}"
-    hunk = _mutated(scope, "candidate", holder, [node])
-    return replace(hunk, lack=f"{lack}, and no outcome depends on it")
+        scope, (holder, node) = (after, news[key]) if now else (before, olds[key])
+        side: Side = "candidate" if now else "original"
+        if node and _may_be_read(scope, holder, key[0]):
+            hunk = _mutated(scope, side, holder, [node])
+            lack = f"the program may read the annotation in {quoted(scope, side, node)}"
+            lack += ", and no outcome depends on it"
+            yield hunk if key[0] == "doc" else replace(hunk, lack=lack)
 
 
 def _descriptions(scope: Scope) -> dict[tuple[str, str], tuple[ast.stmt, ast.expr | None]]:
