@@ -70,8 +70,8 @@ def listed(top: Path, *options: str) -> list[str]:
 def differing(top: Path, commit: str) -> dict[str, bytes | None]:
     """The commit's version of each file that the working tree has otherwise, or None for a new one.
 
-    Files are hashed here, since `git diff` would run clean filters. A link or a submodule stands as
-    its target's name or its commit.
+    A link stands as its target's name. A submodule stands as its files, or as its commit where
+    this clone lacks them.
     """
     entries = {
         os.fsdecode(name): head.split()[2].decode()
@@ -79,24 +79,30 @@ def differing(top: Path, commit: str) -> dict[str, bytes | None]:
         for head, _, name in [entry.partition(b"\t")]
         if entry
     }
-    # Git leaves these out of a sparse checkout, and they are as the index has them.
     staged = {
         line.partition("\t")[2]: (line[0], *line.split()[1:3])
-        for line in listed(top, "--stage", "-t")
+        for line in listed(top, "--stage", "-v")
     }
+    touched = _touched(top)
+    found: dict[str, bytes | None] = {}
     names = []
     for name, digest in entries.items():
         tag, mode, indexed = staged.get(name, ("", "", ""))
-        unseen = tag == "S" or mode == _SUBMODULE_MODE
-        if digest != (indexed if unseen else _digest(top / name, len(digest))):
+        if mode == _SUBMODULE_MODE and _has_commit(top / name, digest):
+            found |= {f"{name}/{n}": old for n, old in differing(top / name, digest).items()}
+            continue
+        # Git leaves "S" out of a sparse checkout, and does not look at other tags than "H".
+        is_left_out = tag.upper() == "S" and not os.path.lexists(top / name)
+        is_as_staged = is_left_out or (tag == "H" and name not in touched)
+        if not (is_as_staged and digest == indexed) and digest != _digest(top / name, len(digest)):
             names.append(name)
     request = "".join(f"{entries[name]}\n" for name in names).encode()
     blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=request).stdout)
-    found: dict[str, bytes | None] = {}
     for name in names:
         head = blobs.readline().split()
         if head[1:2] == [b"blob"]:
-            found[name] = blobs.read(int(head[2]) + 1)[:-1]
+            if not _points_to(old := blobs.read(int(head[2]) + 1)[:-1], top / name):
+                found[name] = old
         elif staged.get(name, "  ")[1] == _SUBMODULE_MODE or not (top / name).is_file():
             blobs.read(int(head[2]) + 1 if head[2:] else 0)
             found[name] = f"submodule at {entries[name]}\0".encode()
@@ -107,6 +113,31 @@ def differing(top: Path, commit: str) -> dict[str, bytes | None]:
             )
     new = (name for name in listed(top, "--cached", "--others") if name not in entries)
     return found | {name: None for name in new if os.path.lexists(top / name)}
+
+
+def _touched(top: Path) -> set[str]:
+    """The files that git does not know to be as they were staged.
+
+    It converts their line ends as usual. It would run clean filters too, so those are switched off.
+    """
+    keys = _git(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\.").stdout
+    if b"=" in keys:  # -c cannot name such a key
+        return set(listed(top, "--cached"))
+    options = [word for key in keys.split(b"\0")[:-1] for word in ("-c", f"{os.fsdecode(key)}=")]
+    return set(map(os.fsdecode, _output(top, *options, "ls-files", "-z", "-m").split(b"\0")))
+
+
+def _has_commit(folder: Path, commit: str) -> bool:
+    is_cloned = (folder / ".git").exists()
+    return is_cloned and not _git(folder, "cat-file", "-e", f"{commit}^{{commit}}").returncode
+
+
+def _points_to(blob: bytes, path: Path) -> bool:
+    """Whether the blob is what Git LFS keeps in place of that file."""
+    if not blob.startswith(b"version https://git-lfs.") or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return f"oid sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}".encode() in blob
 
 
 def _digest(path: Path, length: int) -> str:

@@ -1,3 +1,5 @@
+import hashlib
+import os
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,64 @@ def test_no_command_of_the_repositorys_runs(write, git):
     write("m.py", AFTER)
     assert list(base_of("main", Path.cwd())[1].files) == ["m.py"]
     assert not mark.exists()
+
+
+def changed():
+    return base_of("main", Path.cwd())[1].files
+
+
+def test_line_ends_that_git_converts_are_no_change(write, git):
+    write(".gitattributes", "*.csv text eol=crlf")
+    Path("rates.csv").write_bytes(b"a,1\r\n")
+    commit(git)
+    os.utime("rates.csv", (1, 1))
+    assert changed() == {}
+
+
+def test_a_file_that_a_filter_stores_in_another_form_is_no_change(write, git):
+    git("config", "filter.strip.clean", "tr -d x")
+    git("config", "filter.strip.required", "true")
+    write(".gitattributes", "*.ipynb filter=strip")
+    write("n.ipynb", "axb")
+    os.utime("n.ipynb", (1, 1))
+    commit(git)
+    assert changed() == {}
+    write("n.ipynb", "axc")
+    assert changed() == {"n.ipynb": b"ab"}
+
+
+def test_a_file_is_compared_with_its_pointer_in_git_lfs(write, git):
+    digest = hashlib.sha256(b"weights").hexdigest()
+    write("w.bin", f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 7\n")
+    commit(git)
+    write("w.bin", "weights")
+    assert changed() == {}
+    write("w.bin", "another")
+    assert list(changed()) == ["w.bin"]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_is_told_to_overlook_counts(write, git, flag):
+    write("m.py", BEFORE)
+    commit(git)
+    git("update-index", flag, "m.py")
+    write("m.py", AFTER)
+    assert list(changed()) == ["m.py"]
+
+
+def test_an_edit_in_a_submodule_counts(write, git):
+    write("lib/m.py", BEFORE)
+    for words in (["init"], ["add", "."], ["commit", "-m", "work"]):
+        git("-C", "lib", *words)
+    commit(git)
+    assert changed() == {}
+    write("lib/m.py", AFTER)
+    assert changed() == {"lib/m.py": BEFORE.encode()}
+    Path("lib").rename(".git/away")
+    Path("lib").mkdir()
+    assert changed() == {}
+    git("update-index", "--cacheinfo", f"160000,{'1' * 40},lib")
+    assert list(changed()) == ["lib"]
 
 
 @pytest.mark.parametrize("ref", ["nowhere", "--all"])

@@ -85,6 +85,21 @@ def _uses(scope: Scope, surface: Surface) -> Iterator[Hunk]:
             yield hunk
 
 
+def discovered_classes(pair: Pair, surface: Surface) -> Iterator[Hunk]:
+    """A class that comes or goes is seen by a base that keeps track of its subclasses."""
+    (side, scope, _), *other = pair.sides
+    if other or not scope.name.endswith(".") or surface.is_out_of_reach(scope, side):
+        return
+    index, node = surface.index(side), scope.statements[0].node
+    headers = surface.units(index, scope, scope.statements[:1])
+    bases = {base for header in headers for base in index.lineage(header)[1:]}
+    members = {name for base in bases for each in index.members(base) for name in each.names}
+    listers = index.mentions("__subclasses__") if bases else ()
+    if "__init_subclass__" in members or any(bases & {*index.uses(each)} for each in listers):
+        lack = f"a base keeps track of the class in {quoted(scope, side, node)}"
+        yield Hunk(side, Location(scope.file.path, node.lineno), lack)
+
+
 def reorderings(before: File, after: File) -> Iterator[Hunk]:
     """Statements of the module that have changed places, where one may depend on the other."""
     olds, news = (

@@ -108,6 +108,8 @@ DATED = "from datetime import date\ndef f():\n    return date.min\n"
             "B = auto()\n    A",
         ),
         ("class E(Enum):\n    A = 1\n", "1\n", "1\n    def _missing_(cls):\n        return 1\n"),
+        ("class B:\n    def __init_subclass__(c): ...\nx = 1\n", "x", "class N(B): ...\nx"),
+        ("class B: ...\ndef f():\n    return B.__subclasses__()\n", "def", "class N(B): ...\ndef"),
         (ROUTE, "n: int", "n"),
         (ROUTE, "    'Help.'\n", ""),
         (ROUTE + OTHER_ROUTE, ROUTE + OTHER_ROUTE, OTHER_ROUTE + ROUTE),
