@@ -130,6 +130,10 @@ class EntryPoints:
                 findings |= Findings(_no_import(target.module, error), entry_points=(target.label,))
             if findings.objection:
                 break
+        is_cold = not self._scope.target and any(r.needs_the_program for r in prepared.recordings)
+        if is_cold and findings.near_miss == ("errors",):
+            # How each version fails, in a state that the program is never in, says nothing.
+            return Findings(obstacles=((target.label, "it needs what the program sets up"),))
         return replace(findings, obstacles=findings.obstacles[-1:] * (not findings.entry_points))
 
 

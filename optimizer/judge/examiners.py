@@ -120,9 +120,10 @@ class Examiners:
     def _turns(self, sides: Sides, analysis: Analysis) -> Iterator[Turn]:
         criteria = self._scope.criteria
         found = "" if criteria.tests else self._found_tests(sides, analysis)
-        yield Turn(self.entry_points, 2)
-        if criteria.workload:
-            yield Turn(self.program(criteria.workload), 0)
+        whole = [Turn(self.program(criteria.workload), 0)] if criteria.workload else []
+        calls = [Turn(self.entry_points, 2)]
+        # One run of the workload is quicker than a baseline for each of many functions.
+        yield from calls + whole if self._scope.target else whole + calls
         for script in analysis.scripts:
             if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
                 program = self.program(self._script_command(script))

@@ -37,6 +37,7 @@ Item = TypeVar("Item")
 LARGEST_IN_A_TEST, LARGEST_IN_A_WORKLOAD = 256 << 10, 32 << 20
 _WATCH = f'@__import__("{GUEST_PACKAGE}.record.recorder").record.recorder.watch\n'.encode()
 _LEAF = "__import__('pickle').loads(__import__('base64').b64decode({!r}))"
+_NEEDS_THE_PROGRAM = "the outcome depends on more than a copy of the arguments holds"
 # The time for replaying one command's calls, after which the others are left out.
 _REPLAY_SECONDS, _CHUNK = 4.0, 10
 # A call that is slower or longer than this is checked as it is, and not varied.
@@ -66,6 +67,11 @@ class Recording:
     calls: tuple[RealCall, ...]  # on which the original does again what it did in the command
     lost: Counter[str]  # the others of those that were kept, by cause
     has_failed: bool
+
+    @property
+    def needs_the_program(self) -> bool:
+        """Whether most calls go otherwise after a plain import, as where settings are loaded."""
+        return self.lost[_NEEDS_THE_PROGRAM] > len(self.calls)
 
     def notes(self) -> Iterator[str]:
         if not self.count:
@@ -205,7 +211,7 @@ class Recorder:
             if not whole:
                 yield f"it takes more than {LONGEST_CALL:g} s, or ends the process"
             elif whole.outcome != each.outcome and not (each.outcome is None and whole.returned):
-                yield "the outcome depends on more than a copy of the arguments holds"
+                yield _NEEDS_THE_PROGRAM
             else:
                 like = calls.get("likeness")
                 yield RealCall(
