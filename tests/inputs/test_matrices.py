@@ -11,10 +11,11 @@ LOOPS = """
                 out[i][j] += a[i][k] * b[k][j]
     return out
 """
+# A plus sign refuses a text, which a guess may try and a huge number would multiply.
 PRODUCTS = [
     "def f(a: list[list[int]], b: list[list[int]]):" + LOOPS,
     "def f(a, b):" + LOOPS,
-    "def f(a, b): return [[sum(x * y for x, y in zip(r, c)) for c in zip(*b)] for r in a]",
+    "def f(a, b): return [[sum(+x * +y for x, y in zip(r, c)) for c in zip(*b)] for r in a]",
     "def f(a, b): return a.T.T @ b if a.shape[1] and b.shape[1] else None",
 ]
 

@@ -7,9 +7,9 @@ from optimizer.inputs.infer.usage import Usage, callee
 from optimizer.inputs.recipes import HOLE, INNER
 from optimizer.inputs.shapes import STR, Shape, form, of, sampled
 
-_OPENERS = frozenset({"open", "read_csv", "listdir", "scandir", "walk", "getsize"})
+_OPENERS = frozenset({"open", "read_csv", "listdir", "scandir", "getsize"})
 _PATH_METHODS = frozenset({"read_text", "read_bytes", "open", "iterdir", "glob", "rglob", "stat"})
-_LISTERS = frozenset({"iterdir", "glob", "rglob", "listdir", "scandir", "walk"})
+_LISTERS = frozenset({"iterdir", "glob", "rglob", "listdir", "scandir"})
 _NAMES = ("a.txt", "B.TXT", ".hidden", "inner/a.txt")
 
 

@@ -58,7 +58,7 @@ def attributes_used(definition: ast.AST) -> dict[str, list[str]]:
     for node in ast.walk(definition):
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             used.setdefault(node.value.id, set()).add(node.attr)
-    builtin = (str, bytes, list, dict, set, int, float, deque, datetime)
+    builtin = (str, bytes, list, dict, set, int, float, deque)
     return {
         name: sorted(attributes)
         for name, attributes in used.items()
