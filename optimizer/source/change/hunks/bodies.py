@@ -167,7 +167,7 @@ def _fallbacks(pair: Pair) -> set[ast.AST]:
             (old.blocks, spelling(old.node)) == (each.blocks, spelling(each.node, pair.renamed))
             for old in olds[shared : shared + 1]
         )
-    return found
+    return found - {each.node for each in pair.shifted}
 
 
 def _rests(olds: Sequence[Statement], removed: Sequence[Statement]) -> Iterator[object]:

@@ -3,15 +3,19 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from optimizer.source.analysis.names import Import, binds
+from optimizer.source.analysis.names import Import, binds, parameters
+from optimizer.source.analysis.syntax import decorator_names
 from optimizer.source.change.hunks.bodies import quoted, unrun_raises
 from optimizer.source.change.hunks.hunk import Hunk, Side
 from optimizer.source.change.hunks.pairing import File, Pair, Scope
-from optimizer.source.change.hunks.statements import Statement
+from optimizer.source.change.hunks.statements import Statement, nodes_in
 from optimizer.source.change.hunks.surface import Surface, is_in_an_import, is_private
 from optimizer.source.change.hunks.values import defaults_of, subject_of
 from optimizer.source.project.roots import module_file
 from optimizer.source.types import Location, Project
+
+# These decorators decide how a method is called.
+_BINDING = frozenset({"classmethod", "staticmethod", "property", "cached_property"})
 
 
 def effects_of_imports(
@@ -42,6 +46,41 @@ def lost_calls(before: Scope, after: Scope) -> Iterator[Hunk]:
     if lacks and not is_private(label) and not is_operator:
         location = Location(after.file.path, after.function.lineno)
         yield Hunk("candidate", location, f"{after.qualname} {lacks[0]}")
+
+
+def stale_calls(pair: Pair, surface: Surface) -> Iterator[Hunk]:
+    """A statement that still names a function which is gone, or has to be called otherwise."""
+    before, after = pair.before, pair.after
+    if not before or not before.function or (after and _takes_the_same_calls(before, after)):
+        return
+    name = before.function.name
+    users = dict.fromkeys(
+        (user.path, user.qualname)
+        for unit in surface.units(surface.before, before, before.statements[:1])
+        for user in surface.before.users(unit)
+        if unit in surface.before.uses(user) or is_private(name)
+        if user.qualname and surface.after.units(user.path)
+    )
+    for path, qualname in users:
+        scope = File(path, "", surface.after.source(path) or b"").scopes.get(qualname)
+        for each in scope.statements if scope else ():
+            words = (getattr(n, "attr", getattr(n, "id", "")) for n in nodes_in(each.node))
+            if scope and each.mark and name in words:
+                lack = f"no input ran {quoted(scope, 'candidate', each.node)}, which uses `{name}`"
+                location = Location(path, each.node.lineno)
+                yield Hunk("candidate", location, lack, frozenset({each.mark}))
+
+
+def _takes_the_same_calls(before: Scope, after: Scope) -> bool:
+    old, new = before.function, after.function
+    assert old and new
+    was, now = ([each.arg for each in parameters(function)] for function in (old, new))
+    return (
+        (before.name, type(old)) == (after.name, type(new))
+        and now[: len(was)] == was
+        and {*defaults_of(old), *now[len(was) :]} <= defaults_of(new).keys()
+        and _BINDING & {*decorator_names(old)} == _BINDING & {*decorator_names(new)}
+    )
 
 
 def changed_exports(before: File, after: File, surface: Surface) -> Iterator[Hunk]:

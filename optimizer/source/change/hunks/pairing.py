@@ -1,7 +1,7 @@
 """Sets the statements of two versions side by side, and says which of them differ."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -66,6 +66,22 @@ class File:
                     found.setdefault(name, set()).add(f"{self.module}.{name}")
         return found
 
+    @cached_property
+    def kinds(self) -> dict[str, object]:
+        """For each assigned global, as much of its type as the syntax shows."""
+        return {
+            name: _kind_of(node.value)
+            for node in (each.node for each in self.scopes[""].statements)
+            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
+            for name in binds(node)
+        }
+
+
+def _kind_of(value: ast.expr) -> object:
+    if isinstance(value, ast.Call):
+        return dotted_name(value.func)
+    return type(value.value if isinstance(value, ast.Constant) else value)
+
 
 @dataclass(frozen=True, eq=False)
 class Scope:
@@ -107,6 +123,11 @@ class Scope:
         return dotted_name(node.value) in (*first, self.qualname.partition(".")[0])
 
     @cached_property
+    def declared(self) -> set[str]:
+        declarations = (n for n in self.nodes if isinstance(n, ast.Global | ast.Nonlocal))
+        return {name for node in declarations for name in node.names}
+
+    @cached_property
     def assigned(self) -> set[str]:
         stores = (n for n in self.nodes if not isinstance(getattr(n, "ctx", None), ast.Load))
         return {name for node in stores for name in _identifiers(node)}
@@ -121,6 +142,7 @@ class Pair:
     removed: Sequence[Statement]
     added: Sequence[Statement]
     renamed: Mapping[str, str] = field(default_factory=dict)  # local variables' earlier names
+    shifted: Collection[Statement] = ()  # those of `added` in which a name stands for another
 
     @property
     def sides(self) -> list[tuple[Side, Scope, Sequence[Statement]]]:
@@ -168,6 +190,11 @@ def _compared(before: Scope, after: Scope) -> Pair:
     was, now = before.file.origins, after.file.origins
     # The same text means something else where a global in it has come to stand for another.
     shifted = {name for name in was.keys() | now.keys() if was.get(name) != now.get(name)}
+    kinds = before.file.kinds
+    if before.function:
+        shifted |= {
+            name for name, kind in after.file.kinds.items() if kinds.get(name, kind) != kind
+        }
     if before.source and before.source == after.source:
         text = "\n".join(before.source)
         if "*" not in shifted and not any(name in text for name in shifted):
@@ -185,24 +212,29 @@ def _compared(before: Scope, after: Scope) -> Pair:
             added.update(news[k:m])
     gone: set[str] = set()
     rebound: set[str] = set()
+    redeclared: set[str] = set()
     if before.function:
         shifted -= before.assigned & after.assigned
+        redeclared = before.declared ^ after.declared
         # So it does once its variable is gone, or may be of another type.
         gone = before.assigned - after.assigned
         later = {name: new for new, name in renamed.items()}
         rebound = {later.get(name, name) for each in removed for name in _rebinds(each.node)}
         rebound |= {name for each in added for name in _rebinds(each.node)}
+    misread: set[Statement] = set()
     for statement in news:
         nodes = nodes_in(statement.node)
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
         holders = (n.value for n in nodes if isinstance(n, ast.Attribute | ast.Subscript))
         relied_on = {n.id for n in holders if isinstance(n, ast.Name)} | (read & renamed.keys())
         starred = "*" in shifted and read - now.keys() - after.assigned
-        if read & (gone | shifted) or relied_on & rebound or starred:
+        has_other_scope = any(redeclared.intersection(_identifiers(node)) for node in nodes)
+        if read & (gone | shifted) or starred or has_other_scope:
+            misread.add(statement)
+        if statement in misread or relied_on & rebound:
             added.add(statement)
-    return Pair(
-        before, after, [s for s in olds if s in removed], [s for s in news if s in added], renamed
-    )
+    changed = [s for s in olds if s in removed], [s for s in news if s in added]
+    return Pair(before, after, *changed, renamed, misread)
 
 
 def _renamed(before: Scope, after: Scope) -> dict[str, str]:

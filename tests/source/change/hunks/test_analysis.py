@@ -43,6 +43,21 @@ def get(d):
         print("b")
         raise
 """
+SHARED = """\
+_KNOWN = [1, 2]
+class A:
+    def _twice(self, n):
+        return 2 * n
+    def f(self, n):
+        if n:
+            return self._twice(n)
+        return -self._twice(_KNOWN[0])
+def count(n):
+    global calls
+    if n:
+        calls += 1
+"""
+RENAMED = SHARED.replace("_twice", "_double", 2)
 RARE = "if len(xs) == 777:"
 
 
@@ -55,6 +70,10 @@ RARE = "if len(xs) == 777:"
         (TOTAL, "if not xs:", f"if not xs or {RARE[3:]}", "777` true"),
         (TOTAL, "return out", "return -out", "`return -out`"),
         (FIND, "None", "-1", "`return -1`"),
+        (SHARED, SHARED, RENAMED, "line 8 of the candidate"),
+        (SHARED, "(self, n)", "(self, n, times)", "line 8 of the candidate"),
+        (SHARED, "[1, 2]", "frozenset([1, 2])", "line 8 of the candidate"),
+        (SHARED, "    global calls\n", "", "`calls += 1`"),
         (RETRY, '"b")\n        raise', '"b")', "line 9 of the original"),
         ("def f(n):\n    return 0 if rare(n) else n\n", "0", "1", "`rare(n)` true"),
         ("def f(n):\n    return n if usual(n) else 0\n", "0", "1", "`usual(n)` false"),
@@ -76,10 +95,11 @@ def test_changed_code_has_to_run(text, old, new, lack):
             "        for x in xs:\n            out += x\n        return out\n",
             "of the candidate (`out += x`)",
         ),
+        (SHARED, "(self, n)", "(self, n, times=2)", "line 8"),
         ("def f(n):\n    return n if usual(n) else 0\n", "n if", "+n if", "false"),
     ],
 )
-def test_an_arm_that_does_what_the_original_did_need_not_run(text, old, new, lack):
+def test_code_that_does_what_the_original_did_need_not_run(text, old, new, lack):
     found = lacks(text, old, new)
     assert found
     assert lack not in found
