@@ -19,6 +19,12 @@ _timing_thread: int | None = None
 _covering: ContextVar[tuple["Cancellation", ...]] = ContextVar("cancellations", default=())
 
 
+def check_cancelled() -> None:
+    """For a long wait outside any sandbox. Raises Cancelled if what covers the caller is set."""
+    if any(each.is_set for each in _covering.get()):
+        raise Cancelled
+
+
 class Cancellation:
     """While it is set, the jobs that it covers raise Cancelled. Any thread may set it."""
 
@@ -38,8 +44,9 @@ class Cancellation:
 
     def check(self) -> None:
         """Raise Cancelled if it is set, or another that covers the caller is."""
-        if any(each.is_set for each in (self, *_covering.get())):
+        if self.is_set:
             raise Cancelled
+        check_cancelled()
 
     def cover(self) -> None:
         """Cover every job of the current context from now on, in whichever sandbox."""

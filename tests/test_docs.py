@@ -19,8 +19,8 @@ PAGES = {
 }
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 PLACEHOLDER = re.compile(r"\b[A-Z]{3,}\b|\.\.\.|file\.py")
-# These need a real model or an earlier run, or only name a command.
-NOT_ALONE = re.compile(r"--model|--resume|^optimize (apply|verify$|scan --fix$)")
+# These need a real model, a client or an earlier run, or only name a command.
+NOT_ALONE = re.compile(r"--model|--resume|^optimize (apply|mcp|lsp|verify$|scan --fix$)")
 
 
 def commands(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from click.shell_completion import CompletionItem
 from optimizer.cli import options
 from optimizer.cli.apply import apply
 from optimizer.cli.doctor import doctor
+from optimizer.cli.lsp import lsp
 from optimizer.cli.mcp import mcp
 from optimizer.cli.profile import profile
 from optimizer.cli.scan import scan
@@ -22,6 +23,7 @@ COMMANDS = {
     "apply": apply,
     "doctor": doctor,
     "mcp": mcp,
+    "lsp": lsp,
 }
 
 EPILOG = """\b

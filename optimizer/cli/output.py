@@ -43,7 +43,7 @@ class Output:
         # While a scan is under way, each function's result is only a step towards its own.
         self._in_scan = False
         self._as_json, self._events = as_json, events
-        self._stdout = _claim_stdout() if as_json or events else sys.stdout
+        self._stdout = claim_stdout() if as_json or events else sys.stdout
         self.console = open_console(self._stdout)
         self._errors = open_console(sys.stderr)
         self._progress = open_progress(self._errors)
@@ -135,7 +135,7 @@ def _files_behind(value: object) -> list[Path]:
 
 
 @cache
-def _claim_stdout() -> TextIO:
+def claim_stdout() -> TextIO:
     """Keep standard output for JSON. What a library prints, native code too, goes to the other."""
     claimed = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", newline="\n")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

@@ -21,6 +21,7 @@ from optimizer.model.text import (
     without_thinking,
 )
 from optimizer.model.types import OutOfTime, Progress, Reply, Request
+from sandbox.scheduling import check_cancelled
 
 PREFIX = "cmd:"
 # Enough of the end of its errors to say why it failed.
@@ -93,6 +94,7 @@ class CommandModel:
                 while process.poll() is None and max(map(_size, logs)) <= MAX_OUTPUT_CHARS:
                     if time.monotonic() >= deadline:
                         raise OutOfTime(f"{self.name} did not answer in the time that was left.")
+                    check_cancelled()
                     time.sleep(POLL_SECONDS)
             finally:
                 _kill_with_children(process)

@@ -59,14 +59,14 @@ def of_review(review: Review) -> Answer:
             f"Nothing was compared with {review.since}. If your edit is committed, give the commit"
             " before it as `since`."
         )
-    return _answer(review, [*_verdict(review), *_notes(review.notes)], step)
+    return _answer(review, [*verdict_lines(review), *_notes(review.notes)], step)
 
 
 def of_verification(result: Verification) -> Answer:
     [judged] = result.candidates
     judged = replace(judged, counterexample=_short(judged.counterexample))
     step = _next(judged) + " The file is unchanged: make the edit in `diff`." * bool(result.diff)
-    lines = [*_verdict(judged), *_notes(result.notes), *result.diff.splitlines()]
+    lines = [*verdict_lines(judged), *_notes(result.notes), *result.diff.splitlines()]
     return _answer(replace(result, candidates=(judged,)), lines, step)
 
 
@@ -98,7 +98,7 @@ def _next(judged: Assessment) -> str:
     return _NEXT[judged.verdict]
 
 
-def _verdict(judged: Assessment) -> Iterator[str]:
+def verdict_lines(judged: Assessment) -> Iterator[str]:
     yield f"{judged.verdict}: {shortened(judged.reason, _MOST_CHARACTERS)}"
     if example := judged.counterexample:
         yield from (f"{name}: {text}" for name, text in vars(example).items())

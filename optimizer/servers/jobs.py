@@ -9,15 +9,16 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 
 from optimizer import api
-from optimizer.api import BadInput, OptimizeError, Settings, Unavailable, Workspace
-from optimizer.events import INTERRUPTED, Event, Review, Started, Verification
+from optimizer.api import BadInput, OptimizeError, Scan, Settings, Unavailable, Workspace
+from optimizer.events import INTERRUPTED, Event, Listener, Review, Started, Verification
 from optimizer.privacy.mask import Mask
 from optimizer.refine.types import Baselined
 from optimizer.report.terminal.progress import activity
@@ -33,7 +34,7 @@ _POLL_SECONDS = 0.05
 
 
 class Job(Generic[T]):
-    """Its future raises only OptimizeError or Cancelled."""
+    """Its result raises only OptimizeError or Cancelled."""
 
     def __init__(self) -> None:
         self.future: Future[T] = Future()
@@ -59,6 +60,14 @@ class Job(Generic[T]):
                 yield last
             await asyncio.sleep(_POLL_SECONDS)
 
+    async def result(self) -> T:
+        async for _ in self.activities():
+            pass
+        try:
+            return self.future.result()
+        except OptimizeError as error:
+            raise type(error)(*self.mask.shareable((error.message, error.hint))) from None
+
     @contextmanager
     def cancelled_with_caller(self) -> Iterator[None]:
         try:
@@ -73,10 +82,15 @@ class Jobs:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.root = project_of(Path.cwd()).root
         self._workspace: Workspace | None = None
+        self._optimizer: api.Optimizer | None = None
+        self._listener: Listener = lambda event: None
         self._thread = ThreadPoolExecutor(1, "job")
         self._open: set[Job[Any]] = set()
+
+    @cached_property
+    def root(self) -> Path:
+        return project_of(Path.cwd()).root
 
     @property
     def workspace(self) -> Workspace:
@@ -106,17 +120,43 @@ class Jobs:
         return review
 
     def verification(
-        self, job: Job[Any], target: str, code: str, settings: Settings, *, timing: bool
+        self, job: Job[Any], target: str, code: bytes, settings: Settings, *, timing: bool
     ) -> Verification:
-        self.inside(file_of(target))
+        self.inside(_file_of(target))
         return api.verify(
             target,
-            [code.encode(errors="replace")],
+            [code],
             settings,
             timing=timing,
             on_event=job.on_event,
             workspace=self.workspace,
         )
+
+    def optimization(self, job: Job[Any], target: str, buffer: bytes) -> api.Optimization:
+        self.inside(_file_of(target))
+        # One for all jobs, so that the model loads once.
+        self._optimizer = self._optimizer or api.Optimizer(
+            self.settings, lambda event: self._listener(event), self.workspace
+        )
+        self._listener = job.on_event
+        return self._optimizer.optimize(target, buffer=buffer)
+
+    def scan(
+        self, job: Job[Any], paths: Iterable[str], settings: Settings, since: str | None = None
+    ) -> Scan:
+        chosen = [self.inside(path) for path in paths]
+        scan = api.scan(chosen, settings, api.ScanOptions(since=since), on_event=job.on_event)
+        for finding in scan.findings:
+            job.mask.read_near(finding.path)
+        return scan
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._open)
+
+    def cancel_all(self) -> None:
+        for job in list(self._open):
+            job.cancellation.set()
 
     def serve(self, protocol: Callable[[], None]) -> NoReturn:
         """Until the client hangs up or a signal comes. Then the process ends."""
@@ -128,10 +168,8 @@ class Jobs:
             listening.join()
         except KeyboardInterrupt:
             code = INTERRUPTED.exit_code
-        unfinished = list(self._open)
-        for job in unfinished:
-            job.cancellation.set()
-        wait([job.future for job in unfinished], _LAST_JOB_SECONDS)
+        self.cancel_all()
+        wait([job.future for job in list(self._open)], _LAST_JOB_SECONDS)
         self._close_workspace()
         # An ordinary exit would wait for that read, and for a model's reply.
         os._exit(code)
@@ -164,15 +202,11 @@ class Jobs:
             self._open.discard(job)
 
     def _close_workspace(self) -> None:
-        workspace, self._workspace = self._workspace, None
+        workspace, self._workspace, self._optimizer = self._workspace, None, None
         if workspace:
             workspace.close()
 
 
-def file_of(target: str) -> str:
+def _file_of(target: str) -> str:
     path, separator, _ = target.partition("::")
     return path if separator else re.sub(r"(:\d+){1,2}$", "", target)
-
-
-def failure_text(error: OptimizeError, mask: Mask) -> str:
-    return mask.shareable(f"{error.message} {error.hint}".strip())

@@ -15,7 +15,7 @@ from pydantic import Field
 from optimizer import api
 from optimizer.servers import answers
 from optimizer.servers.answers import Answer
-from optimizer.servers.jobs import Job, Jobs, failure_text
+from optimizer.servers.jobs import Job, Jobs
 from sandbox import Cancelled
 
 # Of the jobs that were handed out and have ended. A client may never ask for their results.
@@ -92,10 +92,7 @@ class Tools:
         settings = self._settings(workload=workload, example=example, assume=assume, setup=setup)
 
         def work(job: Job[Answer]) -> Answer:
-            chosen = [self._jobs.inside(path) for path in _several(paths)]
-            found = api.scan(chosen, settings, api.ScanOptions(since=since), on_event=job.on_event)
-            for finding in found.findings:
-                job.mask.read_near(finding.path)
+            found = self._jobs.scan(job, _several(paths), settings, since)
             return answers.of_scan(job.mask.shareable(found))
 
         return await self._start(work, call)
@@ -142,7 +139,7 @@ class Tools:
             if target is None or code is None:
                 review = self._jobs.review(job, since or "HEAD", settings, timing=timing)
                 return answers.of_review(job.mask.shareable(review))
-            result = self._jobs.verification(job, target, code, settings, timing=timing)
+            result = self._jobs.verification(job, target, code.encode(), settings, timing=timing)
             return answers.of_verification(job.mask.shareable(result))
 
         return await self._start(work, call)
@@ -188,9 +185,9 @@ class Tools:
             text = f"Job {name} is under way: {job.activity}.\nnext: {step}"
             return _result(Answer(text, {"job": name}))
         try:
-            return _result(job.future.result())
+            return _result(await job.result())
         except api.OptimizeError as error:
-            raise ToolError(failure_text(error, job.mask)) from None
+            raise ToolError(f"{error.message} {error.hint}".strip()) from None
         except Cancelled:
             raise ToolError(f"Job {name} was cancelled.") from None
 

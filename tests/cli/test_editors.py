@@ -1,12 +1,8 @@
-"""Runs the set-ups of docs/editors.md, as they are printed there."""
+"""The command as an editor runs it, and the tasks of docs/editors.md as they are printed there."""
 
 import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
-
-import pytest
 
 from tests.cli.project import ORIGINAL, RIGHT, fenced
 
@@ -17,31 +13,13 @@ def block(language):
     return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
-@pytest.mark.skipif(not shutil.which("nvim"), reason="Neovim is not installed")
-def test_neovim_rewrites_the_function_under_the_cursor_in_an_unsaved_buffer(project, model_server):
-    project.script(model_server, fenced(RIGHT))
-    project.write("plugin.lua", block("lua"))
-    commands = [
-        "luafile plugin.lua",
-        "call append(1, '# not saved 🙂')",
-        "7",
-        "Optimize --rounds 1",
-        "let tick = b:changedtick | call wait(90000, 'b:changedtick > tick')",
-        "write buffer.txt",
-        "quitall!",
-    ]
-    subprocess.run(
-        ["nvim", "--headless", "--clean", "-n", "slow.py", *(f"+{each}" for each in commands)],
-        cwd=project.root,
-        env=project.env,
-        stdin=subprocess.DEVNULL,
-        check=True,
-        timeout=120,
-    )
-    assert (project.root / "buffer.txt").read_text() == (
-        '"""Lists without repeats."""\n# not saved 🙂\n\n\n'
-        "def dedupe(items: list[int]) -> list[int]:\n    return list(dict.fromkeys(items))\n"
-    )
+def test_an_unsaved_buffer_is_judged_and_gets_edits(project):
+    arguments = ["slow.py:7", "--candidate", "right.py", "--no-timing", "--stdin", "--json"]
+    [edit] = project.run("verify", *arguments, stdin="# not saved 🙂\n" + ORIGINAL).json["edits"]
+    assert edit == {
+        "range": {"start": {"line": 5, "character": 0}, "end": {"line": 10, "character": 0}},
+        "newText": "    return list(dict.fromkeys(items))\n",
+    }
     assert project.source.read_text() == ORIGINAL
 
 

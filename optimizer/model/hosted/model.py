@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from itertools import count
 from typing import Any
@@ -18,11 +18,14 @@ from optimizer.model.hosted.faults import Cause, Fault, diagnose, key_hint
 from optimizer.model.hosted.limits import THINKING_TOKENS, Limits, prompt_chars
 from optimizer.model.text import MAX_REPLY_CHARS, plain_messages, redact, without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
+from sandbox.scheduling import check_cancelled
 
 # Pauses between tries, where the provider names none.
 BACKOFF_SECONDS = (0.5, 2.0, 6.0, 15.0)
 # A provider that asks for a longer pause is out of quota rather than busy.
 MAX_PAUSE_SECONDS = 120.0
+# How soon a wait for a reply notices that its job was called off.
+POLL_SECONDS = 0.05
 # A stream that is silent for this long has stalled.
 STALL_SECONDS = 300.0
 # The same where silence is healthy: in hidden reasoning, with no stream, or as Ollama reads a
@@ -85,9 +88,11 @@ class HostedModel:
         try:
             for request, pending in zip(requests, calls, strict=True):
                 # litellm's own time-out is for each read, so a trickle of bytes would outlast it.
-                left = request.timeout and started + request.timeout - time.monotonic()
+                deadline = started + (math.inf if request.timeout is None else request.timeout)
+                while time.monotonic() < deadline and not wait([pending], POLL_SECONDS).done:
+                    check_cancelled()
                 try:
-                    results.append(pending.result(left))
+                    results.append(pending.result(0))
                 except TimeoutError:
                     results.append(self._out_of_time())
                 except (PromptTooLong, OutOfTime, Unavailable) as failure:

@@ -1,0 +1,51 @@
+"""Which edits a warm baseline outlives."""
+
+import pytest
+
+from optimizer import api
+from optimizer.events import Judging
+from tests.cli.project import ORIGINAL, PATCHED
+from tests.servers.project import FILE_REORDERS
+
+SETTINGS = api.Settings(sandbox="local", tests="")
+SCALED = "import factor\n\n\ndef scaled(n: int) -> int:\n    return n * factor.FACTOR\n"
+
+
+@pytest.fixture
+def workspace(own_project, monkeypatch):
+    monkeypatch.chdir(own_project.root)
+    with api.Workspace(own_project.root, SETTINGS, confined=True) as workspace:
+        yield workspace
+
+
+def test_another_edit_of_the_same_file_reuses_the_baseline(own_project, workspace):
+    def judged(text):
+        own_project.source.write_text(text)
+        events = []
+        review = api.verify_since(
+            "HEAD", SETTINGS, timing=False, on_event=events.append, workspace=workspace
+        )
+        return review.verdict, Judging("baseline") in events
+
+    assert judged(FILE_REORDERS) == ("different", True)
+    assert judged(PATCHED) == ("same", False)
+
+
+def test_an_edit_of_what_the_original_imports_is_seen(own_project, workspace):
+    def judged(factor):
+        own_project.write("factor.py", f"FACTOR = {factor}\n")
+        code = b"def scaled(n):\n    return n + n\n"
+        result = api.verify(
+            "scaled.py::scaled", [code], SETTINGS, timing=False, workspace=workspace
+        )
+        return result.candidates[0].verdict
+
+    own_project.write("scaled.py", SCALED)
+    assert [judged(2), judged(3)] == ["same", "different"]
+
+
+def test_a_confined_workspace_refuses_a_project_outside(workspace, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other") / "slow.py"
+    other.write_text(ORIGINAL)
+    with pytest.raises(api.BadInput, match="may be read"):
+        api.verify(f"{other}::dedupe", [b""], SETTINGS, workspace=workspace)
