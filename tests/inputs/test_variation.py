@@ -1,8 +1,13 @@
 """Each kind of fault shows within as many inputs as a verdict rests on."""
 
+from dataclasses import replace
+
 import pytest
 
+from benchmarks import in_process
 from optimizer.inputs.infer import literals
+from optimizer.inputs.infer.filling import fill
+from optimizer.inputs.shapes import UNKNOWN
 from optimizer.source.analysis.calls import known_calls
 
 FAULTS = {
@@ -138,3 +143,16 @@ def test_the_calls_in_a_readme_are_examples(inputs, tmp_path):
     (tmp_path / "README.md").write_text(page)
     target = inputs("def f(tree): return tree").surveyed.target
     assert sorted(known_calls(target)) == ["f({'a': [1]})", "f({'b': []})"]
+
+
+@pytest.mark.parametrize(
+    "body", ["return sum([x for x in xs])", "n = 0\n    for x in xs: n += x\n    return n"]
+)
+def test_what_is_added_up_may_be_a_float_whatever_the_projects_calls_pass(tmp_path, body):
+    file = tmp_path / "module.py"
+    file.write_text(f"def f(xs):\n    {body}\n")
+    found = in_process.survey(file, "f", ["f([1, 2])"])
+    unknown = replace(found.domain.parameters[0], shape=UNKNOWN, source="default")
+    declared = replace(found.domain, parameters=(unknown,))
+    domain = fill(found.target, declared, found.examples, lambda _: 1, narrow=False)
+    assert domain.describe().startswith("xs: list[int] | list[float] (")

@@ -142,6 +142,8 @@ class Usage:
             return [FLOAT, INT]
         if facts & {"int", "number", "float"}:
             return [INT] if "int" in facts else [INT, FLOAT]
+        if "added" in facts and depth:
+            return [INT, FLOAT, STR]
         if facts == {"truth"} and not depth:
             return [BOOL]
         return (
@@ -320,8 +322,10 @@ class Usage:
                 yield from (_constant_kind(a) + _constant_kind(b))
                 if isinstance(op, ast.FloorDiv | ast.Mod | ast.LShift | ast.RShift | ast.BitXor):
                     yield "int"
-                elif not isinstance(op, ast.Add):
-                    yield "number"
+                else:
+                    yield "added" if isinstance(op, ast.Add) else "number"
+            case ast.ListComp() | ast.GeneratorExp():
+                yield from ["number"] * (callee(self._parents[parent]) in ("sum", "fsum"))
             case ast.If() | ast.IfExp() | ast.While() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()):
                 yield "truth"
 
