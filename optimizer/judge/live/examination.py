@@ -20,8 +20,6 @@ _MOST_FORKED, _MOST_FORKED_TESTS = 60, 12
 _FIRST_SECONDS, _ROUND_SECONDS, _LEAST_ROUND_SECONDS = 1.0, 5.0, 0.5
 # With nothing wanted, a round with no new mark ends the search, after so many variants or rounds.
 _ENOUGH_VARIANTS, _ENOUGH_ROUNDS = 3000, 4
-# How far one round's count of variants may be from the last one's.
-_SLOWEST = 0.1
 _AGAIN = SideRun("original", chance=1), SideRun("original", chance=2)
 _AGAIN_SECONDS = 20.0
 # Each takes several runs, so noise that keeps looking like a difference must not have all the time.
@@ -151,19 +149,19 @@ class Examination:
         return [pair.trial for pair in chosen if pair.site.test in tests][:_MOST_FORKED]
 
     def search(self, seconds: float) -> None:
-        deadline, rounds, tried, speed = monotonic() + seconds, 0, 0, 1.0
+        deadline, rounds, tried = monotonic() + seconds, 0, 0
         while not self.objection:
             # Most differences show at once, so the first round is a short one.
-            left = min(_ROUND_SECONDS if rounds else _FIRST_SECONDS, (deadline - monotonic()) / 2)
+            left = min(_ROUND_SECONDS if rounds else _FIRST_SECONDS, 0.6 * (deadline - monotonic()))
             if left < _LEAST_ROUND_SECONDS:
                 return
-            if not (trials := self._variants.trials(left * speed, self.wanted)):
+            if not (trials := self._variants.trials(left, self.wanted)):
                 return
             count = sum(len(trial.calls) for trial in trials)
             self._progress(f"varying live calls: {self._inputs:,} compared, {count:,} under way")
             done, spent, found_new = self._round(trials, left)
             self.trials += trials
-            speed *= min(max(left / (spent or left) * done / count, _SLOWEST), 1 / _SLOWEST)
+            self._variants.note_round(trials[0].alone, left / (spent or left) * done / count)
             rounds, tried = rounds + 1, tried + done
             is_enough = tried >= _ENOUGH_VARIANTS or rounds >= _ENOUGH_ROUNDS
             if is_enough and not found_new and not self.wanted:

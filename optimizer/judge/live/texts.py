@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from random import Random
 
-_TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+_TOKEN = re.compile(r"\w+ ?|\s+|. ?", re.DOTALL)
 _BLOCK = re.compile(r"(?<=\n\n)(?=\S)")
 # A longer text is slow to run, and most of it has nothing to do with what is varied.
 _SHORT = 300
@@ -43,7 +43,7 @@ def spliced(text: str, donors: Sequence[str], random: Random) -> str:
     donor = cropped(random.choice(donors), random) if donors else text
     other = split(donor) or [" "]
     start = random.randint(0, len(own))
-    end = min(len(own), start + random.choice([1, 1, 1, 2, 3, 4, 6, 10]))
+    end = min(len(own), start + random.choice([1, 1, 1, 2, 2, 3, 4, 5, 6, 8]))
     if roll < 0.15:
         piece = own[start:end] * 2
     elif roll < 0.27:
@@ -58,7 +58,11 @@ def spliced(text: str, donors: Sequence[str], random: Random) -> str:
         # Both go on from the same token, where the grammar may well be in the same state.
         places = [place for place, token in enumerate(other) if token == own[start]]
         return "".join(own[:start] + other[random.choice(places) :])
-    elif roll < 0.85 and start < len(own):
+    elif roll < 0.82 and start < len(own) and own[start] in other:
+        # A clause of the other's, before one that begins alike.
+        place = random.choice([n for n, token in enumerate(other) if token == own[start]])
+        piece, end = other[place : place + random.randint(2, 10)], start
+    elif roll < 0.9 and start < len(own):
         kind = _kind(own[start])
         piece, end = [random.choice([t for t in other if _kind(t) == kind] or other)], start + 1
     else:
@@ -67,7 +71,8 @@ def spliced(text: str, donors: Sequence[str], random: Random) -> str:
 
 
 def _kind(token: str) -> tuple[bool, ...]:
-    return token.isdigit(), token.isspace(), token.isupper(), token.isidentifier()
+    word = token.strip()
+    return word.isdigit(), not word, word.isupper(), word.isidentifier()
 
 
 def shorter(text: str) -> Iterator[str]:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from random import Random
 
 from optimizer.inputs.infer.literals import Literals
@@ -17,8 +16,8 @@ from optimizer.judge.live.sources import head_of, needs_its_site
 from sandbox.guest.protocol.live import Seen
 
 # Calls in one fork. Those on the command's own objects may leave them spoilt for the next.
-_CLOSED_BATCH, _OPEN_BATCH = 120, 12
-_MOST_VARIANTS, _MOST_DRAWS = 4000, 20_000
+_CLOSED_BATCH, _OPEN_BATCH = 250, 12
+_MOST_VARIANTS = 5000
 # What building a call, looking at it and sending it takes, beside the call itself.
 _OVERHEAD_SECONDS = 0.002
 # A slower call is varied less often, so that it gets no more of the time than others do.
@@ -26,8 +25,10 @@ _QUICK_SECONDS = 0.02
 # Of a round's time, the most that goes on the tests that lead to its sites.
 _REACHING_SHARE = 0.4
 _MOST_FILES = 4
-# How often a seed is chosen for a mark: one beside a wanted mark, one of the change, any other.
-_NEAR_WEIGHT, _TOUCHING_WEIGHT = 24, 4
+# Seeds for one round, by what they are drawn for: a mark beside a wanted one, a mark of the change,
+# a way through the change, a mark of the code around it, or an entry point.
+_DRAWS = {"wanted": 6000, "touching": 6000, "way": 4000, "other": 2000, "entry point": 2000}
+_FASTEST_CHANGE = 10
 # Marks are numbered in the order of the source, and these are about two statements.
 _NEAR = 24
 # A new interpreter starts much sooner than the command, which has at least this share of rounds.
@@ -35,8 +36,9 @@ _LEAST_AT_SITES = 0.2
 # Calls of which fewer return in a new interpreter need what the command sets up.
 _LEAST_RETURNING, _ENOUGH_TO_TELL = 0.1, 10
 
-# What a seed has shown: a mark on one side, or an entry point with the maker of its first argument.
-_Feature = tuple[str, int | str]
+# What a seed has shown: a mark on one side, all its marks of the change together, or an entry point
+# with the maker of its first argument.
+_Feature = tuple[str, int | Marks | str]
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Variants:
             Counter()
         )  # by entry point, and whether it returned
         self._owed_to_sites = 0.0
+        self._has_touched = False  # where only a class has changed, no call need pass such a mark
+        self._speeds = {True: 1.0, False: 1.0}  # alone and at sites, against the estimate
         self._made: set[int] = set()
         self.test_seconds: dict[str, float] = {}
 
@@ -72,25 +76,29 @@ class Variants:
         if isinstance(site.call, Node):
             self._sites[site.entry_point].append(site)
             self._editor.note(site.call, site.entry_point)
+            self._has_touched |= marks - self._touching != marks
             seed = Seed(site, site.call, site.observed.seconds)
-            for feature in (*_features(marks), (site.entry_point, head_of(site.call))):
+            for feature in (*self._features(marks), (site.entry_point, head_of(site.call))):
                 self._seeds[feature].append(seed)
 
     def add(self, seed: Seed, marks: Marks) -> bool:
-        """It is kept if it passed a new mark."""
-        new = [feature for feature in _features(marks) if feature not in self._seeds]
+        """It is kept if it shows something new. Whether that is a mark."""
+        if self._has_touched and marks - self._touching == marks:
+            return False
+        new = [feature for feature in self._features(marks) if feature not in self._seeds]
         self._seeds |= {feature: [seed] for feature in new}
-        return bool(new)
+        return any(isinstance(mark, int) for _, mark in new)
+
+    def note_round(self, alone: bool, ratio: float) -> None:
+        """`ratio` is how many times as many calls there would have been time for."""
+        self._speeds[alone] *= min(max(ratio, 1 / _FASTEST_CHANGE), _FASTEST_CHANGE)
 
     def note_alone(self, site: Seen, returned: bool) -> None:
         self._alone[site.entry_point, returned] += 1
 
     def trials(self, seconds: float, wanted: Marks) -> list[Trial]:
         """About so many seconds' worth. Either all are made at their sites, or none is."""
-        features = list(self._seeds)
-        weights = list(accumulate(self._weight(feature, wanted) for feature in features))
-        chosen = features and self._random.choices(features, cum_weights=weights, k=_MOST_DRAWS)
-        seeds = [self._random.choice(self._seeds[feature]) for feature in chosen]
+        seeds = self._drawn(wanted)
         apart = [seed for seed in seeds if self._works_alone(seed)]
         self._owed_to_sites += max(_LEAST_AT_SITES, 1 - len(apart) / (len(seeds) or 1))
         if apart and self._owed_to_sites < 0.75:
@@ -98,13 +106,30 @@ class Variants:
         self._owed_to_sites -= 1
         return self._made_from(self._placed(seeds, seconds), seeds, seconds, False)
 
-    def _weight(self, feature: _Feature, wanted: Marks) -> int:
+    def _drawn(self, wanted: Marks) -> list[Seed]:
+        """Each kind of feature has its share. Within one, the rare are drawn the most."""
+        kinds: dict[str, list[_Feature]] = defaultdict(list)
+        for feature in self._seeds:
+            kinds[self._kind(feature, wanted)].append(feature)
+        drawn = []
+        for kind, features in kinds.items():
+            weights = [len(self._seeds[feature]) ** -0.5 for feature in features]
+            drawn += self._random.choices(features, weights, k=_DRAWS[kind])
+        self._random.shuffle(drawn)
+        return [self._random.choice(self._seeds[feature]) for feature in drawn]
+
+    def _kind(self, feature: _Feature, wanted: Marks) -> str:
         side, mark = feature
-        if isinstance(mark, str):
-            return 2 * _TOUCHING_WEIGHT
+        if not isinstance(mark, int):
+            return "entry point" if isinstance(mark, str) else "way"
         if any(abs(mark - each) <= _NEAR for each in getattr(wanted, side)):
-            return _NEAR_WEIGHT
-        return _TOUCHING_WEIGHT if mark in getattr(self._touching, side) else 1
+            return "wanted"
+        return "touching" if mark in getattr(self._touching, side) else "other"
+
+    def _features(self, marks: Marks) -> list[_Feature]:
+        own = marks - (marks - self._touching)
+        sides = [(side, m) for side in ("original", "candidate") for m in getattr(marks, side)]
+        return [*sides, ("", own)]
 
     def _works_alone(self, seed: Seed) -> bool:
         returned, failed = (self._alone[seed.site.entry_point, way] for way in (True, False))
@@ -134,7 +159,7 @@ class Variants:
         alone: bool,
     ) -> list[Trial]:
         groups: dict[object, list[Seed]] = defaultdict(list)
-        count = 0
+        count, seconds = 0, seconds * self._speeds[alone]
         for seed, site in placed:
             if count and self._random.random() * seed.seconds > _QUICK_SECONDS:
                 continue
@@ -151,10 +176,6 @@ class Variants:
         trials = [trial for group in groups.values() for trial in _batched(group, alone)]
         self._random.shuffle(trials)
         return trials
-
-
-def _features(marks: Marks) -> list[_Feature]:
-    return [(side, mark) for side in ("original", "candidate") for mark in getattr(marks, side)]
 
 
 def _length(call: Node) -> int:
