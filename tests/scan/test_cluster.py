@@ -7,8 +7,9 @@ import pytest
 
 from optimizer.errors import BadInput
 from optimizer.execution.cluster.client import checked_address
-from tests.cli.project import ORIGINAL, TARGET
+from tests.cli.project import ORIGINAL, RIGHT, TARGET
 from tests.scan.cluster import Cluster, can_isolate, first_examined, wait_until
+from tests.scan.repository import commit_all
 
 # Less promising than slow.py, so it comes second.
 HANGS = f"import time\ntime.sleep(600)\n{ORIGINAL.replace(': list[int]', '')}"
@@ -41,6 +42,12 @@ def test_a_worker_that_is_killed_changes_no_finding(project, cluster):
     assert (done.code, result["measured"]) == (1, 3)
     assert [each["target"] for each in result["skipped"]] == ["absent.py::dedupe"]
     assert not cluster.sandboxes("second")
+
+    project.write("twin.py", RIGHT.replace("items)", "items: list[int])", 1))
+    commit_all(project)
+    project.write("twin.py", ORIGINAL)
+    branch = project.finish(cluster.optimize(project, *SCAN, "--since", "main"))
+    assert "growth" in {each["kind"] for each in branch.documents[-1]["result"]["findings"]}
 
 
 def test_finished_work_is_kept_and_no_sandbox_is_left_however_a_scan_ends(project, cluster):
