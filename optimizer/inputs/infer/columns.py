@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from optimizer.inputs.infer.usage import Usage
+from optimizer.inputs.infer.usage import Uses
 from optimizer.inputs.shapes import BOOL, FLOAT, INT, Shape, contains
 from optimizer.inputs.tables import table_shape
 from sandbox.guest.protocol.tables import Column, Schema
@@ -21,7 +21,7 @@ def table_guesses(definition: ast.AST, root: str | ast.Call, kind: str, pandas: 
     if kind == "Series":
         schemas = [[Column(None, dtype)] for dtype in ("float64", "int64", "")]
     else:
-        reads, usage = _Reads(definition, root), Usage(definition)
+        reads, usage = _Reads(definition, root), Uses(definition)
         types = {name: usage.shapes(uses, 1) for name, uses in reads.columns.items()}
         types = types or {"a": [FLOAT], "b": [INT]}
         schemas = [

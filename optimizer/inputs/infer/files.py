@@ -3,7 +3,7 @@
 import ast
 
 from optimizer.inputs.infer.columns import table_guesses
-from optimizer.inputs.infer.usage import Usage, callee
+from optimizer.inputs.infer.usage import Uses, callee
 from optimizer.inputs.recipes import HOLE, INNER
 from optimizer.inputs.shapes import STR, Shape, form, of, sampled
 
@@ -47,6 +47,6 @@ def _contents(definition: ast.AST, call: ast.Call) -> list[Shape]:
     if callee(call) in ("read_csv", "DictReader"):
         return table_guesses(definition, call, "csv", "")
     if ast.unparse(call.func) in ("json.load", "json.loads"):
-        values = Usage(definition).shapes([call], 0)
+        values = Uses(definition).shapes([call], 0)
         return [form(f"__import__('json').dumps({HOLE})", value) for value in values]
     return []

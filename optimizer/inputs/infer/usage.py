@@ -48,7 +48,7 @@ _DEEPEST = 3
 
 def guesses(definition: ast.AST, name: str) -> list[Shape]:
     """Shapes that a parameter of this function or class may have, the likeliest first."""
-    usage = Usage(definition)
+    usage = Uses(definition)
     return usage.shapes(usage.reads(name), 0)
 
 
@@ -101,7 +101,7 @@ def uses_sent_values(definition: ast.AST) -> bool:
     return any(isinstance(node, ast.Yield) and node not in dropped for node in nodes)
 
 
-class Usage:
+class Uses:
     def __init__(self, definition: ast.AST) -> None:
         self._parents = {
             child: parent
