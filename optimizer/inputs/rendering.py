@@ -19,6 +19,7 @@ _LONG = 48
 _MOST_RUNS = 6  # more products than this are no easier to read than the items
 # Python's parser refuses 200 levels of brackets.
 _DEEPEST = 40
+_JSON_SECONDS, _PYTHON_SECONDS = 4e-8, 3e-7  # to read one character of each
 _JSON_TYPES = frozenset({bool, int, float, str, type(None)})
 _WAITER = """async def {}(turns, finish):
     for _ in range(turns): await __import__('asyncio').sleep(0)
@@ -234,7 +235,9 @@ class _Writer:
 
     def _encoded(self, content: Recipe, depth: int) -> str:
         text = self.write(content, depth + 1)
-        return text if isinstance(content, bytes) else f"({text}).encode()"
+        if isinstance(content, bytes):
+            return text
+        return f"({text}).encode()" if " * " in text or " + " in text else f"{text}.encode()"
 
     def _table(self, node: Node, depth: int) -> str:
         is_csv = schema_of(node.text).kind == "csv"
@@ -298,7 +301,7 @@ def _as_json(node: Node) -> str:
 
 def build_seconds(source: str) -> float:
     """About what the guest takes to build an input from this text."""
-    return len(source) * (4e-8 if "__items__" in source else 3e-7)
+    return len(source) * (_JSON_SECONDS if "__items__" in source else _PYTHON_SECONDS)
 
 
 def _short_scalar(value: Scalar) -> str:

@@ -46,6 +46,8 @@ _AWKWARD: dict[str, list[Recipe]] = {
     "float": [0.0, -0.0, 1.5, -1.5, 0.1, 1e16, -1e16, 1e-9, math.inf, math.nan],
     "str": ["", " ", "a", "A", "a ", "\xdf", "\u0130", "\xb2", "\n", "a\x00", "\U0001f600"],
 }
+_MILD, _AWKWARD_AT_ONCE = 7, 4  # the first so many of each kind are no extremes
+_FEW = 3  # values, so that every one has ties, and there is a middle one
 _LETTERS = "etaoinshrdlucmfwypvbgkjqxz"
 _PAIRS = sorted(first + second for first in _LETTERS for second in _LETTERS)
 
@@ -97,8 +99,8 @@ class _Grower:
         self._size = size
         self._random = random
         # Not all at once, since the oddest value would decide the outcome alone.
-        end = random.choice([7, None])
-        self._awkward = {k: random.sample(v[:end], 4) for k, v in _AWKWARD.items()}
+        end = random.choice([_MILD, None])
+        self._awkward = {k: random.sample(v[:end], _AWKWARD_AT_ONCE) for k, v in _AWKWARD.items()}
         self._is_side = is_side
         self._in_table = False
         self._width = (
@@ -154,11 +156,11 @@ class _Grower:
         ending = [option for option in options if option not in going]
         if ending and (size < 1 or depth > _DEEPEST or not going):
             return self._item(ending[0], self._random.randrange(self._size + 1), 0)
-        if depth > _DEEPEST + 5:
+        if depth > _DEEPEST + _BUILT_LEVELS:
             return None
         found = going[0]
         if found.is_collection:
-            fan = 0 if depth > _DEEPEST else min(size, 3)
+            fan = 0 if depth > _DEEPEST else min(size, _WIDTH)
             return node_for(
                 found,
                 [self._tree(self._domain.item(found), size // fan, depth + 1) for _ in range(fan)],
@@ -212,7 +214,7 @@ class _Grower:
             case "equal":
                 keys = [1] * length
             case "few":
-                keys = random.choices(range(3), k=length)
+                keys = random.choices(range(_FEW), k=length)
             case "scattered":
                 keys = random.sample(range(-(10**9), 10**9), length)
             case _:

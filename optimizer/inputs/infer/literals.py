@@ -51,7 +51,8 @@ _MOMENTS = (datetime(2024, 2, 29), datetime(1999, 12, 31, 23, 59, 59), datetime(
 # How people write a date's format.
 _FIELDS = {"HH:MM": "%H:%M", "YYYY": "%Y", "MM": "%m", "DD": "%d", "SS": "%S"}
 _MOST_NAMED = 24
-_LONGEST_PIECE = 60
+_LONGEST_PIECE = 60  # a longer text is prose, and only its words are kept
+# With more, each is drawn too seldom.
 _MOST_OF_A_KIND = 200
 
 

@@ -22,8 +22,8 @@ Samples = dict[tuple[str, int], list[str]]
 
 # A large project's first files are enough, and a scan reads them for every function.
 _MOST_BYTES = 1_000_000
-_LONGEST_CALL = 400
-_MOST_CALLS = 200
+_LONGEST_CALL = 400  # characters, as a page shows one
+_MOST_CALLS = 200  # each is parsed, and only a few texts are kept
 
 
 def with_samples(target: Target, domain: Domain) -> dict[str, Shape]:

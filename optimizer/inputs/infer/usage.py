@@ -42,8 +42,8 @@ _CLASSES = _words("int float str bool bytes list dict set tuple")
 _ARRAY = "__import__('numpy').array(\0, dtype='float64')"
 _MOMENTS = [moment_shape(kind, lambda thing: name_of(thing, {})) for kind in (datetime, date)]
 _SPANS = _words("days seconds total_seconds timedelta relativedelta now today utcnow")
-_MOST_GUESSES = 6
-_DEEPEST = 3
+_MOST_GUESSES = 6  # each is tried on the original
+_DEEPEST = 3  # a recursive function's uses would lead down for ever
 
 
 def guesses(definition: ast.AST, name: str) -> list[Shape]:

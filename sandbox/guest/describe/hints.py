@@ -11,7 +11,9 @@ from typing import Any
 from ..load.subject import Subject
 from ..values.signatures import annotations_of
 
+# More namesakes than this are unlikely to be meant, and each takes a share of the inputs.
 _MOST_CLASSES = 3
+# A large table would crowd out the code's own constants.
 _MOST_CONSTANTS = 300
 _MOST_ITEMS = 30
 

@@ -42,6 +42,7 @@ from .hints import classes_with, constants
 from .library_shapes import library_shape
 
 _SCALARS = (bool, int, float, complex, str, bytes)
+# Past these, each class gets too few inputs to show anything.
 _MOST_SUBCLASSES = 8
 _MOST_CLASSES = 60
 # Enough turns of the event loop for three awaitables to finish in any order.
