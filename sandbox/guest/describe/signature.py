@@ -348,7 +348,15 @@ class Describer:
         return [call._replace(text=call.text + READING) for call in calls]
 
     def steps(self, method: types.FunctionType) -> list[Shape]:
-        return calls_of(f".{method.__name__}", self.parameters(method)[1:])
+        parameters = map(self._by_its_name, self.parameters(method)[1:])
+        return calls_of(f".{method.__name__}", list(parameters))
+
+    def _by_its_name(self, parameter: Parameter) -> Parameter:
+        """A method that only stores its `order` gives no other sign that it takes an Order."""
+        kind = self._subject.namespace.get(parameter.name.title().replace("_", ""))
+        if parameter.shape.kind == "unknown" and isinstance(kind, type) and self._is_ours(kind):
+            return dataclasses.replace(parameter, shape=self.instance(kind))
+        return parameter
 
 
 def calls_of(head: str, parameters: list[Parameter]) -> list[Shape]:

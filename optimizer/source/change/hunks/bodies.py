@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.syntax import is_string
 from optimizer.source.change.hunks.hunk import Hunk, Side
 from optimizer.source.change.hunks.pairing import Pair, Scope
 from optimizer.source.change.hunks.statements import Point, Statement, nodes_in, spelling
@@ -51,7 +52,8 @@ def code_hunks(
         arms = _arms(statement, names)
         for point in statement.points:
             if spelling(point.node, names) not in kept:
-                ways = {0, 1} - {_fallback_way(statement, fallbacks)}
+                inherits = is_new and not pair.before and _otherwise_inherits(statement)
+                ways = {0} if inherits else {0, 1} - {_fallback_way(statement, fallbacks)}
                 yield from _point_hunks(scope, side, point, ways, kept, names)
             elif point.kind == "condition":
                 ways = {
@@ -207,6 +209,24 @@ def _fallback_way(statement: Statement, fallbacks: Collection[ast.AST]) -> int |
     otherwise = node.orelse or (statement.following[1:] if _leaves(node.body) else ())
     # A guard that never held has not had its own arm run, which is a hunk of its own.
     return 1 if otherwise and otherwise[0] in fallbacks else None
+
+
+def _otherwise_inherits(statement: Statement) -> bool:
+    """An `if` that opens a method, which else hands its arguments on to the inherited one."""
+    method, node = statement.owner, statement.node
+    if not isinstance(method, ast.FunctionDef) or not isinstance(node, ast.If) or node.orelse:
+        return False
+    given = method.args
+    names = [each.arg for each in (*given.posonlyargs, *given.args)][1:]
+    names += [f"*{given.vararg.arg}"] if given.vararg else []
+    names += [f"{each.arg}={each.arg}" for each in given.kwonlyargs]
+    names += [f"**{given.kwarg.arg}"] if given.kwarg else []
+    body = [each for each in method.body if not is_string(each)]
+    return (
+        body[:-1] == [node]
+        and not (method.decorator_list or given.defaults or any(given.kw_defaults))
+        and ast.unparse(body[-1]) == f"return super().{method.name}({', '.join(names)})"
+    )
 
 
 def unrun_raises(scope: Scope) -> Iterator[Hunk]:

@@ -105,6 +105,15 @@ def test_code_that_does_what_the_original_did_need_not_run(text, old, new, lack)
     assert lack not in found
 
 
+@pytest.mark.parametrize(("passed", "is_inherited"), [("a, *rest", True), ("1, *rest", False)])
+def test_a_new_override_need_not_run_the_arm_that_only_defers(passed, is_inherited):
+    method = "    def f(self, a, *rest):\n        if slow(a):\n            a = fast(a)\n"
+    method += f"        return super().f({passed})\n"
+    found = lacks("class A(Base):\n    n = 1\n", "1\n", f"1\n{method}")
+    assert "`slow(a)` true" in found
+    assert ("`slow(a)` false" not in found) is is_inherited
+
+
 POINT = "@dataclass\nclass P:\n    x: int = 0\n    y: int = 0\n"
 PLAIN = "class A:\n    def f(self):\n        self.n = 1\n"
 ROUTE = "@app.get('/a')\ndef a(n: int):\n    'Help.'\n    return n\n"
