@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from optimizer.cutting import where_it_differs
 from optimizer.execution.commands import Execution
-from optimizer.judge.commands.texts import has_steady_part, mismatch
+from optimizer.judge.commands.texts import FIELD_END, has_steady_part, is_reordering, mismatch
 from optimizer.judge.types import Criteria
 from sandbox.guest.protocol.commands import ERRORS, OUTPUT, Ending, Written
 
@@ -19,7 +19,6 @@ _ROUNDING_ULPS = 1024
 _ALLOWED_ROUNDING = 1e-8
 # A counterexample shows the field that differs, and at most this much on each side of that place.
 _EXCERPT = 40
-_FIELD_END = re.compile(r"[,;|\t{}\[\]]")
 # Where the code stands is free: a traceback's frames, a warning's place and source, a line number.
 _PLACES_IN_CODE = re.compile(
     r'^ +File ".*", line \d+.*\n(?:    .*\n)*'
@@ -90,6 +89,18 @@ def shows_something(expected: CommandResult, again: Sequence[CommandResult]) -> 
     return False
 
 
+def only_reorders(
+    expected: CommandResult, actual: CommandResult, again: Sequence[CommandResult]
+) -> bool:
+    for path, old in expected.written.items():
+        if (new := actual.written.get(path, old)).digest != old.digest:
+            before, after = _text(old), _text(new)
+            others = [_text(run.written.get(path, old)) or "" for run in again]
+            if before is None or after is None or not is_reordering(before, after, others):
+                return False
+    return True
+
+
 def _aligned(
     run: CommandResult, expected: CommandResult, renamed: set[str]
 ) -> Mapping[str, Written]:
@@ -128,7 +139,7 @@ def _in_content(
         # One has a field more, so only what follows tells them apart.
         excerpts = list(where_it_differs(*lines, 2 * _EXCERPT))
     file = "" if old.path[0] in "<~" else old.path
-    return Divergence(where, excerpts[0], excerpts[1], found.line, file)
+    return Divergence(where, excerpts[0], excerpts[1], found.line, file, found.is_sure)
 
 
 def _text(file: Written) -> str | None:
@@ -151,7 +162,7 @@ def _is_rounding(old: str, new: str, criteria: Criteria) -> bool:
 
 def _excerpt(line: str, column: int) -> str:
     head, tail = line[:column], line[column:].rstrip("\n")
-    before = _FIELD_END.split(head[-_EXCERPT:])[-1]
-    after = tail[:1] + _FIELD_END.split(tail[1:_EXCERPT])[0]
+    before = FIELD_END.split(head[-_EXCERPT:])[-1]
+    after = tail[:1] + FIELD_END.split(tail[1:_EXCERPT])[0]
     shown = "..." * (before != head) + (before + after).strip(" ") + "..." * (after != tail)
     return shown if shown.strip() and shown.isprintable() else repr(shown) if line else _NOTHING

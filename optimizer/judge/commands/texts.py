@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -13,11 +13,15 @@ _FLOAT = r"\d+(?:\.\d+)?[eE][-+]?\d+\b|\d+\.\d+"
 # With the spaces before it, which pad a number to a width.
 _TOKEN = re.compile(rf" *(?:{_MOMENT}|\d+:\d\d:\d\d(?:[.,]\d+)?|{_FLOAT}|\w+|[^ ])| +")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+FIELD_END = re.compile(r"[,;|\t{}\[\]]")
 _HAS_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")
 # Matching takes quadratic time, so in longer lines only the common ends are matched.
 _MOST_TOKENS = 2000
 # A difference is confirmed by runs of both versions that begin within this many seconds.
 _LONGEST_JOB = 1500
+# A number that varies by less than this share, such as a total that decays with the time, is no
+# duration. It must stay within so many times the range that was seen.
+_SLIGHT, _MARGIN = 0.01, 100
 
 # Whether two printed floats, which are not the same text, differ by rounding alone.
 Rounding = Callable[[str, str], bool]
@@ -28,6 +32,7 @@ class Mismatch(NamedTuple):
     expected: str  # both are empty where there is no such line
     actual: str
     columns: tuple[int, int] = (0, 0)  # where it begins in each
+    is_sure: bool = True  # False where the original varies there too, but not so far
 
 
 class _Line(NamedTuple):
@@ -44,13 +49,28 @@ def mismatch(expected: str, actual: str, again: Sequence[str], close: Rounding) 
         for lines in (first, last, *others):
             lines[span] = sorted(lines[span], key=lambda line: line.text)
     end = _Line(len(first) and first[-1].number + 1, "")
+    unsure = None
     for old, new, *variants in zip_longest(first, last, *others, fillvalue=end):
         if old.text != new.text:
             known = {each.text for each in variants} - {old.text}
-            columns = _unexcused(old.text, new.text, known, close) if new.text else (0, 0)
-            if columns is not None:
-                return Mismatch(old.number or 1, old.text, new.text, columns)
-    return None
+            found = _unexcused(old.text, new.text, known, close) if new.text else [((0, 0), True)]
+            for columns, is_sure in found:
+                each = Mismatch(old.number or 1, old.text, new.text, columns, is_sure)
+                if is_sure:
+                    return each
+                unsure = unsure or each
+    return unsure
+
+
+def is_reordering(expected: str, actual: str, again: Sequence[str]) -> bool:
+    """Whether the steady lines are all there, but perhaps for their order or their fields'."""
+    lines, theirs = _LINE.findall(expected), _LINE.findall(actual)
+    steady = set(lines).intersection(*map(_LINE.findall, again))
+    wanted, found = (
+        Counter(tuple(sorted(map(str.strip, FIELD_END.split(line)))) for line in some)
+        for some in ([line for line in lines if line in steady], theirs)
+    )
+    return len(lines) == len(theirs) and wanted <= found
 
 
 def has_steady_part(expected: str, again: Sequence[str]) -> bool:
@@ -101,8 +121,10 @@ def _unlikeness(columns: Sequence[Sequence[str]]) -> int:
     return sum(len(set(place)) > 1 for place in places)
 
 
-def _unexcused(old: str, new: str, variants: set[str], close: Rounding) -> tuple[int, int] | None:
-    """Where two lines first differ in a token that is the same in all of the variants."""
+def _unexcused(
+    old: str, new: str, variants: set[str], close: Rounding
+) -> Iterator[tuple[tuple[int, int], bool]]:
+    """Where two lines differ in another way than the variants do, and whether that is sure."""
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     seen: dict[int, set[str]] = {}  # for each token that varies, what stood in its place
     for tokens in map(_TOKEN.findall, variants):
@@ -111,15 +133,15 @@ def _unexcused(old: str, new: str, variants: set[str], close: Rounding) -> tuple
                 seen.setdefault(place, set()).add("".join(tokens[other_start:other_stop]))
     for start, stop, new_start, new_stop in _edits(before, after):
         was, now = "".join(before[start:stop]), "".join(after[new_start:new_stop])
-        if all(place in seen for place in range(start, max(stop, start + 1))):
+        if varies := all(place in seen for place in range(start, max(stop, start + 1))):
             excused = _is_like(now, seen[start] | {was})
         else:
-            excused = all(re.fullmatch(f" *(?:{_FLOAT})", t) for t in (was, now)) and close(
-                was, now
-            )
+            are_floats = all(re.fullmatch(f" *(?:{_FLOAT})", each) for each in (was, now))
+            excused = are_floats and close(was, now)
         if not excused:
-            return len("".join(before[:start])), len("".join(after[:new_start]))
-    return None
+            yield (len("".join(before[:start])), len("".join(after[:new_start]))), not varies
+            if not varies:
+                return
 
 
 def _edits(before: list[str], after: list[str]) -> list[tuple[int, int, int, int]]:
@@ -140,13 +162,18 @@ def _common_start(before: list[str], after: list[str]) -> int:
 
 
 def _is_like(token: str, seen: set[str]) -> bool:
-    """A number that varies stays a number, and a time of day stays among those that were seen."""
+    """A number that varies stays a number. A time of day, or a number that hardly varies, stays
+    near those that were seen."""
     if all(re.fullmatch(f" *{_MOMENT}", each) for each in seen):
         try:
             now, *others = (datetime.fromisoformat(each.strip()) for each in (token, *seen))
         except ValueError:
             return bool(re.fullmatch(f" *{_MOMENT}", token))
         return min(abs((now - other).total_seconds()) for other in others) <= _LONGEST_JOB
+    if all(re.fullmatch(rf" *(?:{_FLOAT}|\d{{1,18}})", each) for each in (token, *seen)):
+        low, high = min(map(float, seen)), max(map(float, seen))
+        margin = _MARGIN * (high - low)
+        return high - low > _SLIGHT * high or low - margin <= float(token) <= high + margin
     # Two random names may consist of digits by chance, but hardly of a float's.
     if all(re.fullmatch(f" *(?:{_FLOAT})", each) for each in seen):
         return any(map(str.isdigit, token))

@@ -48,7 +48,6 @@ def test_what_varies_between_runs_of_the_original_is_excused(runs):
         ("step 1\nsum 5\n", "sum 5\nextra\n", "step 1\nstep 2\nsum 5\n"),
         ("a 1\nb 2\n", "b 2\na 7\n", "b 2\na 1\n"),
         ("a\nb\n", "b\na\n"),
-        ("due 2027-01-02 10:00:01\n", "due 2027-01-03 10:00:02\n", "due 2027-01-02 10:00:03\n"),
         ("1700000000.001\n", "1700000000.0\n"),
         ("12.35\n", "12.34\n"),
         ("1.0\n", "1\n"),
@@ -61,6 +60,18 @@ def test_what_varies_between_runs_of_the_original_is_excused(runs):
 )
 def test_nothing_else_is_excused(runs):
     assert compared(*runs).is_sure
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        ("due 2027-01-02 10:00:01\n", "due 2027-01-03 10:00:02\n", "due 2027-01-02 10:00:03\n"),
+        ("value 8997000.51\n", "value 4498500.25\n", "value 8996999.02\n"),
+        ("took 1.5\n", "took nan\n", "took 900.5\n"),
+    ],
+)
+def test_a_value_far_from_those_among_which_it_varies_is_a_doubt(runs):
+    assert compared(*runs).is_sure is False
 
 
 def test_the_options_for_floats_hold_for_printed_ones():

@@ -114,3 +114,11 @@ def test_the_projects_own_sitecustomize_runs(place):
         place.examine(Program, "python app.py", files, edits).objection.counterexample.candidate
         == "2"
     )
+
+
+@pytest.mark.parametrize(("new", "is_same"), [("sorted(NAMES)", True), ("[*'abcdeg']", False)])
+def test_an_order_that_the_hash_seed_decides_is_free_and_hides_no_item(place, new, is_same):
+    script = "NAMES = 'abcdef'\nprint({})"
+    files, edits = {"app.py": script.format("list(set(NAMES))")}, {"app.py": script.format(new)}
+    found = place.examine(Program, "python app.py", files, edits)
+    assert (not found.objection and not found.doubts) is is_same
