@@ -19,8 +19,10 @@ PAGES = {
 }
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 PLACEHOLDER = re.compile(r"\b[A-Z]{3,}\b|\.\.\.|file\.py")
-# These need a real model, a client or an earlier run, or only name a command.
-NOT_ALONE = re.compile(r"--model|--resume|^optimize (apply|mcp|lsp|verify$|scan --fix$)")
+# These need a cluster, a remote, a real model, a client or an earlier run, or only name a command.
+NOT_ALONE = re.compile(
+    r"--model|--resume|--scheduler|origin/|^optimize (apply|mcp|lsp|verify$|scan --fix$)"
+)
 
 
 def commands(text: str) -> list[str]:
@@ -87,7 +89,7 @@ def test_a_command_runs_on_the_fixtures(command, tmp_path, model_server):
         setup = f"git init -qb main && git add . && {git} commit -qm first"
         subprocess.run(setup, shell=True, cwd=project.root, check=True)
         project.script(model_server, "I see nothing to gain.")
-        project.env["OPTIMIZE_ROUNDS"] = "1"
+        project.env |= {"OPTIMIZE_ROUNDS": "1", "OPTIMIZE_SEARCH_TIME": "3"}
         finished = project.run(*shlex.split(command)[1:])
     assert finished.code in (0, 1), finished.stderr
 

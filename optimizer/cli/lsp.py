@@ -7,8 +7,14 @@ import click
 
 from optimizer.cli import options
 
+EPILOG = """\b
+Examples:
+  optimize lsp
+  optimize lsp --scan-on-save --model ollama_chat/qwen2.5-coder
+"""
 
-@click.command()
+
+@click.command(epilog=EPILOG)
 @click.option("--scan-on-save", is_flag=True, help="Scan each file when it is saved.")
 # Language clients add this by themselves.
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)

@@ -45,6 +45,10 @@ class Speed:
         if command := scope.criteria.workload:
             # A target's own calls show a gain that the rest of the command would drown.
             is_alone = scope.target and len(sides.entry_points) == 1
+            if is_alone and ready and ready[0].workload and not ready[0].workload.count:
+                return replace(
+                    same, verdict=Verdict.UNVERIFIED, reason=ready[0].workload.why_untimed
+                )
             if not (is_alone and ready and self._workloads(ready[0]).all):
                 gain = self.examiners.program(command).gain(sides.original, sides.candidate)
                 return of_command(same, gain, scope.criteria.min_speedup)

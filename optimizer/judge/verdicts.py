@@ -158,11 +158,7 @@ def baseline_report(prepared: Prepared, scope: Scope, advice: str) -> BaselineRe
         ),
     )
     if prepared.workload and not prepared.workload.count:
-        never = f"`{prepared.workload.command}` never calls it"
-        return replace(
-            report,
-            obstacle=f"there is no call to time: {never}; --workload '' times generated inputs",
-        )
+        return replace(report, obstacle=prepared.workload.why_untimed)
     if prepared.workload:
         return report
     return replace(report, obstacle=str(obstacle(baseline) or ""), shortfall=shortfall(baseline))

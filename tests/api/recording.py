@@ -1,7 +1,7 @@
 """Records of winning runs, written without a sandbox."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
 from optimizer.api.settings import RUNS
@@ -10,7 +10,7 @@ from optimizer.judge.types import Criteria
 from optimizer.record.writer import Record
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
-from optimizer.source.types import Change, Patch
+from optimizer.source.types import Change
 
 FILES = {
     "pyproject.toml": "",
@@ -35,15 +35,6 @@ FILES = {
 }
 TOTAL = "def total(xs):\n    return sum(map(convert, xs))\n"
 CONVERT = "def convert(x):\n    return min(x * 2, MAX)\n"
-
-
-@dataclass(frozen=True)
-class _WithOtherFiles(Patch):
-    others: dict = field(default_factory=dict)
-
-    @property
-    def change(self):
-        return super().change | Change(self.others)
 
 
 def write(name, text):
@@ -71,5 +62,5 @@ def record(name="app.py::total", code=TOTAL, *, others=None, during=lambda: None
     run.write(started)
     during()
     patch = make_patch(target, code)
-    run.save_winner(_WithOtherFiles(**vars(patch), others=others or {}))
+    run.save_winner(replace(patch, others=Change(others or {})))
     return run.folder

@@ -11,7 +11,7 @@ def resolved(tmp_path):
         (tmp_path / "m.py").write_text("def top(xs, k):\n    return xs[:k]\n")
         target = find_target(f"{tmp_path}/m.py::top")
         (tmp_path / "pyproject.toml").write_text(text, encoding="utf-8")
-        return resolve(Settings(**chosen), target)
+        return resolve(Settings(**chosen), tmp_path, tmp_path, target)
 
     return with_file
 

@@ -127,6 +127,6 @@ def test_of_two_runs_on_one_file_the_later_keeps_its_patch_and_writes_nothing(
     assert (first.code, second.code) == (0, 2)
     assert project.source.read_text() == PATCHED
     assert "has changed since" in second.json["error"]["message"]
-    kept = project.root / second.json["error"]["hint"].split()[-1]
+    [kept] = {*project.root.glob(".optimize/runs/*")} - {project.root / first.json["run_dir"]}
     assert "[*dict" in (kept / "best.py").read_text()
     assert "list(dict" in (project.root / first.json["run_dir"] / "best.py").read_text()

@@ -87,4 +87,6 @@ def test_each_command_has_examples_and_its_options_are_in_the_reference(project,
     docs = Path(__file__).parents[2] / "docs"
     reference = (docs / "reference.md").read_text() + (docs / "ci.md").read_text()
     options = [each for each in COMMANDS.get(name, optimize).params if type(each) is click.Option]
-    assert not [each.opts for each in options if f"`{each.opts[-1]}" not in reference]
+    assert not [
+        each.opts for each in options if not each.hidden and f"`{each.opts[-1]}" not in reference
+    ]

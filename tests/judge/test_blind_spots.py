@@ -75,7 +75,7 @@ def test_code_that_only_a_failing_test_would_reach_is_unjudged(bench):
     module = "import zlib\ndef f(s: str):\n    return 1 if zlib.crc32(s.encode()) == 4321 else 0\n"
     tests = "import subject\ndef test_a():\n    assert not subject.f('')\n"
     tests += "def test_b():\n    assert subject.f(open('/absent').read())\n"
-    subject = bench(module, files={"test_it.py": tests}, tests="pytest -q")
+    subject = bench(module, files={"test_it.py": tests}, tests="pytest -q", search_time=2)
     assert subject.check(module.replace("return 1", "return 2")).verdict == "unverified"
 
 

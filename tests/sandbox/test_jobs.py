@@ -98,7 +98,7 @@ def test_items_survive_the_death_of_their_job(box: Sandbox) -> None:
 def test_the_outer_clocks_cover_the_job(box: Sandbox) -> None:
     source = """
         def work():
-            while time.process_time() < 0.05:
+            while sum(os.times()[:2]) < 0.06:
                 pass
             time.sleep(0.05)
     """

@@ -73,6 +73,12 @@ class Recording:
         """Whether most calls go otherwise after a plain import, as where settings are loaded."""
         return self.lost[_NEEDS_THE_PROGRAM] > len(self.calls)
 
+    @property
+    def why_untimed(self) -> str:
+        """For a workload that made no call."""
+        never = f"`{self.command}` never calls it"
+        return f"there is no call to time: {never}; --workload '' times generated inputs"
+
     def notes(self) -> Iterator[str]:
         if not self.count:
             yield f"`{self.command}` never calls it"

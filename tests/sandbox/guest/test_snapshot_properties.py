@@ -16,6 +16,7 @@ from optimizer.execution.outcome import Outcome, Status
 from optimizer.judge.compare.display import display
 from optimizer.judge.compare.walk import Walk
 from sandbox.guest.observe.calls import outcome
+from sandbox.guest.protocol.calls import Facts
 from sandbox.guest.values.snapshot import Snapshot
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -37,7 +38,7 @@ class Slotted:
 
 
 def observed(value):
-    return Outcome.parse(outcome({"status": "returned"}, {"result": value}, Snapshot(drain=100)))
+    return Outcome.parse(outcome(Facts(), {"result": value}, Snapshot(drain=100)))
 
 
 def difference(first, second):
