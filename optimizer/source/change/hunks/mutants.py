@@ -9,6 +9,8 @@ from optimizer.source.change.hunks.marking import Wrap, rewritten
 from optimizer.source.change.hunks.statements import head, spelling
 
 _TOKEN = re.compile(r"[A-Za-z_][\w-]*|\d+")
+# A text that starts with a digit is likely to be parsed, as a date, a time or a number.
+_DATED, _LAST_NUMBER = re.compile(r"\d"), re.compile(r"\d+(?=\D*$)")
 _OPPOSITES = {"true": "false", "yes": "no", "on": "off", "True": "False"}
 _OPPOSITES |= {no: yes for yes, no in _OPPOSITES.items()}
 
@@ -60,6 +62,8 @@ def _replacing(node: ast.expr, value: object) -> Wrap:
 
 
 def _beside(value: object, step: int) -> object:
+    if isinstance(value, str) and _DATED.match(value):
+        return _LAST_NUMBER.sub(lambda found: _next_to(found[0]), value)
     if isinstance(value, str):
         return "".join([value, "x"][::step])
     if isinstance(value, bytes):
@@ -71,6 +75,12 @@ def _beside(value: object, step: int) -> object:
     return value + step if isinstance(value, int | complex) else max(step, 0)
 
 
+def _next_to(digits: str) -> str:
+    """A day, a month or an hour stays one. A mutant that only fails to parse would show nothing."""
+    number = int(digits[-18:])
+    return str(number + (1 if str(number).strip("0") in ("", "1") else -1)).zfill(len(digits))
+
+
 def text_mutant(lines: Sequence[str], span: range, others: Sequence[str]) -> str:
     """The text with the words and numbers changed that these lines have and the others lack."""
     known = {token for line in others for token in _TOKEN.findall(line)}
@@ -79,6 +89,6 @@ def text_mutant(lines: Sequence[str], span: range, others: Sequence[str]) -> str
         token = found[0]
         if token in known:
             return token
-        return str(int(token[:18]) + 1) if token.isdigit() else _OPPOSITES.get(token, token + "x")
+        return _next_to(token) if token.isdigit() else _OPPOSITES.get(token, token + "x")
 
     return "".join(_TOKEN.sub(change, line) if n in span else line for n, line in enumerate(lines))
