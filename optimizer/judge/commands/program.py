@@ -50,6 +50,9 @@ class Program:
         elif reference.first.ending.status != 0:
             raise reference.first.failure()
         after = reference.run(sides.candidate)
+        if sides.mutant and after.ending.status != 0:
+            # That a value no longer parses shows only that it is loaded.
+            return Findings()
         found = reference.compare(after)
         if found and not sides.mutant:
             progress(f"confirming a difference in `{text}`")

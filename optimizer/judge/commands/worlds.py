@@ -49,6 +49,7 @@ class _Trial(NamedTuple):
     world: World
     found: Divergence | None
     passed: Marks  # none where there was nothing to compare
+    has_failed: bool  # the candidate
 
 
 class Worlds:
@@ -100,7 +101,10 @@ class Worlds:
                     in_shell = replace(search, runs=replace(search.runs, steps=[]), _tried=set())
                     return self._search(in_shell, deadline, progress)
             if trial.found and sides.mutant:
-                return Findings(objection(text, trial.found))
+                # That a value no longer parses, whatever the data, shows only that it is loaded.
+                if compared or not trial.has_failed:
+                    return Findings(objection(text, trial.found))
+                continue
             if trial.found:
                 progress(f"shrinking data on which `{text}` differs")
                 world = search.shrunk(trial.world, trial.found)
@@ -241,7 +245,7 @@ class _Search:
             is_compared = not found and shows_something(old, again.get(n, ()))
             passed = Marks(*map(_marks, results[n])) if is_compared else Marks()
             if is_compared or (found and found.is_sure):
-                trials.append(_Trial(worlds[n], found, passed))
+                trials.append(_Trial(worlds[n], found, passed, new.ending.status != 0))
         return trials
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from optimizer.execution.commands import Command
 from optimizer.execution.repetition import steps_of
+from optimizer.judge.commands.program import Program
 from optimizer.judge.commands.reading import reading_of
 from optimizer.judge.commands.worlds import Worlds
 from tests.sandbox.driving import write
@@ -63,6 +64,12 @@ def test_a_right_change_agrees_and_passes_marks_that_the_data_alone_does_not(pla
 def test_a_mutant_needs_only_an_outcome_that_alters(place):
     sides = replace(place.sides(FIRST, LAST), mutant=True)
     assert place.examiner(Worlds, "python app.py").examine(sides, SECONDS, print).objection
+
+
+@pytest.mark.parametrize("kind", [Program, Worlds])
+def test_a_mutant_that_only_fails_to_load_alters_no_outcome(place, kind):
+    sides = replace(place.sides(FIRST, {"app.py": "int('1x')"}), mutant=True)
+    assert not place.examiner(kind, "python app.py").examine(sides, SECONDS, print).objection
 
 
 def test_a_database_is_varied_and_a_command_that_takes_a_shell_runs_in_one(place):
