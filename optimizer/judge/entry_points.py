@@ -112,10 +112,13 @@ class EntryPoints:
                 self.prepared[target.label] = f"on the original, {error.message}"
         if isinstance(prepared := self.prepared[target.label], str):
             return Findings(obstacles=((target.label, prepared),))
+        if not (originals := prepared.suiting(sides)):
+            why = "its recorded objects hold the original's private state"
+            return Findings(obstacles=((target.label, why),))
         code = prepared.declared.code.in_version(sides.candidate)
         candidate = replace(self.candidate(prepared, sides), also_watched=code.names)
         findings = Findings(notes=tuple(prepared.notes) if self._scope.target else ())
-        for original in prepared.originals:
+        for original in originals:
             try:
                 findings |= check(
                     original,

@@ -59,7 +59,7 @@ class Examiners:
         turns, self._taken = [*self._turns(sides, analysis)], []
         for turn in turns:
             wanted = sides.wanted - findings.passed
-            if turn.is_costly and not wanted and self._is_judged_alone(findings):
+            if turn.is_costly and not wanted and self._is_judged_alone(findings, sides):
                 continue
             share = self.seconds * turn.weight / sum(each.weight for each in turns)
             if turn is turns[0] and scope.target:
@@ -99,13 +99,14 @@ class Examiners:
         if criteria.tests:
             self._take(Turn(self._suite(criteria.tests, False), 0), unchanged, 0)
 
-    def _is_judged_alone(self, findings: Findings) -> bool:
+    def _is_judged_alone(self, findings: Findings, sides: Sides) -> bool:
         """Whether the named function was called, on all of its real calls that were kept."""
         target = self._scope.target
         prepared = target and self.entry_points.prepared[target.label]
         return (
             isinstance(prepared, Prepared)
             and not findings.obstacles
+            and prepared.suiting(sides) == prepared.originals
             and not any(each.lost for each in prepared.recordings)
         )
 

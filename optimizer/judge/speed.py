@@ -41,6 +41,7 @@ class Speed:
             p
             for label, p in entry_points.prepared.items()
             if label in judged and isinstance(p, Prepared)
+            if p.originals[-1] in p.suiting(sides)
         ]
         if command := scope.criteria.workload:
             # A target's own calls show a gain that the rest of the command would drown.

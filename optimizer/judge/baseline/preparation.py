@@ -22,7 +22,9 @@ from optimizer.judge.baseline.runners import Runners
 from optimizer.judge.baseline.survey import Survey
 from optimizer.judge.baseline.thinness import shortfall
 from optimizer.judge.commands.discovery import django_setup, find_tests
+from optimizer.judge.findings import Sides
 from optimizer.judge.scope import Scope
+from optimizer.privacy.recorded import PICKLE
 from optimizer.source.analysis.names import parameters
 from optimizer.source.change.hunks.marking import marked
 from optimizer.source.types import Target
@@ -47,6 +49,18 @@ class Prepared:
     @property
     def recordings(self) -> list[Recording]:
         return [each for each in (self.workload, self.tests, self.found, self.generated) if each]
+
+    def suiting(self, sides: Sides) -> tuple[Original, ...]:
+        """The baselines whose inputs the candidate can take. A pickled object has the original's
+        private attributes, and no constructor has given it the candidate's."""
+        sources = [source or b"" for source in sides.candidate.files.values()]
+        if not any(f".{name}".encode() in source for name in sides.private for source in sources):
+            return self.originals
+        return tuple(
+            original
+            for original in self.originals
+            if not any(PICKLE.search(each.source) for each, _ in original.baseline.explored)
+        )
 
     @property
     def notes(self) -> list[str]:
