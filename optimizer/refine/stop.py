@@ -89,6 +89,7 @@ def _nothing_to_gain(history: History) -> Stopped | None:
         return Stopped(
             StopRule.NOTHING_MORE, "a push gained nothing, and the profile shows no more"
         )
-    if (idle := len(history.attempts) - best) >= PLATEAU_ROUNDS:
+    # A wider change often needs a second repair.
+    if (idle := len(history.attempts) - best) >= PLATEAU_ROUNDS and history.target.is_function:
         return Stopped(StopRule.PLATEAU, f"the last {idle} rounds gained nothing")
     return None

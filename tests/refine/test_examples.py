@@ -1,13 +1,16 @@
 import ast
+import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, get_type_hints
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from optimizer.refine.examples import Example, all_examples, examples_for
+from optimizer.refine.examples import Example, all_examples, change_examples_for, examples_for
 from optimizer.source.analysis.patterns import Kind, find_patterns
 
 each_example = pytest.mark.parametrize("example", all_examples(), ids=lambda e: e.kinds[0])
@@ -72,3 +75,39 @@ def test_examples_follow_the_patterns_and_one_remains_where_none_fits() -> None:
     chosen = examples_for([Kind.COUNT, Kind.COUNT, Kind.FRONT, Kind.SORT], limit=2)
     assert [example.kinds[0] for example in chosen] == ["count", "front"]
     assert len(examples_for([], limit=2)) == 1
+
+
+def both_versions(kind: str) -> list[Any]:
+    [example] = change_examples_for({kind})
+    namespaces: list[dict[str, Any]] = [{}, {}]
+    for code, namespace in zip((example.before, example.after), namespaces, strict=True):
+        exec(code, namespace)
+    return [list(namespace.values())[-1] for namespace in namespaces]
+
+
+def test_the_example_of_one_query_keeps_the_behaviour() -> None:
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(
+            "CREATE TABLE author(id, name); CREATE TABLE book(id, author, title);"
+            "INSERT INTO author VALUES (2, 'b'), (1, 'a'), (3, 'c');"
+            "INSERT INTO book VALUES (2, 1, 'x'), (1, 1, 'y'), (3, 3, 'x'), (4, NULL, 'z');"
+        )
+        before, after = both_versions("queries")
+        assert after(db) == before(db) == [("a", ["y", "x"]), ("b", []), ("c", ["x"])]
+
+
+def test_the_example_of_whole_columns_keeps_the_behaviour() -> None:
+    trips = pd.DataFrame({"zone": ["a", None, "z", "b"], "km": [2, 3, 4, 5]}, index=[7, 7, 1, 0])
+    zones = pd.DataFrame({"zone": ["a", "a", None, "b"], "rate": [1.5, 9.0, 8.0, None]})
+    before, after = both_versions("rows")
+    assert repr(after(trips, zones)) == repr(before(trips, zones)) == "[3.0, 3.0, 4.0, nan]"
+
+
+def test_the_example_of_an_index_keeps_the_behaviour() -> None:
+    for kind in both_versions("own_list"):
+        room = kind()
+        for owner, coat in ("ax", "by", "az", "aw"):
+            room.leave(owner, coat)
+        assert room.take_last() == ("a", "w")
+        room.coats_of("a").clear()
+        assert (room.coats_of("a"), room.coats_of("c")) == (["x", "z"], [])

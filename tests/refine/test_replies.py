@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from optimizer.refine.replies import parse_answer, parse_critique
+from optimizer.refine.replies import parse_answer, parse_critique, parse_edits, parse_question
 from optimizer.refine.types import Claim
 
 OLD = "def f(xs):\n    return sorted(xs)[0]"
@@ -125,3 +125,21 @@ def test_fenced_code_survives_any_prose_around_it(before: str, after: str) -> No
 def test_tags_that_the_code_holds_are_kept(form: str) -> None:
     code = 'def f(xs):\n    # <pre>\n    return "<code>" + xs[PYTHON] + """\n</pre>\n"""'
     assert parse_answer(form.format(code), "f").code == code
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "```python\n# file: a.py\nA = 1\n```\nAnd:\n```python\n# file: b/c.py\nB = 2\n```",
+        "**a.py**\n\n```python\nA = 1\n```\nIn `b/c.py`:\n```python\nB = 2\n```",
+        "Slow:\n```python\nx in xs\n```\n```\n# a.py\nA = 1\n```\n```\n# b/c.py\nB = 2\n```",
+    ],
+)
+def test_edits_come_under_their_files_however_those_are_named(reply):
+    assert parse_edits(reply).code == "# file: a.py\nA = 1\n\n\n# file: b/c.py\nB = 2"
+
+
+def test_a_question_gives_the_names_that_it_asks_for():
+    reply = "I need more.\n**Show:** `Cart.total`, shop/tax.py::rate."
+    assert parse_question(reply) == ["Cart.total", "shop/tax.py::rate"]
+    assert not parse_question("The profiles show: nothing.")
