@@ -1,6 +1,6 @@
 """One function in one version, and the jobs that are asked of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, overload
 
@@ -58,11 +58,15 @@ class Runner:
         assume: Sequence[str] = (),
         *,
         scatter: bool = False,
+        measured: Collection[int] = (),
+        mutant: int = 0,
     ) -> Observation:
         if not inputs:
             return Observation([], Finished())
         sources = [each.source for each in inputs]
-        order = calls.Observe(sources, limits, [*self.watch], [*assume], scatter)
+        order = calls.Observe(
+            sources, limits, [*self.watch], [*assume], scatter, [*measured], mutant
+        )
         return _observation(self._run(order, limits), len(inputs))
 
     def observe_sequences(

@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[0-9]{1,15}")  # as long as a float holds exactly
 _NUMBERS_IN_A_TEXT = 8
 
 
-class _Quantity(NamedTuple):
+class Quantity(NamedTuple):
     """A number, a moment, or anything that has a length."""
 
     path: tuple[int, ...]
@@ -71,28 +71,36 @@ class _Quantity(NamedTuple):
             return recipe[:length].ljust(length, recipe[-1:] or b"a")
         return str(recipe)[:length].ljust(length, str(recipe)[-1:] or "a")
 
+    def put(self, call: Node, step: float) -> Node:
+        """The call with this quantity moved."""
+        return _put(call, self.path, self.moved(step)) if step else call
+
+
+def quantities(domain: Domain, call: Node) -> Iterator[Quantity]:
+    return _quantities(domain, domain.shape, call, ())
+
 
 def stepped(domain: Domain, call: Node, gap: float) -> Iterator[Node]:
     """Each quantity is moved both ways by the gap, then by one, then by multiples of the gap."""
-    quantities = list(_quantities(domain, domain.shape, call, ()))
+    movable = list(quantities(domain, call))
     sizes = [abs(gap), 1, *(abs(gap) * scale for scale in _SCALES)]
     for size in dict.fromkeys(size for size in sizes if 0 < size < math.inf):
-        for quantity in quantities:
+        for quantity in movable:
             for step in (size, -size):
                 yield from _with_moved(call, quantity, step)
 
 
 def onward(domain: Domain, before: Node, after: Node, times: float) -> Iterator[Node]:
     """The step that led from one call to the other, so many times more. None if it cannot be."""
-    earlier = {q.place: q for q in _quantities(domain, domain.shape, before, ())}
-    for quantity in _quantities(domain, domain.shape, after, ()):
+    earlier = {q.place: q for q in quantities(domain, before)}
+    for quantity in quantities(domain, after):
         if step := quantity.amount - earlier.get(quantity.place, quantity).amount:
             if math.isfinite(step * times):
                 yield from _with_moved(after, quantity, step * times)
             return
 
 
-def _with_moved(call: Node, quantity: _Quantity, step: float) -> Iterator[Node]:
+def _with_moved(call: Node, quantity: Quantity, step: float) -> Iterator[Node]:
     if (moved := quantity.moved(step)) != quantity.recipe:
         yield _put(call, quantity.path, moved)
 
@@ -105,7 +113,7 @@ def _put(node: Node, path: Sequence[int], recipe: Recipe) -> Node:
 
 def _quantities(
     domain: Domain, shape: Shape, recipe: Recipe, path: tuple[int, ...]
-) -> Iterator[_Quantity]:
+) -> Iterator[Quantity]:
     found = domain.resolve(shape, recipe)
     if found is None:
         return
@@ -114,9 +122,9 @@ def _quantities(
             yield from _quantities(domain, inner, part, (*path, place))
     if found.kind == "str":
         for digits in islice(_NUMBER.finditer(str(recipe)), _NUMBERS_IN_A_TEXT):
-            yield _Quantity(path, found, recipe, slice(*digits.span()))
+            yield Quantity(path, found, recipe, slice(*digits.span()))
     if found.is_collection or found.kind in ("int", "float", "str", "bytes", *WRITTEN):
-        quantity = _Quantity(path, found, recipe)
+        quantity = Quantity(path, found, recipe)
         # Past this, a float cannot say how far it moved.
         if abs(quantity.amount) < 1e300:
             yield quantity

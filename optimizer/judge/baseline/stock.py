@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from optimizer.execution.outcome import Status
 from optimizer.execution.runner import Input
+from optimizer.inputs.generate.neighbours import neighbours
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.recipes import Node
 from optimizer.judge.baseline.exploring import Explored
@@ -28,6 +29,8 @@ _LATEST = 3
 _PURSUED, _STEPS = 8, 25
 # A long input makes a poor start, however near it came.
 _LONGEST_PURSUED = 3000
+# Up to this share of a round is the neighbours of at least so many inputs, each of them this short.
+_NEIGHBOURS, _CENTRES, _SHORT, _MOST_TEXTS = 0.5, 3, 1000, 12
 
 
 class Approach(NamedTuple):
@@ -49,6 +52,7 @@ class Stock:
     by_sort: Mapping[str, tuple[Input, ...]] = field(default_factory=dict)
     passed: frozenset[int] = frozenset()
     approaches: Mapping[int, Approach] = field(default_factory=dict)
+    surrounded: frozenset[str] = frozenset()  # the inputs whose neighbours have been proposed
 
     def unseen(self, survey: Survey, calls: Iterable[Node]) -> list[Input]:
         inputs = {each.source: each for each in map(survey.input, calls)}
@@ -89,6 +93,20 @@ class Stock:
         """The comparisons among these marks whose operands have not yet met."""
         near = self.approaches.items()
         return {m: each.gap for m, each in near if m in pursued and m not in self.passed}
+
+    def with_neighbours(
+        self, survey: Survey, random: Random, most: int
+    ) -> tuple["Stock", list[Node]]:
+        """Of the pioneers and of the shortest input of each sort, the latest first, once each."""
+        shortest = (min(each, key=lambda i: len(i.source)) for each in self.by_sort.values())
+        centres = {each.source: each for each in reversed([*shortest, *self.pioneers])}
+        texts, calls, done = survey.code.literals.texts[:_MOST_TEXTS], list[Node](), set[str]()
+        for source, each in centres.items():
+            if len(calls) < most and source not in self.surrounded:
+                near = neighbours(survey.domain, each.call, texts) if len(source) < _SHORT else []
+                calls += random.sample(near, min(len(near), most // _CENTRES))
+                done.add(source)
+        return replace(self, surrounded=self.surrounded | done), calls
 
     def proposals(
         self, variation: Variation, random: Random, pursued: Collection[int]
@@ -132,7 +150,8 @@ def search(
     the `pursued` marks. `feedback` runs the inputs. It is the caller that says when to stop."""
     variation = survey.variation(random)
     while True:
-        calls = islice(stock.proposals(variation, random, pursued), size)
+        stock, calls = stock.with_neighbours(survey, random, int(size * _NEIGHBOURS))
+        calls += islice(stock.proposals(variation, random, pursued), max(0, size - len(calls)))
         before, stock = stock, feedback(stock, stock.unseen(survey, calls))
         gaps = before.open_gaps(pursued)
         halved = any(

@@ -1,6 +1,6 @@
 """Checks one entry point of a candidate against the original: cheapest test first."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import islice
 from random import Random
 
@@ -113,7 +113,19 @@ def _search(
     )
     is_wider = explorer.original.marked_change != original.runners.marked_change
     stock = pursuit.of_marks(stock, [*baseline.small * is_wider, *baseline.large])
-    stock = pursuit.of_sizes(pursuit.of_conditions(stock))
+    gaps = (
+        frozenset(
+            point.mark
+            for _, each in version.statements(sides.marked_files)
+            for point in each.points
+            if point.kind == "gap" and point.mark in touching
+        )
+        for version, touching in zip(
+            (original.survey.code, code), astuple(sides.touching), strict=True
+        )
+    )
+    stock = pursuit.of_ties(pursuit.of_conditions(stock), Marks(*gaps))
+    stock = pursuit.of_sizes(stock)
     return stock if replay.doubt else _with_steps(pursuit, stock, code, sides)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import islice
 from random import Random
 
@@ -15,11 +15,14 @@ from optimizer.judge.baseline.stock import Stock, search
 from optimizer.judge.baseline.survey import with_matches
 from optimizer.judge.findings import Marks
 from optimizer.judge.search.replay import Replay
+from optimizer.judge.search.ties import solved
 
 # A round that has only ties to find needs fewer inputs.
 _ROUND, _ROUND_FOR_TIES, _MOST_ROUNDS = 300, 60, 8
 # A size that only one version names is worth more of the original's time than the usual ones.
 _SWITCH_CALL, _MOST_SWITCHES = 3.0, 4
+# Ties are solved for from so many inputs, or as many as fit into this time.
+_SAMPLE, _SAMPLE_SECONDS = 80, 0.2
 # Twice a size beyond this takes too long to build.
 _LARGEST_DOUBLED = 2**17
 
@@ -58,6 +61,18 @@ class Pursuit:
         for stock, has_gained in islice(rounds, _MOST_ROUNDS):
             if self._must_stop or (self.wanted <= stock.passed and not has_gained):
                 break
+        return stock
+
+    def of_ties(self, stock: Stock, comparisons: Marks) -> Stock:
+        survey, random = self.explorer.survey, Random(self.explorer.survey.criteria.seed)
+        runners = self.explorer.original, self.replay.investigation.candidate
+        count = min(_SAMPLE, len(stock.normal), int(_SAMPLE_SECONDS / survey.usual_cost))
+        for sign, side, marks in zip((1, -1), runners, astuple(comparisons), strict=True):
+            # Those whose operands are no quantities have no gap.
+            near = {m: each.input for m in marks if (each := stock.approaches.get(sign * m))}
+            if near and count and not self._must_stop:
+                sample = [*near.values(), *random.sample(stock.normal, count)]
+                stock = self.of_calls(stock, solved(side.marked, survey, sample, {*near}, random))
         return stock
 
     def of_calls(self, stock: Stock, calls: Iterable[Node]) -> Stock:

@@ -40,6 +40,8 @@ BUILD_SECONDS_PER_CHARACTER = 2e-6
 _WATCHED_STEPS = 3
 # What a generator that uses the value of a `yield` is sent, in turn.
 _SENT = (None, 3, 0, None, -2, 7)
+# Up to this, each count is a sort of result: a streak of three shows what one of two does not.
+_SMALL_COUNTS = 5
 # More patterns than this are made from the inputs, and say nothing of their own.
 _MOST_PATTERNS = 20
 
@@ -78,6 +80,7 @@ class Observer:
         self._variables = Variables(subject.owns)
         self._passed: set[int] = set()
         self._gaps: dict[int, float] = {}
+        self.measured: list[int] = []
         self._held: list[Any] = []
         self._callbacks: list[Any] = []
         self._meanwhile: list[Any] = []
@@ -170,6 +173,9 @@ class Observer:
             if abs(gap) < self._gaps.get(mark, inf):
                 self._gaps[mark] = abs(gap)
                 facts.gaps.append((mark, gap))
+        if self.measured:
+            gaps = {**marks.gaps, **dict.fromkeys(passed, 0.0)}
+            facts.gaps = [(mark, gaps[mark]) for mark in self.measured if mark in gaps]
 
     def _step_through(
         self,
@@ -231,7 +237,7 @@ def _sort_of(result: Any) -> str:
         return f"={result}"
     if kind in (str, bytes, list, tuple, dict, set):
         return f"{kind.__name__} of {min(len(result), 2)}" if result else f"={result!r}"
-    return kind.__name__
+    return f"int of {min(max(result, 0), _SMALL_COUNTS)}" if kind is int else kind.__name__
 
 
 def message(error: BaseException) -> tuple[str, dict[str, Any]]:
@@ -273,6 +279,8 @@ def prepare(source: str, call_number: int = 0) -> CodeType:
 
 def observe(subject: Subject, order: Observe) -> Iterator[bytes | Finished]:
     observer = Observer(subject, order.limits, order.watch, thorough=False)
+    observer.measured = order.measured
+    marks.switch_on(order.mutant)
     assumptions = Assumptions(subject, order.assume)
     additions = Additions(subject)
     before, known_patterns = additions.sizes(), compiled_patterns()

@@ -31,7 +31,12 @@ _UNMEASURED = dict.fromkeys(("__left__", "__right__"), dict[int, Any]().get)
 def install() -> None:
     """Call before marked code is imported."""
     vars(builtins).update(__ran__=passed.add, __truth__=_truth)
+    switch_on(0)
     take()
+
+
+def switch_on(mutant: int) -> None:
+    vars(builtins).update(__mutant__=mutant)
 
 
 def take() -> set[int]:

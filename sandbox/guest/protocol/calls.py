@@ -93,6 +93,8 @@ class Observe:
     watch: list[str]  # the names whose module-level variables are compared after every call
     assume: list[str]
     scatter: bool = False  # whether each call's objects are to get other addresses
+    measured: list[int] = field(default_factory=list)  # comparisons whose every gap is wanted
+    mutant: int = 0  # the one to switch on, in a version that holds several
 
 
 @message
