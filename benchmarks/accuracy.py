@@ -71,7 +71,7 @@ def _measure(groups: list[list[Pair]], seed: int, baselines: bool) -> list[Row]:
         if isinstance(patch, BrokenRule):
             result = Assessment(Verdict.INVALID, patch.reason)
         else:
-            result = judge.assess(patch.change, timing=False)
+            result = judge.assess(patch.change, timing=False, final=True)
         row: Row = {"group": pair.group, "name": pair.name, "expect": pair.expect}
         row |= {"optimize": str(result.verdict), "reason": result.reason}
         row |= {"near_miss": result.near_miss, "seconds": round(time.monotonic() - began, 1)}

@@ -214,7 +214,7 @@ def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterato
         if isinstance(patch, BrokenRule):
             yield {"name": name, "verdict": "invalid", "reason": patch.reason}
         else:
-            found = judge.assess(patch.change, timing=False)
+            found = judge.assess(patch.change, timing=False, final=True)
             yield {
                 "name": name,
                 "verdict": found.verdict,

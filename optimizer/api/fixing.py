@@ -128,7 +128,7 @@ class _Repair:
             scope = Scope(
                 space.pool, project, base, criteria, space.folder, criteria_of=criteria_of
             )
-            found = space.judge(scope).assess(change, timing=False)
+            found = space.judge(scope).assess(change, timing=False, final=True)
         are_apart = all(depends_on(each) & change.files.keys() <= {each.file} for each in own)
         # Then each hunk has been judged already, with all the code that it runs.
         if found.verdict is Verdict.SAME or (found.verdict is Verdict.UNVERIFIED and are_apart):

@@ -53,7 +53,7 @@ def verify_since(
         emit(StageChanged("judge"))
         interrupted = False
         try:
-            found = space.judge(scope).assess(change, timing=timing)
+            found = space.judge(scope).assess(change, timing=timing, final=True)
         except KeyboardInterrupt:
             found, interrupted = Assessment(Verdict.UNVERIFIED, "it was interrupted"), True
         measured = {field.name: getattr(found, field.name) for field in fields(found)}

@@ -75,7 +75,7 @@ class _Candidates:
         if isinstance(patch, BrokenRule):
             assessment = Assessment(Verdict.INVALID, patch.reason)
         else:
-            assessment = self._judge.assess(patch.change, timing=timing)
+            assessment = self._judge.assess(patch.change, timing=timing, final=True)
         candidate = Candidate(**self._run.candidate_fields(assessment, path))
         self.candidates.append(_without_samples(candidate))
         if isinstance(patch, Patch) and self._leads(assessment):

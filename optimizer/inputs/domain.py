@@ -45,14 +45,18 @@ class Domain:
 
     def call_of(self, given: Mapping[str, Recipe]) -> Node:
         """The call with these arguments, by name. The others are left out."""
-        empty = {"VAR_POSITIONAL": Node("tuple"), "VAR_KEYWORD": Node("dict")}
+        empty = {
+            "VAR_POSITIONAL": Node("tuple"),
+            "VAR_KEYWORD": Node("dict"),
+            "LATER": Node("list"),
+        }
         parts = (given.get(p.name, empty.get(p.kind, OMITTED)) for p in self.parameters)
         return Node("call", "", tuple(parts))
 
     def describe(self) -> str:
         parts = [
             f"also varying {p.name}"
-            if p.kind in ("CLASS", "EARLIER")
+            if p.kind in ("CLASS", "EARLIER", "LATER")
             else f"{p.name}: {describe(p.shape)} ({p.source})"
             for p in self.parameters
         ]

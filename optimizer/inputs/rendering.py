@@ -31,11 +31,13 @@ class Statements(NamedTuple):
     positional: list[str]
     named: dict[str, str]
     owner: str = ""  # the subclass that a class method is called on
+    later: str = ""  # the arguments for each call of the function that it returns
 
 
 def for_guest(domain: Domain, call: Node) -> str:
-    setup, positional, named, owner = _Writer(hooks=True).arguments(domain, call)
+    setup, positional, named, owner, later = _Writer(hooks=True).arguments(domain, call)
     setup += [f"__owner__ = {owner}"] if owner else []
+    setup += [f"__later__ = {later}"] if later else []
     args = "".join(f"{text}, " for text in positional)
     kwargs = ", ".join(f"{name!r}: {text}" for name, text in named.items())
     return "\n".join([*setup, f"__arguments__ = ({args}), {{{kwargs}}}"])
@@ -43,20 +45,24 @@ def for_guest(domain: Domain, call: Node) -> str:
 
 def for_user(domain: Domain, call: Node) -> str:
     """One call to paste into the module's namespace, after any statements that it needs."""
-    setup, positional, named, owner = _Writer(hooks=False).arguments(domain, call)
-    return "\n".join([*setup, _invocation(domain, positional, named, owner)])
+    setup, positional, named, owner, later = _Writer(hooks=False).arguments(domain, call)
+    return "\n".join([*setup, _then(_invocation(domain, positional, named, owner), later)])
 
 
 def with_variables(domain: Domain, call: Node, prefix: str) -> tuple[list[str], str]:
     """Statements that put the arguments in `<prefix>0`, `<prefix>1`..., and the call on those."""
-    setup, positional, named, owner = _Writer(hooks=False, prefix=f"{prefix}_").arguments(
+    setup, positional, named, owner, later = _Writer(hooks=False, prefix=f"{prefix}_").arguments(
         domain, call
     )
     texts = [*positional, *named.values()]
     names = [f"{prefix}{place}" for place in range(len(texts))]
     setup += [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
     keywords = dict(zip(named, names[len(positional) :], strict=True))
-    return setup, _invocation(domain, names[: len(positional)], keywords, owner)
+    return setup, _then(_invocation(domain, names[: len(positional)], keywords, owner), later)
+
+
+def _then(call: str, later: str) -> str:
+    return f"list(__import__('itertools').starmap({call}, {later}))" if later else call
 
 
 def _invocation(domain: Domain, positional: list[str], named: dict[str, str], owner: str) -> str:
@@ -94,13 +100,15 @@ class _Writer:
     def arguments(self, domain: Domain, call: Node) -> Statements:
         positional: list[str] = []
         named: dict[str, str] = {}
-        by_name, owner = False, ""
+        by_name, owner, later = False, "", ""
         for parameter, recipe in zip(domain.parameters, call.parts, strict=True):
             parts = recipe.parts if isinstance(recipe, Node) else ()
             if recipe == OMITTED:
                 by_name = True
             elif parameter.kind == "CLASS":
                 owner = self.write(recipe)
+            elif parameter.kind == "LATER":
+                later = self.write(recipe)
             elif parameter.kind == "EARLIER":
                 calls = [self.write(part) for part in parts]
                 if any(INNER in text or RECEIVER in text for text in calls):
@@ -121,7 +129,7 @@ class _Writer:
                     named[parameter.name] = self.write(recipe)
             else:
                 positional.append(self.write(recipe))
-        return Statements(self._setup, positional, named, owner)
+        return Statements(self._setup, positional, named, owner, later)
 
     def write(self, recipe: Recipe, depth: int = 0) -> str:
         if not isinstance(recipe, Node):

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from optimizer.inputs.infer.literals import Literals
 from optimizer.judge.types import Objection
+from optimizer.source.change.hunks.faults import Mutant, Mutants
 from optimizer.source.types import Change, Target
 from sandbox.guest.protocol.calls import Addition
 
@@ -48,6 +49,7 @@ class Sides:
     mutant: bool = False
     marked_files: frozenset[str] = frozenset()
     additions: tuple[Addition, ...] = ()
+    mutants: Mutants = field(default_factory=Mutants)  # of the candidate, for a final verdict
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Findings:
     largest_input: int = 0
     bit_identical: bool = True
     objected: str = ""  # the entry point of the objection, where it is not the last
+    told_apart: frozenset[Mutant] = frozenset()
+    mutants: frozenset[Mutant] = frozenset()  # all that were tried
 
     def __or__(self, later: "Findings") -> "Findings":
         return Findings(
@@ -83,6 +87,8 @@ class Findings:
             max(self.largest_input, later.largest_input),
             self.bit_identical and later.bit_identical,
             self.objected or "".join(later.entry_points[-1:]) * bool(later.objection),
+            self.told_apart | later.told_apart,
+            self.mutants | later.mutants,
         )
 
 

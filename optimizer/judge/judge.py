@@ -17,6 +17,7 @@ from optimizer.judge.scope import Scope
 from optimizer.judge.sides import sides_of
 from optimizer.judge.types import Assessment, BaselineReport, Verdict
 from optimizer.source.change.hunks.analysis import Analysis, analyse
+from optimizer.source.change.hunks.faults import mutants_of
 from optimizer.source.types import Change
 from optimizer.timing.figures import Profile
 from sandbox import LoadFailed
@@ -46,9 +47,13 @@ class Judge:
     def close(self) -> None:
         self._stack.close()
 
-    def assess(self, change: Change, *, timing: bool = True) -> Assessment:
-        """Raises BadInput where a command, an example or an assumption is at fault."""
+    def assess(self, change: Change, *, timing: bool = True, final: bool = False) -> Assessment:
+        """Raises BadInput where a command, an example or an assumption is at fault.
+
+        A `final` verdict, which no `confirm` will follow, also tries mutants of the change.
+        """
         sides, analysis = self._sides(change)
+        sides = self._with_mutants(sides, analysis) if final else sides
         try:
             findings = self._examiners.examine(sides, analysis)
             assessment = self._verdict(sides, analysis, findings)
@@ -73,6 +78,10 @@ class Judge:
             scope.project, scope.base, candidate, analysis, scope.target, files
         ), analysis
 
+    def _with_mutants(self, sides: Sides, analysis: Analysis) -> Sides:
+        changed = analysis.statements[1], sides.wanted.candidate
+        return replace(sides, mutants=mutants_of(self._scope.project, sides.candidate, *changed))
+
     def _verdict(self, sides: Sides, analysis: Analysis, findings: Findings) -> Assessment:
         unjudged = [] if findings.objection else verdicts.unpassed(analysis.hunks, findings)
         if not findings.doubts:
@@ -90,6 +99,7 @@ class Judge:
         ):
             return first
         sides, analysis = self._sides(change)
+        sides = self._with_mutants(sides, analysis)
         fresh = self._fresh.examine(sides, self._examiners.seconds, self._scope.on_step)
         findings = replace(self._evidence[change], inputs=0) | fresh
         assessment = self._verdict(sides, replace(analysis, hunks=()), findings)

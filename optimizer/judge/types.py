@@ -62,6 +62,11 @@ class Evidence:
     bit_identical: bool = True
     notes: tuple[str, ...] = ()  # unrun lines, recorded calls, refused attempts at import
     private: tuple[str, ...] = ()  # the attributes and globals that were free to differ
+    # Of the change, on both sides. A release's record has none of these.
+    conditions: int = 0
+    conditions_both_ways: int = 0
+    mutants: int = 0  # of the changed statements, and only where the verdict is final
+    mutants_left: tuple[str, ...] = ()  # those that no input tells apart from the change
 
 
 @dataclass(frozen=True)

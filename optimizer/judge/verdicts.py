@@ -1,7 +1,7 @@
 """From what the examiners found to a verdict, with its evidence."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from optimizer.judge.baseline.preparation import Prepared
 from optimizer.judge.baseline.thinness import obstacle, shortfall
@@ -108,7 +108,20 @@ def _evidence(
     listed = (
         [f"not judged, and only listed: {', '.join(analysis.listed)}"] if analysis.listed else []
     )
+    conditions = [
+        {point.mark, point.mark + 1} <= passed
+        for statements, wanted, passed in zip(
+            (olds, news), astuple(sides.wanted), astuple(findings.passed), strict=True
+        )
+        for point in {point for each in statements for point in each.points}
+        if point.kind in ("condition", "truth") and {point.mark, point.mark + 1} & wanted
+    ]
+    left = sorted(findings.mutants - findings.told_apart, key=lambda each: each.number)
     return Evidence(
+        conditions=len(conditions),
+        conditions_both_ways=sum(conditions),
+        mutants=len(findings.mutants),
+        mutants_left=tuple(f"{each.location}: {each.description}" for each in left),
         inputs=findings.inputs,
         branch_coverage=min(
             _share(olds, findings.passed.original), _share(news, findings.passed.candidate)

@@ -89,9 +89,14 @@ def _memory(memory: Memory) -> tuple[str, str]:
 
 def _tested(evidence: Evidence) -> Iterator[tuple[str, str]]:
     largest = f" up to size {evidence.largest_input:,}" if evidence.largest_input else ""
-    # Rounded down, so that 100% means every branch.
-    coverage = f"{int(evidence.branch_coverage * 100 + 1e-9)}% of branches run"
-    yield "tested", f"no difference on {counted(evidence.inputs, 'input')}{largest}; {coverage}"
+    yield "tested", f"no difference on {counted(evidence.inputs, 'input')}{largest}"
+    if evidence.conditions:
+        both_ways, changed = evidence.conditions_both_ways, evidence.conditions
+        yield "conditions", f"{both_ways} of the {changed} in the change went both ways"
+    if evidence.mutants:
+        told_apart = evidence.mutants - len(evidence.mutants_left)
+        yield "mutants", f"the inputs tell {told_apart} of {evidence.mutants} from the change"
+        yield from (("", f"but not {each}") for each in evidence.mutants_left)
     if evidence.domain:
         yield "domain", evidence.domain
     if evidence.allowed:

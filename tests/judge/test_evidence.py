@@ -113,9 +113,8 @@ def test_a_small_domain_that_was_tried_whole_is_enough(bench):
 
 
 def test_a_result_that_cannot_be_compared_is_not_taken_as_equal(bench):
-    adder = bench("def f(n: int): return lambda x: x + n")
-    unverified(adder.check("def f(n): return lambda x: n + x"), "cannot be compared")
-    assert adder.check("def f(n):\n add = lambda x: x + n\n return add").verdict == "same"
+    adder = bench("def f(on: bool): return [lambda x: x + on]")
+    unverified(adder.check("def f(on): return [lambda x: on + x]"), "cannot be compared")
 
 
 def test_the_same_seed_gives_the_same_counterexample(bench):

@@ -45,9 +45,13 @@ def test_only_a_large_rise_in_memory_is_a_warning():
     assert small["memory"] == "peak 100 B -> 900 B"
 
 
-def test_coverage_is_not_rounded_up_to_all():
-    shown = dict(findings(replace(FASTER, evidence=Evidence(inputs=9, branch_coverage=0.998))))
-    assert "99% of branches" in shown["tested"]
+def test_the_evidence_lists_the_mutants_that_no_input_tells_apart():
+    left = ("m.py:3: `a <= b` for `a < b`",)
+    evidence = Evidence(9, conditions=3, conditions_both_ways=2, mutants=5, mutants_left=left)
+    shown = [*findings(replace(FASTER, evidence=evidence))]
+    assert ("conditions", "2 of the 3 in the change went both ways") in shown
+    assert ("mutants", "the inputs tell 4 of 5 from the change") in shown
+    assert ("", "but not m.py:3: `a <= b` for `a < b`") in shown
 
 
 def test_text_from_a_user_or_a_model_stays_text():

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
+from functools import reduce
 from itertools import cycle, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.generate.moments import ORDINARY, moved, parsed, written
@@ -20,6 +21,7 @@ _SCALES = (1, 2, 1 / 2, 1 / 10, 10, 1 / 100, 100, 1 / 60, 60, 1 / 3600, 3600)
 _MOMENTS = {"date": timedelta(days=1), "datetime": timedelta(seconds=1)}  # and their units
 _NUMBER = re.compile(r"[0-9]{1,15}")  # as long as a float holds exactly
 _NUMBERS_IN_A_TEXT = 8
+_COUNTED = 2  # as many as there are truths
 
 
 class Quantity(NamedTuple):
@@ -29,6 +31,7 @@ class Quantity(NamedTuple):
     shape: Shape
     recipe: Recipe
     digits: slice | None = None  # where it is a number within a text
+    item: int | None = None  # where it is how often a list holds its item at this place
 
     @property
     def place(self) -> object:
@@ -72,8 +75,24 @@ class Quantity(NamedTuple):
         return str(recipe)[:length].ljust(length, str(recipe)[-1:] or "a")
 
     def put(self, call: Node, step: float) -> Node:
-        """The call with this quantity moved."""
-        return _put(call, self.path, self.moved(step)) if step else call
+        """The call with this quantity moved. Another may have been moved in it already."""
+        if self.item is None or not isinstance(self.recipe, Node):
+            return _put(call, self.path, self.moved(step)) if step else call
+        now: Any = reduce(lambda node, place: node.parts[place], self.path, call)  # type: ignore[arg-type,return-value]
+        parts, item, count = [*now.parts], self.recipe.parts[self.item], round(step)
+        for _ in range(min(-count, parts.count(item))):
+            parts.remove(item)
+        return _put(call, self.path, now.holding([*parts, *[item] * min(count, _LONGEST)]))
+
+
+def independent(domain: Domain, call: Node) -> Iterator[Quantity]:
+    """Those whose steps add up: no list's length, but how often it holds each of a few items."""
+    for each in quantities(domain, call):
+        if not isinstance(each.recipe, Node):
+            yield each
+        elif each.recipe.kind == "list":
+            places = {item: place for place, item in enumerate(each.recipe.parts)}
+            yield from (each._replace(item=place) for place in [*places.values()][:_COUNTED])
 
 
 def quantities(domain: Domain, call: Node) -> Iterator[Quantity]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from optimizer.execution.outcome import Outcome
 from optimizer.execution.runner import Input, Runner
 from optimizer.execution.versions import Versions
+from optimizer.inputs.infer.closures import returned_closure
 from optimizer.inputs.infer.usage import uses_sent_values
 from optimizer.inputs.recipes import is_finite
 from optimizer.inputs.shapes import contains
@@ -63,7 +64,8 @@ class Runners:
             watched=watched,
             copy=copy,
         )
-        entry = Entry(target.qualname, target.kind, uses_sent_values(code.definition))
+        sends, closure = uses_sent_values(code.definition), returned_closure(code.definition)
+        entry = Entry(target.qualname, target.kind, sends, bool(closure))
         return Runner(version, entry, tuple(sorted(code.names | self.also_watched)))
 
 

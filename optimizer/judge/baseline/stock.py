@@ -52,7 +52,7 @@ class Stock:
     by_sort: Mapping[str, tuple[Input, ...]] = field(default_factory=dict)
     passed: frozenset[int] = frozenset()
     approaches: Mapping[int, Approach] = field(default_factory=dict)
-    surrounded: frozenset[str] = frozenset()  # the inputs whose neighbours have been proposed
+    surrounded: frozenset[str] = frozenset()  # the inputs whose neighbours have all been tried
 
     def unseen(self, survey: Survey, calls: Iterable[Node]) -> list[Input]:
         inputs = {each.source: each for each in map(survey.input, calls)}
@@ -96,16 +96,17 @@ class Stock:
 
     def with_neighbours(
         self, survey: Survey, random: Random, most: int
-    ) -> tuple["Stock", list[Node]]:
-        """Of the pioneers and of the shortest input of each sort, the latest first, once each."""
+    ) -> tuple["Stock", list[Input]]:
+        """Of the pioneers and of the shortest input of each sort, the latest first."""
         shortest = (min(each, key=lambda i: len(i.source)) for each in self.by_sort.values())
         centres = {each.source: each for each in reversed([*shortest, *self.pioneers])}
-        texts, calls, done = survey.code.literals.texts[:_MOST_TEXTS], list[Node](), set[str]()
+        texts, calls, done = survey.code.literals.texts[:_MOST_TEXTS], list[Input](), set[str]()
         for source, each in centres.items():
             if len(calls) < most and source not in self.surrounded:
                 near = neighbours(survey.domain, each.call, texts) if len(source) < _SHORT else []
-                calls += random.sample(near, min(len(near), most // _CENTRES))
-                done.add(source)
+                untried = self.unseen(survey, random.sample(near, min(len(near), 2 * most)))
+                calls += untried[: most // _CENTRES]
+                done.update([source] * (len(untried) <= most // _CENTRES))
         return replace(self, surrounded=self.surrounded | done), calls
 
     def proposals(
@@ -150,9 +151,10 @@ def search(
     the `pursued` marks. `feedback` runs the inputs. It is the caller that says when to stop."""
     variation = survey.variation(random)
     while True:
-        stock, calls = stock.with_neighbours(survey, random, int(size * _NEIGHBOURS))
-        calls += islice(stock.proposals(variation, random, pursued), max(0, size - len(calls)))
-        before, stock = stock, feedback(stock, stock.unseen(survey, calls))
+        stock, near = stock.with_neighbours(survey, random, int(size * _NEIGHBOURS))
+        calls = islice(stock.proposals(variation, random, pursued), size - len(near))
+        inputs = {each.source: each for each in (*near, *stock.unseen(survey, calls))}
+        before, stock = stock, feedback(stock, [*inputs.values()])
         gaps = before.open_gaps(pursued)
         halved = any(
             abs(gap) < abs(gaps.get(m, gap)) / 2 for m, gap in stock.open_gaps(pursued).items()

@@ -15,7 +15,7 @@ from optimizer.inputs import recipes
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.generate.matches import matching
 from optimizer.inputs.generate.variation import Variation
-from optimizer.inputs.infer import literals
+from optimizer.inputs.infer import closures, literals
 from optimizer.inputs.infer.filling import fill
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.infer.usage import attributes_used, classes_tested
@@ -81,11 +81,13 @@ def declared(target: Target, code: Code, runner: Runner, criteria: Criteria) -> 
         classes_tested(code.definition),
         sorted(name for name in mutators if "." not in name and name != "main"),
         sorted(code.changing),
+        closures.annotations(code.definition),
     )
     answer = next(iter(runner.ask(order, Description)), None)
     if answer is None:
         raise Unavailable(f"the signature of {target.qualname} could not be read in the sandbox")
-    domain = Domain(target.qualname, target.kind, tuple(answer.parameters), answer.classes)
+    parameters = *answer.parameters, *closures.later_calls(code.definition, answer.hinted)
+    domain = Domain(target.qualname, target.kind, parameters, answer.classes)
     conditions = [_condition(text, domain, runner) for text in criteria.assume]
     helpers = [u.node for u in index.units(target.file) if u.qualname in reads(*conditions)]
     found = code.literals | literals.from_code([*conditions, *helpers])

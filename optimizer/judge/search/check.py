@@ -15,9 +15,11 @@ from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.findings import Findings, Marks, Sides
 from optimizer.judge.search import sequences, world
 from optimizer.judge.search.counterexample import Differs, Investigation, Refutation
+from optimizer.judge.search.mutation import try_mutants
 from optimizer.judge.search.pursuit import Pursuit, signed, unsigned
 from optimizer.judge.search.replay import Replay
 from optimizer.judge.search.sameness import Sameness
+from optimizer.source.change.hunks.faults import Mutant
 from sandbox.guest.protocol.calls import FindKept
 
 _MOST_NEAR_MISSES = 3
@@ -27,6 +29,7 @@ _GLANCED = 2
 _STEPPED, _FEWEST_STEPPED, _STEPPED_SECONDS, _STARTS = 300, 20, 0.25, 40
 # So many calls show whether an object is kept alive.
 _RELEASED = 4
+_CACHES = frozenset({"cache", "lru_cache"})
 
 
 def check(
@@ -39,7 +42,7 @@ def check(
     wider = replace(original.runners, marked_change=sides.marked_original)
     explorer = replace(original.explorer(), original=wider)
     try:
-        stock = _search(original, replay, explorer, code, sides, deadline)
+        stock, mutants = _search(original, replay, explorer, code, sides, deadline)
     except Differs as error:
         return _different(error.refutation, replay, sides)
     findings = Findings(
@@ -47,6 +50,8 @@ def check(
         largest_input=replay.largest,
         bit_identical=sameness.exact,
         doubts=tuple(filter(None, (replay.doubt, sameness.doubt, *explorer.doubts[:1]))),
+        told_apart=frozenset(filter(mutants.get, mutants)),
+        mutants=frozenset(mutants),
     )
     if replay.attempt:
         doubt = f"the candidate tries {replay.attempt}, which the sandbox refuses"
@@ -80,7 +85,8 @@ def _search(
     code: Code,
     sides: Sides,
     deadline: float,
-) -> Stock:
+) -> tuple[Stock, dict[Mutant, bool]]:
+    """With whether each mutant was told apart."""
     baseline, candidate = original.baseline, replay.investigation.candidate
     stock = baseline.stock.guided(
         replay.run([(candidate.marked, b) for b in baseline.small[:1]]), -1
@@ -92,7 +98,7 @@ def _search(
     ]
     stock = stock.guided(replay.run(work), -1)
     if sides.mutant or replay.doubt:
-        return stock
+        return stock, {}
     stock = stock.guided(sequences.replay(original, replay.investigation), -1)
     reached = {m for _, each in code.statements(sides.marked_files) for m in each.marks}
     in_reach = {
@@ -126,11 +132,15 @@ def _search(
     )
     stock = pursuit.of_ties(pursuit.of_conditions(stock), Marks(*gaps))
     stock = pursuit.of_sizes(stock)
-    return stock if replay.doubt else _with_steps(pursuit, stock, code, sides)
+    if sides.private or _CACHES & code.names:
+        stock = pursuit.of_equals(stock)
+    passed = stock.passed if replay.doubt else _with_steps(pursuit, stock, code, sides)
+    mutants = {} if pursuit.must_stop else try_mutants(pursuit, stock, sides.mutants, passed)
+    return replace(stock, passed=passed), mutants
 
 
-def _with_steps(plain: Pursuit, stock: Stock, code: Code, sides: Sides) -> Stock:
-    """The same search again, with changes to the world between the calls."""
+def _with_steps(plain: Pursuit, stock: Stock, code: Code, sides: Sides) -> frozenset[int]:
+    """The same search again, with changes to the world between the calls. Returns all marks."""
     replay = plain.replay
     original, candidate = replay.investigation.original, replay.investigation.candidate
     read = (name for _, each in original.baseline.explored for name in each.facts.variables)
@@ -138,7 +148,7 @@ def _with_steps(plain: Pursuit, stock: Stock, code: Code, sides: Sides) -> Stock
     returning = set(stock.normal)
     telling = [each for each in stock.pioneers if each in returning]
     if not stepped or not stock.normal:
-        return stock
+        return stock.passed
     again = replace(
         _replay(stepped, candidate, sides, replay.investigation.sameness.allowances), has_steps=True
     )
@@ -151,7 +161,8 @@ def _with_steps(plain: Pursuit, stock: Stock, code: Code, sides: Sides) -> Stock
     found = pursuit.of_conditions(pursuit.of_calls(Stock(passed=stock.passed), calls))
     replay.count += again.count
     replay.doubt = again.doubt or again.investigation.sameness.doubt
-    return replace(stock, passed=found.passed)
+    replay.batches += again.batches
+    return found.passed
 
 
 def _keeps_its_object(original: Original, candidate: Runners) -> bool:

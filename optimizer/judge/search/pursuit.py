@@ -7,6 +7,7 @@ from itertools import islice
 from random import Random
 
 from optimizer.execution.runner import Input
+from optimizer.inputs.generate.neighbours import equal_to
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node
 from optimizer.judge.baseline import large
@@ -59,9 +60,23 @@ class Pursuit:
         survey = replace(survey, literals=own | survey.literals.thinned(random))
         rounds = search(stock, survey, random, self.pursued, size, self._feedback)
         for stock, has_gained in islice(rounds, _MOST_ROUNDS):
-            if self._must_stop or (self.wanted <= stock.passed and not has_gained):
+            if self.must_stop or (self.wanted <= stock.passed and not has_gained):
                 break
         return stock
+
+    def further(self, stock: Stock) -> Stock:
+        """One more round, whatever is left to pursue."""
+        survey, random = self.explorer.survey, Random(len(stock.tried))
+        size = min(_ROUND, len(stock.tried))
+        return next(search(stock, survey, random, self.pursued, size, self._feedback))[0]
+
+    def of_equals(self, stock: Stock) -> Stock:
+        """Each input is followed by one that a cache would take for it."""
+        survey = self.explorer.survey
+        twins = ((each, twin) for each in stock.normal if (twin := equal_to(each.call)))
+        inputs = [i for each, twin in islice(twins, _SAMPLE) for i in (each, survey.input(twin))]
+        explored = self.explorer.explore(inputs)
+        return self._replayed(stock, self.explorer.settle(explored)) if explored else stock
 
     def of_ties(self, stock: Stock, comparisons: Marks) -> Stock:
         survey, random = self.explorer.survey, Random(self.explorer.survey.criteria.seed)
@@ -70,7 +85,7 @@ class Pursuit:
         for sign, side, marks in zip((1, -1), runners, astuple(comparisons), strict=True):
             # Those whose operands are no quantities have no gap.
             near = {m: each.input for m in marks if (each := stock.approaches.get(sign * m))}
-            if near and count and not self._must_stop:
+            if near and count and not self.must_stop:
                 sample = [*near.values(), *random.sample(stock.normal, count)]
                 stock = self.of_calls(stock, solved(side.marked, survey, sample, {*near}, random))
         return stock
@@ -87,7 +102,7 @@ class Pursuit:
             for batch in large.batches(
                 original.exact, survey, self.seeds, stock.normal, near, _SWITCH_CALL, found
             ):
-                if self._must_stop:
+                if self.must_stop:
                     return stock
                 stock = self.of_marks(self._replayed(stock, batch), [batch])
         return stock
@@ -102,7 +117,7 @@ class Pursuit:
         return stock
 
     @property
-    def _must_stop(self) -> bool:
+    def must_stop(self) -> bool:
         return bool(self.replay.doubt) or time.monotonic() > self.deadline
 
     def _feedback(self, stock: Stock, inputs: list[Input]) -> Stock:

@@ -37,6 +37,7 @@ class Replay:
     attempt: str = ""  # what the candidate tried, and the sandbox refused
     grown: set[str] = field(default_factory=set)  # the variables that it kept filling
     variables: set[str] = field(default_factory=set)  # of the environment, that it read
+    batches: list[Batch] = field(default_factory=list)  # with the candidate's own outcomes
     _patience: float = _PATIENCE_SECONDS
     _tried_largest: bool = False
 
@@ -62,11 +63,13 @@ class Replay:
         return min(self.grown - bounded, default="")
 
     def _observe(self, runner: Runner, batch: Batch, start: int) -> Observation:
-        return runner.observe(batch.inputs[start:], replace(_limits(batch), total=self._patience))
+        return runner.observe(
+            batch.inputs[start:], replace(limits_for(batch), total=self._patience)
+        )
 
     def _compare(self, runner: Runner, batch: Batch, run: Observation) -> Explored:
         seen: Explored = []
-        limits = _limits(batch)
+        limits = limits_for(batch)
         while actual := run.outcomes:
             rest = batch.inputs[len(seen) :], batch.expected[len(seen) :]
             calls = [Call(*parts) for parts in zip(*rest, actual, strict=False)]
@@ -83,6 +86,7 @@ class Replay:
             if self.doubt:
                 break
             run = self._observe(runner, batch, len(seen))
+        self.batches.append(Batch.of(seen, batch.limits))
         return seen
 
     def _note(self, calls: list[Call], run: Observation, batch: Batch) -> None:
@@ -130,7 +134,7 @@ class Replay:
             raise Differs(found)
 
 
-def _limits(batch: Batch) -> Limits:
+def limits_for(batch: Batch) -> Limits:
     slowest = max((outcome.seconds for outcome in batch.expected), default=0.0)
     return replace(batch.limits, seconds=_CALL_SECONDS + _CALL_RATIO * slowest)
 

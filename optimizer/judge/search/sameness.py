@@ -74,19 +74,19 @@ class Sameness:
                 return kind
         return None
 
-    def _walk(self, ulps: float = ULPS, excused: Excuses | None = None) -> Walk:
+    def walk(self, ulps: float = ULPS, excused: Excuses | None = None) -> Walk:
         ignored = self.allowances.ignored_state | self.private
         return Walk(self._survey.criteria.float_tolerance, ignored, excused, ulps=ulps)
 
     def _difference(self, call: Call, limits: Limits) -> Difference | None:
-        allowed, walk = self.allowances, self._walk()
+        allowed, walk = self.allowances, self.walk()
         if "errors" in allowed and call.expected.status is not Status.RETURNED:
             return None
         if "non-finite" in allowed and not is_finite(call.input.call):
             return None
         found = walk.outcomes(call.expected, call.actual)
         if found and found.floats:
-            walk = self._walk(operations(scalars(call.input.call)))
+            walk = self.walk(operations(scalars(call.input.call)))
             found = walk.outcomes(call.expected, call.actual)
         if found and found.floats and (found.is_close or "rounding" in allowed):
             walk = self._forgiving_walk(call, limits)
@@ -105,7 +105,7 @@ class Sameness:
             return False
         expected = Arrangement(call.expected.tree(), nested).sorted()
         actual = Arrangement(call.actual.tree(), nested).sorted()
-        return self._walk().trees(expected, actual, call.expected.status) is None
+        return self.walk().trees(expected, actual, call.expected.status) is None
 
     def _is_left_to_chance(self, call: Call) -> bool:
         ends_alike = not ending(call.expected, call.actual)
@@ -123,7 +123,7 @@ class Sameness:
                 .observe([call.input], limits.roomier())
                 .outcomes
             )
-            found = other.in_domain and self._walk().outcomes(call.expected, other)
+            found = other.in_domain and self.walk().outcomes(call.expected, other)
             if found and not self._only_in_order(call._replace(actual=other), found, nested=True):
                 self.doubt = self.doubt or (
                     "the original's answer changes with the hash seed, as on "
@@ -153,8 +153,8 @@ class Sameness:
         values, tolerance = [*scalars(call.input.call)], self._survey.criteria.float_tolerance
         excused = excuses(expected.tree(), trees, expected.status, values)
         if "rounding" in self.allowances:
-            return self._walk(math.inf, excused)
-        return self._walk(operations(values), within(tolerance, excused, values))
+            return self.walk(math.inf, excused)
+        return self.walk(operations(values), within(tolerance, excused, values))
 
 
 def _holds_counts(call: Call) -> bool:

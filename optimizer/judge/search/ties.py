@@ -9,7 +9,7 @@ from itertools import combinations, islice
 from random import Random
 
 from optimizer.execution.runner import Input, Runner
-from optimizer.inputs.generate.stepping import Quantity, quantities
+from optimizer.inputs.generate.stepping import Quantity, independent
 from optimizer.inputs.recipes import Node
 from optimizer.judge.baseline.survey import Survey
 
@@ -41,7 +41,7 @@ def solved(
         apart.sort(key=lambda start: abs(start[2]))
         # The nearest may be near only because all its values are small.
         starts += apart[:1] + random.sample(apart[1:], min(len(apart[1:]), _STARTS - 1))
-    movable = {call: [*quantities(survey.domain, call)] for _, call, _ in starts}
+    movable = {call: [*independent(survey.domain, call)] for _, call, _ in starts}
     movable = {c: random.sample(q, min(len(q), _QUANTITIES)) for c, q in movable.items()}
     nudged = dict(measured([q.put(call, 1) for call, some in movable.items() for q in some]))
     tries: list[Node] = []
@@ -57,10 +57,17 @@ def _closing(call: Node, gap: float, slopes: Sequence[tuple[Quantity, float]]) -
     """Each slope is how much of the gap one more of its quantity closes."""
     slopes = [(each, slope) for each, slope in slopes if math.isfinite(gap / slope)]
     yield from (each.put(call, gap / slope) for each, slope in slopes)
-    whole = [(each, slope) for each, slope in slopes if not isinstance(each.recipe, Node)]
-    for (first, coarse), (second, fine) in combinations(sorted(whole, key=lambda s: -abs(s[1])), 2):
+    for (first, coarse), (second, fine) in combinations(sorted(slopes, key=_steepness), 2):
         steps = (sign * n for n in range(1, _COMBINATIONS) for sign in (1, -1))
         exact = [step for step in steps if ((gap - step * fine) / coarse).is_integer()]
-        for step in exact[:: len(exact) // _SOLUTIONS + 1]:
-            if first.path != second.path:
-                yield first.put(second.put(call, step), (gap - step * fine) / coarse)
+        # The smallest, and a large one, since the code may pass over small values.
+        for step in dict.fromkeys([*exact[:_SOLUTIONS], max(exact, default=0)] * bool(exact)):
+            moves = [(first, (gap - step * fine) / coarse), (second, step)]
+            # A part is moved before the collection that holds it.
+            (inner, near), (outer, far) = sorted(moves, key=lambda move: -len(move[0].path))
+            if inner.path != outer.path or inner.item is not None:
+                yield outer.put(inner.put(call, near), far)
+
+
+def _steepness(pair: tuple[Quantity, float]) -> float:
+    return -abs(pair[1])

@@ -62,7 +62,8 @@ def describe(subject: Subject, order: Describe) -> Description:
         parameters[0] = dataclasses.replace(parameters[0], shape=itself)
     parameters = [describer.completed(parameter, order) for parameter in parameters]
     parameters += describer.earlier_calls(order.mutators)
-    return Description(parameters, describer.classes, *constants(subject, order.names))
+    hinted = [describer.shape(text, subject.namespace) if text else UNKNOWN for text in order.hints]
+    return Description(parameters, describer.classes, *constants(subject, order.names), hinted)
 
 
 class Describer:

@@ -7,6 +7,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable
+from itertools import starmap
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
@@ -27,6 +28,9 @@ class Subject:
         if self.kind == "property":
             self.function = inspect.getattr_static(self.owner, self.name).__get__
         _show_through_decorators(self.function, self.name)
+        self._makes_a_function = entry.makes_a_function
+        self.later: list[tuple[Any, ...]] | None = None  # the latest input's calls of that
+        self.function = self._with_later_calls(self.function)
         self.namespace = version.namespace
         self.namespace.update(__items__=_items, __held__=_same, __callback__=_same)
 
@@ -36,9 +40,19 @@ class Subject:
         local: dict[str, Any] = {}
         exec(program, self.namespace, local)
         if self.kind == "classmethod":
-            self.function = getattr(local.get("__owner__", self.owner), self.name)
+            method = getattr(local.get("__owner__", self.owner), self.name)
+            self.function = self._with_later_calls(method)
+        self.later = local.get("__later__")
         arguments: Arguments = local["__arguments__"]
         return arguments
+
+    def _with_later_calls(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def calling(*args: Any, **kwargs: Any) -> Any:
+            made = function(*args, **kwargs)
+            return made if self.later is None else list(starmap(made, self.later))
+
+        return calling if self._makes_a_function else function
 
     def owns(self, filename: str) -> bool:
         return filename.startswith(self.project + os.sep) and "site-packages" not in filename

@@ -39,7 +39,8 @@ def _sequence(observer: Observer, first: str, second: str, added: list[str]) -> 
     arguments = observer.build(prepare(first, 1))
     yield observer.call(arguments, Facts(edits=edits))[0]
 
-    others = observer.build(prepare(second, 2))
+    later, others = observer.subject.later, observer.build(prepare(second, 2))
+    observer.subject.later = later
     names = {**_named("a", arguments), **_named("b", others)}
     places = range(len(names) // 2)
     edits = _apply(

@@ -53,6 +53,7 @@ class Entry:
     qualname: str
     kind: str = "function"
     sends: bool = False  # whether it is a generator that uses the value of a `yield`
+    makes_a_function: bool = False  # which an input then has calls for
 
 
 @message

@@ -131,7 +131,7 @@ def rebuilt_recipe(data: Any) -> Recipe:
 class Parameter:
     name: str
     # As `inspect` names it; or CLASS, the subclass that a class method is called on; or EARLIER,
-    # calls that change the module's globals first.
+    # calls that change the module's globals first; or LATER, calls of the function that it returns.
     kind: str
     optional: bool
     shape: Shape
@@ -157,6 +157,7 @@ class Describe:
     mutators: list[str] = field(default_factory=list)  # functions that change a global it reads
     # The names of the project's methods that change their object. Objects are built with these.
     changing: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)  # further annotations, as source text
 
 
 @message
@@ -181,8 +182,10 @@ class Description:
     classes: dict[str, Shape]
     constants: list[Union[int, float, str]]  # noqa: UP007 - the codec evaluates it
     patterns: list[str]
+    hinted: list[Shape] = field(default_factory=list)  # for each of the further annotations
 
     def __post_init__(self) -> None:
+        self.hinted = [*map(rebuilt_shape, self.hinted)]
         self.classes = {name: rebuilt_shape(shape) for name, shape in dict(self.classes).items()}
 
 

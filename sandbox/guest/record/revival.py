@@ -184,6 +184,7 @@ def replay(subject: Subject, order: Replay) -> Iterator[Replayed]:
         try:
             seed_generators()
             args, kwargs = arguments = subject.build(prepare(source))
+            subject.later = None  # the recorder saw the result itself
             bound = signature_of(subject.function).bind(*args, **kwargs)
             found.arguments = fingerprint(list(bound.arguments.values()), importables)
             began = perf_counter()
