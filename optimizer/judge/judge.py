@@ -101,7 +101,9 @@ class Judge:
         sides, analysis = self._sides(change)
         sides = self._with_mutants(sides, analysis)
         fresh = self._fresh.examine(sides, self._examiners.seconds, self._scope.on_step)
-        findings = replace(self._evidence[change], inputs=0) | fresh
+        first_findings = self._evidence[change]
+        # A change to a script has no fresh inputs.
+        findings = (replace(first_findings, inputs=0) if fresh.inputs else first_findings) | fresh
         assessment = self._verdict(sides, replace(analysis, hunks=()), findings)
         if assessment.verdict is Verdict.SAME:
             assessment = self._speed.timed(assessment, sides, self._fresh)

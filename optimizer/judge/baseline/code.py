@@ -93,6 +93,11 @@ class Code:
         units = [u for u in self.units if u.path in files and isinstance(u.node, Function)]
         return [(path, each) for path, each in statements_in(self.index, units) if each.mark]
 
+    def comparisons(self, files: frozenset[str]) -> frozenset[int]:
+        """The marks of the ties in those statements."""
+        points = (point for _, each in self.statements(files) for point in each.points)
+        return frozenset(point.mark for point in points if point.kind == "gap")
+
     def line(self, path: str, number: int) -> str:
         lines = (self.index.source(path) or b"").splitlines()
         return lines[number - 1].decode(errors="replace").strip() if number <= len(lines) else ""

@@ -21,6 +21,7 @@ _WASTE_SECONDS = 0.8
 _WAVE, _PARTS = 400, 4
 # Marks cost time, so the exact bytes never need more. A busy machine may.
 _REPLAY_ROOM = 4
+_SETTLINGS = 3
 
 Explored = list[tuple[Input, Outcome]]
 
@@ -88,7 +89,7 @@ class Explorer:
                 self.frontier = self.frontier.knowing(tried)
         return kept
 
-    def settle(self, explored: Explored) -> Batch:
+    def settle(self, explored: Explored, tries: int = _SETTLINGS) -> Batch:
         """Run the kept inputs again as a candidate will, since earlier calls may leave state."""
         inputs, limits = [each for each, _ in explored], self.survey.limits
         roomy = replace(limits, seconds=limits.seconds * _REPLAY_ROOM)
@@ -102,6 +103,10 @@ class Explorer:
             ]
             self.doubts += (each.doubt for each in found if each and each.doubt)
             pairs = [pair for pair, each in zip(pairs, found, strict=False) if not each]
+            # An input that is left out may have set something that the later ones read.
+            has_steps = any(each.kind == "EARLIER" for each in self.survey.domain.parameters)
+            if has_steps and any(found) and tries > 1:
+                return self.settle(pairs, tries - 1)
         while pairs and not pairs[-1][1].in_domain:
             pairs.pop()
         return Batch.of(pairs, limits)

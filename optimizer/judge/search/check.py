@@ -1,8 +1,6 @@
 """Checks one entry point of a candidate against the original: cheapest test first."""
 
-from dataclasses import astuple, replace
-from itertools import islice
-from random import Random
+from dataclasses import replace
 
 from optimizer.inputs.infer.literals import Literals
 from optimizer.judge.baseline.code import Code
@@ -25,8 +23,6 @@ from sandbox.guest.protocol.calls import FindKept
 _MOST_NEAR_MISSES = 3
 # Enough batches to tell a near miss, which takes the whole search once the user allows it.
 _GLANCED = 2
-# Inputs with steps: so many, or as many as fit into this time, made from so many plain ones.
-_STEPPED, _FEWEST_STEPPED, _STEPPED_SECONDS, _STARTS = 300, 20, 0.25, 40
 # So many calls show whether an object is kept alive.
 _RELEASED = 4
 _CACHES = frozenset({"cache", "lru_cache"})
@@ -119,50 +115,16 @@ def _search(
     )
     is_wider = explorer.original.marked_change != original.runners.marked_change
     stock = pursuit.of_marks(stock, [*baseline.small * is_wider, *baseline.large])
-    gaps = (
-        frozenset(
-            point.mark
-            for _, each in version.statements(sides.marked_files)
-            for point in each.points
-            if point.kind == "gap" and point.mark in touching
-        )
-        for version, touching in zip(
-            (original.survey.code, code), astuple(sides.touching), strict=True
-        )
+    comparisons = Marks(
+        original.survey.code.comparisons(sides.marked_files) & sides.touching.original,
+        code.comparisons(sides.marked_files) & sides.touching.candidate,
     )
-    stock = pursuit.of_ties(pursuit.of_conditions(stock), Marks(*gaps))
-    stock = pursuit.of_sizes(stock)
+    stock = pursuit.of_sizes(pursuit.of_ties(pursuit.of_conditions(stock), comparisons))
     if sides.private or _CACHES & code.names:
         stock = pursuit.of_equals(stock)
-    passed = stock.passed if replay.doubt else _with_steps(pursuit, stock, code, sides)
+    passed = stock.passed if replay.doubt else world.pursue(pursuit, stock, code)
     mutants = {} if pursuit.must_stop else try_mutants(pursuit, stock, sides.mutants, passed)
     return replace(stock, passed=passed), mutants
-
-
-def _with_steps(plain: Pursuit, stock: Stock, code: Code, sides: Sides) -> frozenset[int]:
-    """The same search again, with changes to the world between the calls. Returns all marks."""
-    replay = plain.replay
-    original, candidate = replay.investigation.original, replay.investigation.candidate
-    read = (name for _, each in original.baseline.explored for name in each.facts.variables)
-    stepped = world.with_steps(original, code, {*read, *replay.variables}, sides.private)
-    returning = set(stock.normal)
-    telling = [each for each in stock.pioneers if each in returning]
-    if not stepped or not stock.normal:
-        return stock.passed
-    again = replace(
-        _replay(stepped, candidate, sides, replay.investigation.sameness.allowances), has_steps=True
-    )
-    explorer = replace(stepped.explorer(), original=plain.explorer.original)
-    pursuit = replace(plain, replay=again, explorer=explorer)
-    survey, random = stepped.survey, Random(stepped.survey.criteria.seed)
-    starts = [*telling, *random.choices(stock.normal[: len(stock.normal) // 2 + 1], k=_STARTS)]
-    count = max(_FEWEST_STEPPED, min(_STEPPED, int(_STEPPED_SECONDS / survey.usual_cost)))
-    calls = islice(world.drawn(stepped, [each.call for each in starts], random), count)
-    found = pursuit.of_conditions(pursuit.of_calls(Stock(passed=stock.passed), calls))
-    replay.count += again.count
-    replay.doubt = again.doubt or again.investigation.sameness.doubt
-    replay.batches += again.batches
-    return found.passed
 
 
 def _keeps_its_object(original: Original, candidate: Runners) -> bool:

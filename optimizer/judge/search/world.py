@@ -5,6 +5,7 @@ The steps are one more part of an input, so they are varied, pursued and shrunk 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from random import Random
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,9 @@ from optimizer.judge.baseline.code import Code
 from optimizer.judge.baseline.frontier import Frontier
 from optimizer.judge.baseline.original import Original
 from optimizer.judge.baseline.stock import Stock
+from optimizer.judge.search.pursuit import Pursuit
+from optimizer.judge.search.replay import Replay
+from optimizer.judge.search.sameness import Sameness
 from optimizer.source.analysis import world
 from optimizer.source.analysis.index import module_of
 from sandbox.guest.protocol.shapes import DescribeWorld, Description
@@ -36,6 +40,8 @@ _LOCAL_TIME = frozenset(
 _CHANGES, _CHANGES_TO_AN_OBJECT = (1, 1, 2, 3), (1, 2, 3, 4, 6, 9, 12)
 # The chance of a call before each change.
 _CALL_BETWEEN = 0.6
+# Inputs with steps: so many, or as many as fit into this time, made from so many plain ones.
+_STEPPED, _FEWEST_STEPPED, _STEPPED_SECONDS, _STARTS = 300, 20, 0.25, 40
 
 # Steps, and the classes that their arguments need.
 _Steps = tuple[tuple[Shape, ...], dict[str, Shape]]
@@ -44,7 +50,32 @@ _described: WeakKeyDictionary[Original, dict[object, _Steps]] = WeakKeyDictionar
 _assigned: WeakKeyDictionary[Versions, set[tuple[str, str]]] = WeakKeyDictionary()
 
 
-def with_steps(
+def pursue(plain: Pursuit, stock: Stock, candidate: Code) -> frozenset[int]:
+    """The same search again, on inputs with steps. Returns all marks passed. Raises Differs."""
+    replay, investigation = plain.replay, plain.replay.investigation
+    original, allowances = investigation.original, investigation.sameness.allowances
+    private = investigation.sameness.private
+    read = (name for _, each in original.baseline.explored for name in each.facts.variables)
+    stepped = _with_steps(original, candidate, {*read, *replay.variables}, private)
+    if not stepped or not stock.normal:
+        return stock.passed
+    sameness = Sameness(stepped, allowances, private)
+    again = Replay(replace(investigation, original=stepped, sameness=sameness), has_steps=True)
+    explorer = replace(stepped.explorer(), original=plain.explorer.original)
+    pursuit = replace(plain, replay=again, explorer=explorer)
+    random, returning = Random(stepped.survey.criteria.seed), {i.source for i in stock.normal}
+    starts = [each for each in stock.pioneers if each.source in returning]
+    starts += random.choices(stock.normal[: len(stock.normal) // 2 + 1], k=_STARTS)
+    count = max(_FEWEST_STEPPED, min(_STEPPED, int(_STEPPED_SECONDS / stepped.survey.usual_cost)))
+    calls = islice(_drawn(stepped, [each.call for each in starts], random), count)
+    found = pursuit.of_conditions(pursuit.of_calls(Stock(passed=stock.passed), calls))
+    replay.count += again.count
+    replay.batches += again.batches
+    replay.doubt = again.doubt or sameness.doubt
+    return found.passed
+
+
+def _with_steps(
     original: Original, candidate: Code, variables: Iterable[str], private: frozenset[str]
 ) -> Original | None:
     """The same original, with steps as a last part of its inputs. None if no step would matter.
@@ -87,7 +118,7 @@ def with_steps(
     return Original(original.runners, replace(baseline, small=(), large=(), seeds=()))
 
 
-def drawn(stepped: Original, starts: Sequence[Node], random: Random) -> Iterator[Node]:
+def _drawn(stepped: Original, starts: Sequence[Node], random: Random) -> Iterator[Node]:
     """An endless stream of these calls, each after some changes and repeats of itself."""
     domain, variation = stepped.survey.domain, stepped.survey.variation(random)
     options = domain.options(domain.parameters[-1].shape.parts[0])

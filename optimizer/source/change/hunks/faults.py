@@ -6,6 +6,7 @@ A number switches each on, so that one import serves for all.
 import ast
 import copy
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
@@ -57,6 +58,17 @@ def mutants_of(
     changed: Collection[int],
 ) -> Mutants:
     """Of those statements, each with its path, that have one of the `changed` marks."""
+    with suppress(UnicodeError, RecursionError, ValueError):
+        return _mutants_of(project, version, statements, changed)
+    return Mutants()
+
+
+def _mutants_of(
+    project: Project,
+    version: Change,
+    statements: Iterable[tuple[str, Statement]],
+    changed: Collection[int],
+) -> Mutants:
     found = [
         (path, statement, node, other)
         for path, statement in dict.fromkeys(statements)
