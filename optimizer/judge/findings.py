@@ -49,7 +49,7 @@ class Sides:
     mutant: bool = False
     marked_files: frozenset[str] = frozenset()
     additions: tuple[Addition, ...] = ()
-    mutants: Mutants = field(default_factory=Mutants)  # of the candidate, for a final verdict
+    mutants: Mutants | None = None  # of the candidate, where the verdict is to be final
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Every call that is one plain edit away from a call. Chance would take long to try them all."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import HOLE, Node, Recipe
@@ -9,12 +8,14 @@ from optimizer.inputs.shapes import Shape
 
 # A longer collection has too many neighbours, and they differ too little.
 _LONGEST = 12
+# A zero, or a number that is missing, hides what is done with it.
+_SOME = 3
 # The same instant, far to the east.
 _ELSEWHERE = HOLE + ".astimezone(__import__('zoneinfo').ZoneInfo('Asia/Tokyo'))"
 
 
 def neighbours(domain: Domain, call: Node, texts: Sequence[str]) -> list[Node]:
-    """An item is dropped or repeated, a truth is flipped, one of the `texts` takes the place of
+    """An item is dropped or repeated, a truth is flipped, a zero goes, one of the `texts` takes the place of
     another or joins a dict, or an item is followed by itself with such an edit."""
     return [*_edited(domain, domain.shape, call, texts)]
 
@@ -41,6 +42,8 @@ def _near(domain: Domain, shape: Shape, recipe: Recipe, texts: Sequence[str]) ->
         yield from _edited(domain, found, recipe, texts)
     elif isinstance(recipe, bool):
         yield not recipe
+    elif found and found.kind in ("int", "float") and not recipe:
+        yield found.clamp(_SOME) if found.kind == "int" else float(_SOME)
     elif found and found.kind == "str":
         yield from (text for text in texts if text != recipe)
 
@@ -49,7 +52,9 @@ def _edited(domain: Domain, shape: Shape, node: Node, texts: Sequence[str]) -> I
     parts = node.parts
     may_resize = shape.is_collection and shape.text != "rectangular"
     if shape.kind == "dict" and may_resize:
-        pairs = (Node("pair", "", pair) for pair in permutations(texts, 2))
+        keys = {part.parts[0] for part in parts if isinstance(part, Node)}
+        values = [_SOME, *texts]
+        pairs = (Node("pair", "", (k, v)) for k in texts if k not in keys for v in values if v != k)
         yield from (node.holding([*parts, p]) for p in pairs if domain.fits(domain.item(shape), p))
     for place, (inner, part) in enumerate(domain.parts(shape, node)):
         if place == _LONGEST:

@@ -94,6 +94,10 @@ class Stock:
         near = self.approaches.items()
         return {m: each.gap for m, each in near if m in pursued and m not in self.passed}
 
+    @property
+    def is_surrounded(self) -> bool:
+        return all(each.source in self.surrounded for each in self.pioneers)
+
     def with_neighbours(
         self, survey: Survey, random: Random, most: int
     ) -> tuple["Stock", list[Input]]:

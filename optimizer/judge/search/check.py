@@ -123,8 +123,9 @@ def _search(
     if sides.private or _CACHES & code.names:
         stock = pursuit.of_equals(stock)
     passed = stock.passed if replay.doubt else world.pursue(pursuit, stock, code)
-    mutants = {} if pursuit.must_stop else try_mutants(pursuit, stock, sides.mutants, passed)
-    return replace(stock, passed=passed), mutants
+    if pursuit.must_stop or not sides.mutants:
+        return replace(stock, passed=passed), {}
+    return replace(stock, passed=passed), try_mutants(pursuit, stock, sides.mutants, passed)
 
 
 def _keeps_its_object(original: Original, candidate: Runners) -> bool:

@@ -29,8 +29,10 @@ def try_mutants(
         for turn in range(1 + _FURTHER_ROUNDS):
             if turn:
                 # What tells a mutant apart lies at a boundary of the change.
-                stock = pursuit.further(replace(stock, pioneers=(*stock.pioneers, *trials.telling)))
-            if not (left := trials.survivors(left)) or trials.is_late or pursuit.must_stop:
+                pioneers = *trials.telling, *stock.pioneers
+                stock = pursuit.further(replace(stock, pioneers=pioneers))
+            left = trials.survivors(left)
+            if (not left and stock.is_surrounded) or trials.is_late or pursuit.must_stop:
                 break
     except LoadFailed:
         return {}
