@@ -41,11 +41,11 @@ def test_a_cache_may_not_take_one_decimal_for_an_equal_one(bench):
 def test_a_final_verdict_lists_the_mutants_that_no_input_tells_apart(bench):
     case = bench("def f(a: int, b: int): return max(a, b) - b")
     found = case.judge.assess(
-        case.patch("def f(a, b): return a - b if a > b else 0"), timing=False, final=True
+        case.patch("def f(a, b):\n    return a - b if a > b else 0"), timing=False, final=True
     )
     evidence = found.evidence
     assert (evidence.conditions, evidence.conditions_both_ways, evidence.mutants) == (1, 1, 3)
-    assert evidence.mutants_left == ("subject.py:1: `a >= b` for `a > b`",)
+    assert evidence.mutants_left == ("subject.py:2: `a >= b` for `a > b`",)
 
 
 CALENDAR = """

@@ -15,8 +15,8 @@ _ELSEWHERE = HOLE + ".astimezone(__import__('zoneinfo').ZoneInfo('Asia/Tokyo'))"
 
 
 def neighbours(domain: Domain, call: Node, texts: Sequence[str]) -> list[Node]:
-    """An item is dropped or repeated, a truth is flipped, a zero goes, one of the `texts` takes the place of
-    another or joins a dict, or an item is followed by itself with such an edit."""
+    """An item is dropped or repeated, a truth is flipped, a zero goes, one of the `texts` takes the
+    place of another or joins a dict, or an item is followed by itself with such an edit."""
     return [*_edited(domain, domain.shape, call, texts)]
 
 
@@ -53,7 +53,7 @@ def _edited(domain: Domain, shape: Shape, node: Node, texts: Sequence[str]) -> I
     may_resize = shape.is_collection and shape.text != "rectangular"
     if shape.kind == "dict" and may_resize:
         keys = {part.parts[0] for part in parts if isinstance(part, Node)}
-        values = [_SOME, *texts]
+        values: list[Recipe] = [_SOME, *texts]
         pairs = (Node("pair", "", (k, v)) for k in texts if k not in keys for v in values if v != k)
         yield from (node.holding([*parts, p]) for p in pairs if domain.fits(domain.item(shape), p))
     for place, (inner, part) in enumerate(domain.parts(shape, node)):
