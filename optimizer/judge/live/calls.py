@@ -43,7 +43,7 @@ class LiveCalls:
                 variants.learn(reports[0], survey.texts(reports[0]))
                 examination.compare_in_place(reports)
 
-        progress(f"watching the calls of `{self._command.text}` on both versions")
+        progress(f"watching the calls of `{survey.command}` on both versions")
         compare(survey.likeliest())
         if not examination.objection:
             progress(f"{len(survey.sites):,} calls reach the change so far")
@@ -53,7 +53,12 @@ class LiveCalls:
         if not criteria.assume:
             examination.search(seconds)
         self._replay = MutantReplay(
-            survey.runs, comparer, survey.sites, variants.test_seconds, examination.trials
+            survey.runs,
+            comparer,
+            survey.sites,
+            survey.classes,
+            variants.test_seconds,
+            examination.trials,
         )
         found = examination.findings()
         doubts, notes = (*survey.doubts(), *found.doubts), (*survey.notes(), *found.notes)

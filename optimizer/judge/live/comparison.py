@@ -16,6 +16,8 @@ from sandbox.guest.protocol.codec import encode
 from sandbox.guest.protocol.live import CUT, LiveOutcome
 
 _LARGEST_TABLE = 16 << 20
+# Where the original took longer, a candidate that runs out of time may be only somewhat slower.
+_QUICK_SECONDS = 0.2
 _LONGEST_WHOLE = 300
 _NO_TABLE = b"[{},[]]"
 # The pieces in which a text may vary while the rest of it is compared, the finest first.
@@ -71,7 +73,7 @@ class Comparer:
     tolerance: float
     allowed: Allowances
     private: frozenset[str]
-    # Private attributes that the original has been seen not to repeat, such as a stored hash.
+    # Private attributes that are known to differ, as a stored hash does in the original itself.
     unsteady: set[str] = field(default_factory=set)
 
     def compare(
@@ -86,6 +88,8 @@ class Comparer:
             return Compared(same=True)
         first, second = outcome_of(expected), outcome_of(actual)
         if any(not is_usable(each) or each.error != expected.error for each in again):
+            return Compared()
+        if second.status is Status.TIMED_OUT and expected.seconds > _QUICK_SECONDS:
             return Compared()
         if found := ending(first, second):
             return Compared(difference=found)

@@ -1,17 +1,15 @@
 """Repeats a difference on the exact bytes of both versions, shrinks it, and writes it down."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, repeat, zip_longest
-from time import monotonic
+from functools import partial
+from itertools import islice, zip_longest
 
-from optimizer.inputs.recipes import HOLE, Node
-from optimizer.inputs.shrinking import complexity, shrinks
-from optimizer.judge.live import texts
+from optimizer.inputs.shrinking import complexity
 from optimizer.judge.live.comparison import Compared, Comparer
-from optimizer.judge.live.runs import Runs, SideRun, Trial
-from optimizer.judge.live.sources import needs_its_site, own_domain, parts_of, replaced, shown
+from optimizer.judge.live.runs import BOTH, Runs, Trial
+from optimizer.judge.live.shrinking import shrunk
+from optimizer.judge.live.sources import needs_its_site, shown
 from optimizer.judge.types import Counterexample, Objection
 from sandbox.guest.protocol.live import GIVEN, LiveOutcome
 
@@ -21,12 +19,8 @@ _FIRST_CHANCES, _LAST_CHANCES = (0, 1), (2, 3, 4)
 _MORE_CHANCES = range(5, 13)
 _MOST_SUSPECTS, _KEPT = 8, 3
 _SECONDS = 15.0
-_SHRINKING_SECONDS, _SMALLER_AT_ONCE, _SMALLER_IN_A_FORK = 15.0, 400, 25
 # A candidate that runs out of time is given the room of a call this much slower.
 _SLOWER, _LEAST_SECONDS = 3, 0.15
-_KEYWORD = re.compile(rf"(, )?\w+={HOLE}")
-
-Calls = tuple[Node | None, ...]
 
 
 @dataclass(frozen=True)
@@ -34,10 +28,13 @@ class SuspectTrial:
     """A trial whose last call differed."""
 
     trial: Trial
-    entry_point: str
-    plain: bool  # both returned, and it is the results that differ
+    clarity: int  # most where the results differ, and least where only private state does
     late: bool  # the candidate ran out of time
     was_alone: bool  # where it was first seen
+
+    @property
+    def entry_point(self) -> str:
+        return self.trial.site.entry_point
 
 
 @dataclass(frozen=True)
@@ -49,21 +46,24 @@ class _Shown:
     is_steady: bool  # every run of the candidate differed
 
 
-def is_comparable(trial: Trial, first: LiveOutcome, second: LiveOutcome) -> bool:
-    """Where no test made the call, two versions may make other calls at the same site."""
-    if trial.site.caller or not needs_its_site(trial.calls[-1]):
-        return True
-    return first.before == second.before or not (first.before and second.before)
-
-
 class Confirmation:
     def __init__(self, runs: Runs, comparer: Comparer, progress: Callable[[str], None]) -> None:
         self._runs = runs
         self._comparer = comparer
         self._progress = progress
-        self.private: dict[str, str] = {}  # attributes that differ, each with an entry point
-        self.unreached = ""  # an entry point whose difference could not be repeated at all
+        self.doubts: dict[str, str] = {}  # one for each cause
+        # Sites inside a call in which the two versions call other things, or in another order.
+        self.unaligned: set[str] = set()
         self._reached = False
+
+    def is_comparable(self, trial: Trial, first: LiveOutcome, second: LiveOutcome) -> bool:
+        """Where no test made the call, its site may be another moment in each version."""
+        if trial.alone or trial.site.caller:
+            return True
+        if trial.site.site in self.unaligned:
+            return False
+        is_alike = first.before == second.before or not (first.before and second.before)
+        return is_alike or not needs_its_site(trial.calls[-1])
 
     def objection(self, suspects: Sequence[SuspectTrial], tests: set[str]) -> Objection | None:
         """`tests` reach the change, and may have left behind what a difference needs."""
@@ -81,17 +81,28 @@ class Confirmation:
             if found := self._repeated(tried, _FIRST_CHANCES, earlier):
                 first = min(found, key=lambda each: _rank(each.suspect))
                 self._progress(f"shrinking a difference in {first.suspect.entry_point}")
-                shrunk = self._shrunk(first)[::-1]
+                smaller = shrunk(self._runs, first.suspect.trial, partial(self._is_like, first))
+                smallest = [replace(first.suspect, trial=trial) for trial in smaller][::-1]
                 others = sorted((each.suspect for each in found), key=_rank)
-                way = [*shrunk[:_KEPT], *others[:_KEPT]]
+                way = [*smallest[:_KEPT], *others[:_KEPT]]
                 if final := self._repeated(way, _LAST_CHANCES, earlier, found):
                     if not final[0].is_steady:
                         final = self._repeated([final[0].suspect], _MORE_CHANCES, earlier, final)
                     if final:
                         return _objection(final[0])
         if not self._reached:
-            self.unreached = chosen[0].entry_point
+            self.give_up(chosen[0])
         return None
+
+    def give_up(self, suspect: SuspectTrial) -> None:
+        self.doubts[""] = f"a call of {suspect.entry_point} differed, and could not be made again"
+
+    def _is_like(self, model: _Shown, expected: LiveOutcome, actual: LiveOutcome) -> bool:
+        found = self._comparer.compare(expected, actual)
+        aspects = {each.difference and each.difference.aspect for each in (found, model.comparison)}
+        return (
+            len(aspects) == 1 and not found.private and expected.status == model.expected[0].status
+        )
 
     def _repeated(
         self,
@@ -106,8 +117,7 @@ class Confirmation:
             replace(each.trial, seconds=max(_LEAST_SECONDS, each.trial.seconds * _SLOWER))
             for each in suspects
         ]
-        sides = ("original", "candidate")
-        runs = [SideRun(side, chance, exact=True) for chance in chances for side in sides]  # type: ignore[arg-type]
+        runs = [run._replace(chance=chance, exact=True) for chance in chances for run in BOTH]
         results = self._runs.attempt(runs[:2], trials, _SECONDS, earlier)
         first, second = (result.tried for result in results)
         is_whole = [len(first.get(n, ())) == len(t.calls) for n, t in enumerate(trials)]
@@ -129,8 +139,15 @@ class Confirmation:
                 last = [observed[-1] for observed in each]
                 before = [k for k in known if k.suspect is suspect]
                 expected = (*last[::2], *(o for k in before for o in k.expected))
-                found.append(self._shown(suspect, expected, tuple(last[1::2])))
-        return [each for each in found if each]
+                differing = self._shown(suspect, expected, tuple(last[1::2]))
+                if differing and (name := results[0].replaced[place]):
+                    self.doubts[name] = (
+                        f"a call of {suspect.entry_point} differs, but only in a test that "
+                        f"mocks {name}"
+                    )
+                elif differing:
+                    found.append(differing)
+        return found
 
     def _shown(
         self,
@@ -140,7 +157,7 @@ class Confirmation:
     ) -> _Shown | None:
         """A run of the candidate has to differ where all runs of the original agree."""
         trial = suspect.trial
-        if not all(is_comparable(trial, expected[0], a) for a in actual):
+        if not all(self.is_comparable(trial, expected[0], a) for a in actual):
             return None
         comparisons = [self._comparer.compare(expected[0], each, expected[1:]) for each in actual]
         differing = [pair for pair in zip(comparisons, actual, strict=True) if pair[0].difference]
@@ -149,67 +166,20 @@ class Confirmation:
         first, observed = differing[0]
         if first.private and first.difference:
             names = [name.strip("<>") for name in first.difference.names if name[:2] == "<_"]
-            self.private.setdefault((names or ["a private attribute"])[0], suspect.entry_point)
+            name = ".".join(names[:1])
+            self._comparer.unsteady.add(f"<{name}>")
+            self.doubts[name] = (
+                f"after a call of {suspect.entry_point} the private attribute {name} differs, "
+                "and code outside the change reads it"
+            )
             return None
         return _Shown(suspect, first, expected, observed, len(differing) == len(actual))
 
-    def _shrunk(self, start: _Shown) -> list[SuspectTrial]:
-        """Ever smaller ones. They share forks, so each has yet to be repeated alone."""
-        way, deadline = [start.suspect], monotonic() + _SHRINKING_SECONDS
-        while monotonic() < deadline and (smaller := self._smaller(way[-1], start)):
-            way.append(smaller)
-        return way[1:]
 
-    def _smaller(self, suspect: SuspectTrial, start: _Shown) -> SuspectTrial | None:
-        trial = suspect.trial
-        *earlier, last = trial.calls
-        if last is None:
-            return None
-        if fewer := self._first_differing(suspect, list(_with_fewer_earlier(trial)), start):
-            return fewer
-        calls = sorted(islice(_smaller_calls(last), _SMALLER_AT_ONCE), key=complexity)
-        return self._first_differing(suspect, [(*earlier, call) for call in calls], start)
-
-    def _first_differing(
-        self, suspect: SuspectTrial, sequences: list[Calls], start: _Shown
-    ) -> SuspectTrial | None:
-        """Single calls that make their own objects share forks."""
-        trial = suspect.trial
-        shares = all(len(calls) == 1 and not needs_its_site(calls[0]) for calls in sequences)
-        size = _SMALLER_IN_A_FORK if shares else 1
-        groups = [sequences[n : n + size] for n in range(0, len(sequences), size)]
-        trials = [replace(trial, calls=tuple(chain(*group))) for group in groups]
-        if not trials:
-            return None
-        runs = SideRun("original", exact=True), SideRun("candidate", exact=True)
-        reports = self._runs.attempt(runs, trials, _SHRINKING_SECONDS / 6)
-        for place, group in enumerate(groups):
-            outcomes = (each.tried.get(place, [])[len(group[0]) - 1 :] for each in reports)
-            for calls, first, second in zip(group, *outcomes, strict=False):
-                found = self._comparer.compare(first, second)
-                if _is_like(found, start.comparison) and first.status == start.expected[0].status:
-                    return replace(suspect, trial=replace(trial, calls=calls))
-        return None
-
-
-def _with_fewer_earlier(trial: Trial) -> Iterator[Calls]:
-    """Of many, each one alone before the last, and each half."""
-    *earlier, last = trial.calls
-    if earlier[1:]:
-        half = len(earlier) // 2
-        for kept in (*([each] for each in earlier), earlier[half:], earlier[:half]):
-            yield (*kept, last)
-
-
-def _is_like(found: Compared, model: Compared) -> bool:
-    aspects = [each.difference and each.difference.aspect for each in (found, model)]
-    return aspects[0] == aspects[1] and not found.private
-
-
-def _rank(suspect: SuspectTrial) -> tuple[bool, bool, bool, float]:
+def _rank(suspect: SuspectTrial) -> tuple[int, bool, bool, float]:
     calls = suspect.trial.calls
     return (
-        not suspect.plain,
+        -suspect.clarity,
         any(map(needs_its_site, calls)),
         suspect.trial.prelude,
         sum(map(complexity, calls)),
@@ -245,28 +215,6 @@ def _without_site(suspect: SuspectTrial) -> Iterator[SuspectTrial]:
         for prelude in {False, bool(site.prelude)}:
             trial = replace(suspect.trial, calls=calls, alone=True, prelude=prelude)
             yield replace(suspect, trial=trial)
-
-
-def _smaller_calls(call: Node) -> Iterator[Node]:
-    streams: list[Iterator[Node]] = [(each.parts[0] for each in shrinks(*own_domain(call)))]  # type: ignore[misc]
-    for path, part in parts_of(call):
-        if isinstance(part, str):
-            streams.append(map(replaced, repeat(call), repeat(path), texts.shorter(part)))
-        elif isinstance(part, Node) and part.kind == "form":
-            streams.append(map(replaced, repeat(call), repeat(path), _with_fewer_keywords(part)))
-    known, limit = {repr(call)}, complexity(call)
-    for each in (each for row in zip_longest(*streams) for each in row if each):
-        if repr(each) not in known and complexity(each) < limit:
-            known.add(repr(each))
-            yield each
-
-
-def _with_fewer_keywords(form: Node) -> Iterator[Node]:
-    for found in _KEYWORD.finditer(form.text):
-        before, after = form.text[: found.start()], form.text[found.end() :]
-        place = before.count(HOLE)
-        text = before + (after if found[1] else after.removeprefix(", "))
-        yield Node("form", text, form.parts[:place] + form.parts[place + 1 :])
 
 
 def _objection(found: _Shown) -> Objection:

@@ -6,10 +6,9 @@ from time import monotonic
 
 from optimizer.execution.outcome import Status
 from optimizer.inputs.recipes import Node, is_finite
-from optimizer.judge.compare.walk import Difference
 from optimizer.judge.findings import Findings, Marks
-from optimizer.judge.live.comparison import RESULTS, Comparer, is_usable
-from optimizer.judge.live.confirmation import Confirmation, SuspectTrial, is_comparable
+from optimizer.judge.live.comparison import RESULTS, Compared, Comparer, is_usable
+from optimizer.judge.live.confirmation import Confirmation, SuspectTrial
 from optimizer.judge.live.runs import BOTH, Report, Runs, SideRun, Trial
 from optimizer.judge.live.variants import Seed, Variants
 from optimizer.judge.types import Objection
@@ -42,9 +41,11 @@ class _Pair:
     def marks(self) -> Marks:
         return Marks(frozenset(self.expected.marks), frozenset(self.actual.marks))
 
-    def suspect(self, difference: Difference) -> SuspectTrial:
-        plain, late = difference.aspect in RESULTS, self.actual.status == Status.TIMED_OUT
-        return SuspectTrial(self.trial, self.site.entry_point, plain, late, self.trial.alone)
+    def suspect(self, found: Compared) -> SuspectTrial:
+        in_result = bool(found.difference and found.difference.aspect in RESULTS)
+        clarity = 0 if found.private else 1 + in_result
+        late = self.actual.status == Status.TIMED_OUT
+        return SuspectTrial(self.trial, clarity, late, self.trial.alone)
 
 
 class Examination:
@@ -60,7 +61,6 @@ class Examination:
         self._passed = self._imported = Marks()
         self._entry_points: dict[str, None] = {}
         self._inputs = self._noisy = 0
-        self._unconfirmed = ""
         self._seen: list[_Pair] = []  # on both sides, where they happened
         self._unseen: list[_Pair] = []
         self.objection: Objection | None = None
@@ -71,20 +71,13 @@ class Examination:
         return self._runs.sides.wanted - self._passed - self._imported
 
     def findings(self) -> Findings:
-        doubts = [
-            f"after a call of {entry_point} the private attribute {name} differs, "
-            "and code outside the change reads it"
-            for name, entry_point in self._confirmation.private.items()
-        ]
-        if unsettled := self._unconfirmed or self._confirmation.unreached:
-            doubts.append(f"a call of {unsettled} differed, and could not be made again")
         note = f"{self._noisy:,} calls were compared without what the original does not repeat"
         return Findings(
             self.objection,
             self._passed | self._imported if self._inputs else Marks(),
             tuple(self._entry_points),
             self._inputs,
-            tuple(doubts),
+            tuple(self._confirmation.doubts.values()),
             (note,) * bool(self._noisy),
         )
 
@@ -94,6 +87,9 @@ class Examination:
         has_tests = any(test.name for test in reports[0].tests)
         pairs: list[_Pair] = []
         for site, seen in (actual | expected).items():
+            ways = [side[seen.outer].way for side in (expected, actual) if seen.outer in side]
+            if seen.outer != site and (len(ways) < 2 or ways[0] != ways[1]):
+                self._confirmation.unaligned.add(site)
             both = [
                 side[site].observed if site in side else LiveOutcome("")
                 for side in (expected, actual)
@@ -199,7 +195,7 @@ class Examination:
         """The others are counted, where they are the same."""
         return [pair for pair in pairs if self._differs(pair, ())]
 
-    def _differs(self, pair: _Pair, again: Sequence[LiveOutcome]) -> Difference | None:
+    def _differs(self, pair: _Pair, again: Sequence[LiveOutcome]) -> Compared | None:
         call = pair.trial.calls[-1]
         if call and "non-finite" in self._comparer.allowed and not is_finite(call):
             return None
@@ -209,20 +205,18 @@ class Examination:
             self._entry_points[pair.site.entry_point] = None
             self._inputs += 1
             self._noisy += bool(again)
-        is_alike = is_comparable(pair.trial, pair.expected, pair.actual)
-        return found.difference if is_alike else None
+        is_alike = self._confirmation.is_comparable(pair.trial, pair.expected, pair.actual)
+        return found if found.difference and is_alike else None
 
     def _settle(self, repeated: Iterable[tuple[_Pair, Sequence[LiveOutcome]]]) -> None:
         suspects = [
-            pair.suspect(difference)
-            for pair, again in repeated
-            if (difference := self._differs(pair, again))
+            pair.suspect(found) for pair, again in repeated if (found := self._differs(pair, again))
         ]
         if not suspects:
             return
         self._confirmations += 1
         if self._confirmations > _MOST_CONFIRMATIONS:
-            self._unconfirmed = suspects[0].entry_point
+            self._confirmation.give_up(suspects[0])
         else:
             self.objection = self._confirmation.objection(
                 suspects, {p.site.test for p in self._seen} - {""}

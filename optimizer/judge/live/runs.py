@@ -61,6 +61,7 @@ class Report:
     seen: dict[str, Seen]  # by site
     tried: dict[int, list[LiveOutcome]]  # by the trial's place
     trial_seconds: float
+    replaced: dict[int, str]  # by the trial's place: a name that its test had mocked
     tests: list[RanTest]
     defaults: list[Defaults]
     imported: frozenset[int]
@@ -76,6 +77,9 @@ class Runs:
         self._command = command
         self.sides = sides
         self.order = order
+
+    def original_source(self, path: str) -> bytes | None:
+        return self.sides.original.read(self._command.project, path)
 
     def on(self, sides: Sides) -> "Runs":
         return Runs(self._pool, self._command, sides, self.order)
@@ -97,7 +101,7 @@ class Runs:
         order = replace(
             self.order,
             only=tests if all(tests) else None,
-            batches=list(map(batch_of, trials)),
+            batches=list(map(_batch, trials)),
             seconds=seconds,
         )
         command = self._command
@@ -137,7 +141,7 @@ class Runs:
         return list(map(_report, executions))
 
 
-def batch_of(trial: Trial) -> ForkedCalls:
+def _batch(trial: Trial) -> ForkedCalls:
     site = NO_SITE if trial.alone else trial.site.site
     seconds = max(_LEAST_SECONDS, _CALL_ROOM * trial.seconds)
     setup = "\n".join(map(source_of, trial.site.prelude)) if trial.prelude else ""
@@ -156,6 +160,7 @@ def _report(execution: Execution) -> Report:
         {site: seen for site, seen in found.items() if seen},
         {each.batch: each.observed for each in tried},
         sum(each.seconds for each in tried),
+        {each.batch: each.replaced for each in tried},
         execution.found(RanTest),
         execution.found(Defaults),
         frozenset(mark for each in execution.found(Imported) for mark in each.marks),

@@ -30,13 +30,13 @@ def changed_sources(project: Project, sides: Sides) -> Iterator[tuple[str, bytes
             yield path, before or b"", after or b""
 
 
-def changed_classes(project: Project, sides: Sides) -> list[str]:
-    """Those whose own statements differ. What reads those may do so by any means."""
-    found = set()
-    for _, *sources in changed_sources(project, sides):
+def changed_classes(project: Project, sides: Sides) -> dict[str, list[str]]:
+    """By file, those whose own statements differ. What reads those may do so by any means."""
+    found = {}
+    for path, *sources in changed_sources(project, sides):
         before, after = (dict(_class_bodies(_parsed(source))) for source in sources)
-        found |= {name for name in before.keys() & after.keys() if before[name] != after[name]}
-    return sorted(found)
+        found[path] = [name for name, body in before.items() if after.get(name, body) != body]
+    return found
 
 
 def _parsed(source: bytes) -> list[ast.stmt]:
@@ -54,7 +54,7 @@ def _class_bodies(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str,
 
 
 def likeliest_first(tests: Mapping[str, bytes], paths: list[str], names: list[str]) -> list[str]:
-    """`tests` has each test file's source, or nothing for data. `paths` and `names` changed."""
+    """`tests` has the content of each test file. `paths` and `names` have changed."""
     stems = [PurePosixPath(path).with_suffix("").parts for path in paths]
     modules = {parts[-2] if parts[1:] and parts[-1] == "__init__" else parts[-1] for parts in stems}
     mentioned = {*modules, *(word for name in names for word in name.split("."))}
@@ -65,10 +65,11 @@ def likeliest_first(tests: Mapping[str, bytes], paths: list[str], names: list[st
         path: _PATH_WEIGHT * sum(math.log(len(tests) / counts[word]) for word in words)
         for path, words in in_paths.items()
     }
+    code = {path: source for path, source in tests.items() if path.endswith(".py")}
     for name in mentioned:
-        uses = {path: n for path, source in tests.items() if (n := source.count(name.encode()))}
+        uses = {path: n for path, source in code.items() if (n := source.count(name.encode()))}
         for path, count in uses.items():
-            scores[path] += math.log(1 + count) * math.log(len(tests) / len(uses))
+            scores[path] += math.log(1 + count) * math.log(len(code) / len(uses))
     return sorted(filter(scores.get, tests), key=lambda path: -scores[path])
 
 
@@ -77,11 +78,11 @@ def _words(texts: Iterable[str]) -> set[str]:
 
 
 def read_sources(project: Project, sides: Sides, paths: Iterable[str]) -> dict[str, bytes]:
-    """The original's Python files, and nothing for the others."""
+    """The original's Python files and its tests' data, and nothing for the others."""
     found = dict.fromkeys({*paths, *sides.original.files}, b"")
     for path in found:
         with suppress(OSError):
-            if path.endswith(".py"):
+            if path.endswith(".py") or is_test(path):
                 found[path] = (sides.original.read(project, path) or b"")[:MAX_FILE_BYTES]
     return dict(sorted(found.items()))
 

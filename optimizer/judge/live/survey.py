@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from time import monotonic
 
+from optimizer.cutting import shortened
 from optimizer.execution.commands import Command
+from optimizer.execution.environment import environment
 from optimizer.execution.pool import Pool
 from optimizer.judge.findings import Sides
 from optimizer.judge.live import selection
@@ -22,6 +25,8 @@ _FIRST_SECONDS, _ALL_SECONDS, _MORE_SECONDS = 20.0, 40.0, 10.0
 # Merely importing all test files may take longer than that. A file of data is quick to collect.
 _FIRST_MODULES, _FIRST_FILES = 6, 400
 _DONOR_FILES = 8
+_DEFINED = re.compile(rb"\b(?:def|class) +\w+")
+_LONGEST_COMMAND = 60
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|::1|None)?(:\w+)?")
 
 
@@ -30,12 +35,15 @@ class CallSurvey:
         project = command.project
         sources = selection.read_sources(project, sides, listed(project.root))
         self._tests = {path: source for path, source in sources.items() if is_test(path)}
-        classes = selection.changed_classes(project, sides)
-        changed = [path for path, *_ in selection.changed_sources(project, sides)]
+        self.classes = selection.changed_classes(project, sides)
+        changed, classes = list(self.classes), sorted(chain(*self.classes.values()))
         names = [*classes, *(target.qualname for target in sides.entry_points)]
         inner = [f"{target.file}::{target.qualname}" for target in sides.entry_points]
-        question = command.text, command.setup, sorted(sides.touching.original), classes, inner
-        self._idle = selection.IdleTests(project, sources, (question, changed))
+        question = command.text, command.setup, environment(project.root, pool.options)
+        reaching = sorted(sides.touching.original), classes, inner
+        # A new method may override one that the original's calls reach without a mark.
+        defined = [_DEFINED.findall(sides.candidate.read(project, p) or b"") for p in changed]
+        self._idle = selection.IdleTests(project, sources, (question, reaching, changed, defined))
         order = WatchCalls(
             test_files=[path for path in self._tests if path.endswith(".py")],
             inner=inner,
@@ -48,7 +56,7 @@ class CallSurvey:
         )
         self.runs = Runs(pool, command, sides, order)
         self.sites: list[Seen] = []
-        self._command = command.text
+        self.command = shortened(command.text, _LONGEST_COMMAND)
         self._originals: list[Report] = []
         self._began = monotonic()
         modules = [path for path in order.first if path.endswith(".py")][:_FIRST_MODULES]
@@ -70,7 +78,9 @@ class CallSurvey:
         original, candidate = reports
         self._originals.append(original)
         self.sites += (candidate.seen | original.seen).values()
-        ran = {test.name for test in original.tests} & {test.name for test in candidate.tests}
+        # The last two are the process itself, and a test that may have been interrupted.
+        ended = (r.tests[:-2] if r.out_of_time else r.tests for r in reports)
+        ran = set.intersection(*({test.name for test in tests} for tests in ended))
         # Where nothing was reached, the cause may be one that the user is about to mend.
         if self.sites and (idle := ran - {site.test for site in self.sites} - {""}):
             self._idle.add(idle)
@@ -97,10 +107,10 @@ class CallSurvey:
         if not self.sites:
             attempts += (test.reached for r in self._originals if r.failed for test in r.tests)
         if address := next(filter(None, attempts), ""):
-            yield f"`{self._command}` connects to {address}, and the sandbox has no network"
+            yield f"`{self.command}` connects to {address}, and the sandbox has no network"
 
     def notes(self) -> Iterator[str]:
         if any(report.out_of_time for report in self._originals):
             count = sum(bool(test.name) for report in self._originals for test in report.tests)
             extent = f"the likeliest {count:,} tests" if count else "the first calls"
-            yield f"there was time to watch only {extent} of `{self._command}`"
+            yield f"there was time to watch only {extent} of `{self.command}`"

@@ -187,7 +187,7 @@ def _batched(seeds: Sequence[Seed], alone: bool) -> Iterator[Trial]:
     for start in range(0, len(seeds), size):
         some = seeds[start : start + size]
         calls = tuple(seed.call for seed in some)
-        yield Trial(site, calls, max(seed.seconds for seed in some), alone, prelude=alone)
+        yield Trial(site, calls, max(seed.seconds for seed in some), alone=alone, prelude=alone)
 
 
 class _Route:
@@ -200,7 +200,8 @@ class _Route:
         self._files: set[str] = set()
 
     def nearest(self, sites: Sequence[Seen], random: Random) -> Seen | None:
-        some = random.choices(sites, k=8)
+        # Only an outermost call is sure to be the same moment in both versions.
+        some = random.choices([site for site in sites if site.outer == site.site] or sites, k=8)
         return next(filter(self.admits, sorted(some, key=self._cost)), None)
 
     def admits(self, site: Seen) -> bool:

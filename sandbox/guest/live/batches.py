@@ -37,6 +37,7 @@ _SNAPSHOT_SECONDS = 10.0
 # the fork after so many times its limit.
 _WAITING = 10
 _MOST_TIME_OUTS = 3
+_DONE = 73  # a status that a call which ends the process itself is unlikely to give
 # The first call may have to import modules and compile patterns.
 _FIRST_CALL_SECONDS = 2.0
 
@@ -82,10 +83,10 @@ def run(
                 use_seed(chance)
                 _Fork(batch, given, watcher, journal).run(notes)
             finally:
-                _exit(0)
+                _exit(_DONE)
         status = os.waitstatus_to_exitcode(waitpid(pid, 0)[1])
         observed = list(map(codec.trust, notes.take()))
-    if status and len(observed) < len(batch.sources):
+    if status != _DONE and len(observed) < len(batch.sources):
         late = -status == signal.SIGALRM
         observed.append(LiveOutcome("timed_out" if late else "crashed", f"status {status}"))
     return observed
@@ -116,6 +117,8 @@ class _Fork:
         signal.signal(signal.SIGPROF, _interrupt)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         journal.start()
+        for path in self._databases.paths():
+            journal.keep_database(path)
         clock.install()
         os.makedirs(empty := f"{spool.folder}/empty", exist_ok=True)
         self._effects = Effects(empty, empty)

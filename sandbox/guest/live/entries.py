@@ -61,6 +61,7 @@ class Entries:
     def __init__(self, project: str, tests: list[str], inner: list[str], watcher: _Watcher) -> None:
         self._prefix = project + os.sep
         self._tests = frozenset(tests)
+        self.test_path = functools.cache(self._test_path)
         self._inner = frozenset(inner)
         self._watcher = watcher
         self._wrappers: dict[Any, Any] = {}
@@ -95,7 +96,7 @@ class Entries:
     def owns(self, file: str) -> bool:
         return bool(path := self._path(file)) and path not in self._tests
 
-    def test_path(self, file: str) -> str:
+    def _test_path(self, file: str) -> str:
         return path if (path := self._path(file)) in self._tests else ""
 
     def closure(self, result: Any, maker: EntryPoint) -> Any:

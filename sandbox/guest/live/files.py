@@ -61,6 +61,13 @@ def _whole(descriptor: int) -> bytes:
     return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
 
 
+def _content(path: str) -> bytes | bool | None:
+    if not os.path.isfile(path):
+        return _FOLDER if os.path.isdir(path) else None
+    with FileIO(path) as file:
+        return file.readall()
+
+
 class Notes:
     """What a fork writes down for its parent. It outlasts a fork that is killed."""
 
@@ -85,8 +92,8 @@ class Notes:
 class Journal:
     def __init__(self) -> None:
         self._notes = Notes()
-        self._noted: set[str] = set()
-        self._changed: set[str] = set()
+        self._kept: set[str] = set()
+        self._before: dict[str, bytes | bool | None] = {}  # as the call under way found them
 
     def start(self) -> None:
         """In the fork."""
@@ -97,13 +104,21 @@ class Journal:
         sys.addaudithook(self._audit)
 
     def take_changes(self) -> dict[str, Any]:
-        """The files that were written since the last time, and are there now."""
-        paths, self._changed = self._changed, set()
-        found = contents({path: path for path in paths if os.path.isfile(path)}, {})
+        """The files whose content has changed since the last time. None is one that is gone."""
+        before, self._before = self._before, {}
+        paths = [path for path, content in before.items() if _content(path) != content]
+        files = {path: path for path in paths if not os.path.isdir(path)}
         return {
-            each.path: each.data if each.data and len(each.data) < _SHOWN_BYTES else each.digest
-            for each in found
+            each.path: each.data
+            if each.data and len(each.data) < _SHOWN_BYTES
+            else each.digest or None
+            for each in contents(files, {})
         }
+
+    def keep_database(self, path: str) -> None:
+        """SQLite makes these files by itself, and would apply them if they were left."""
+        for suffix in ("-journal", "-wal", "-shm"):
+            self._keep(path + suffix)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _CHANGES or (event == "open" and not arguments[2] & _WRITES):
@@ -111,24 +126,23 @@ class Journal:
         for place in _CHANGES[event]:
             if isinstance(arguments[place], (str, bytes, os.PathLike)):
                 with suppress(OSError, ValueError):
-                    path = os.path.realpath(os.fsdecode(arguments[place]))
-                    self._note(path)
-                    if event in ("shutil.rmtree", "os.rename"):
-                        for inner in files_under(path):
-                            self._note(os.path.join(path, inner))
+                    self._about_to_change(os.path.realpath(os.fsdecode(arguments[place])), event)
 
-    def _note(self, path: str) -> None:
+    def _about_to_change(self, path: str, event: str) -> None:
         if not path.startswith(_SCRATCH + os.sep) or path.startswith(spool.folder):
             return
-        self._changed.add(path)
-        if path in self._noted:
-            return
-        self._noted.add(path)
-        if os.path.isfile(path):
-            with FileIO(path) as file:
-                self._notes.add((path, file.readall()))
-        else:
-            self._notes.add((path, _FOLDER if os.path.isdir(path) else None))
+        if event == "sqlite3.connect":
+            self.keep_database(path)
+        inner = files_under(path) if event in ("shutil.rmtree", "os.rename") else ()
+        for each in (path, *(os.path.join(path, name) for name in inner)):
+            self._keep(each)
+            if each not in self._before:
+                self._before[each] = _content(each)
+
+    def _keep(self, path: str) -> None:
+        if path not in self._kept:
+            self._kept.add(path)
+            self._notes.add((path, _content(path)))
 
     def undo(self) -> None:
         for path, content in reversed(self._notes.take()):

@@ -29,7 +29,11 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 class LiveObservation:
-    def __init__(self, entries: Entries, private: Collection[str], arguments: Arguments) -> None:
+    def __init__(
+        self, entries: Entries, private: Collection[str], arguments: Arguments, way: int
+    ) -> None:
+        """`way` stands for the calls that came before."""
+        self._way = way
         self._entries = entries
         self._private = private
         self._arguments = arguments
@@ -79,7 +83,13 @@ class LiveObservation:
         text = _placeless(codec.encode([roots, view.nodes]))
         if len(text) > _LARGEST_OUTCOME:
             return LiveOutcome("", marks=sorted(marks), seconds=seconds)
-        facts = sorted(marks), seconds, self._before, changed, reached
+        facts = (
+            sorted(marks),
+            seconds,
+            self._before and f"{self._before} {self._way}",
+            changed,
+            reached,
+        )
         return LiveOutcome(self._status, self._error, zlib.compress(text, 1), *facts)
 
     def digest(self, value: Any) -> str:

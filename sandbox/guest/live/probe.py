@@ -15,6 +15,7 @@ from marshal import dumps, loads
 from time import perf_counter
 from types import ModuleType
 from typing import Any
+from zlib import crc32
 
 from ..command import spool
 from ..observe import marks
@@ -25,6 +26,7 @@ from .entries import Entries, EntryPoint, is_public_module
 from .observation import Arguments, LiveObservation
 from .origins import public_name
 from .recording import CallSampler, CallSite
+from .state import mocked_name
 
 _CONNECTS = {"socket.connect": 1, "socket.getaddrinfo": slice(2), "socket.gethostbyname": slice(1)}
 
@@ -58,7 +60,7 @@ class Watcher:
         self.entries = Entries(spool.project, order.test_files, order.inner, self)
         self._order = order
         self._private = frozenset(order.private)
-        self._recorder = CallSampler(order, self)
+        self._sampler = CallSampler(order, self)
         self._waiting: dict[str, list[int]] = {}
         for number, batch in enumerate(order.batches):
             self._waiting.setdefault(batch.site, []).append(number)
@@ -66,6 +68,7 @@ class Watcher:
         self._counts: Counter[str] = Counter()
         self._counts_outside_tests = self._counts
         self._inner_counts: Counter[str] = Counter()
+        self.way = self._outer_way = 0  # stands for the names of the test's calls so far
         self._public: dict[Any, bool] = {}
         self._test_began = perf_counter()
         self._forking = 0.0
@@ -78,6 +81,7 @@ class Watcher:
         self._test, self._test_began = test, perf_counter()
         self._counts = Counter() if test else self._counts_outside_tests
         self.inside = self.paused = False
+        self._outer_way = 0
         random.seed(self._order.chance)
 
     def end_test(self) -> None:
@@ -100,7 +104,8 @@ class Watcher:
         return reached
 
     def observation(self, arguments: Arguments) -> LiveObservation:
-        return LiveObservation(self.entries, self._private, arguments)
+        way = self.way if self._in_fork or os.getpid() == self._pid else 0
+        return LiveObservation(self.entries, self._private, arguments, way)
 
     def changed_modules(self) -> list[ModuleType]:
         return [self.entries.files[p] for p in self._order.changed if p in self.entries.files]
@@ -121,15 +126,17 @@ class Watcher:
             turn = count if os.getpid() == self._pid else self._turn_in_worker((args, kwargs))
             site = self._outer_site = f"{self._test or _process()} {entry.name} {turn}"
             self._inner_counts.clear()
+            self.way = self._outer_way = hash((self._outer_way, crc32(entry.name.encode())))
         else:
             count = self._inner_counts[entry.name] = self._inner_counts[entry.name] + 1
             site = f"{self._outer_site} {entry.name} {count}"
+            self.way = hash((self.way, crc32(entry.name.encode())))
         if site in self._waiting:
             self.fork_at(
                 site, batches.Invocation(entry.function, (args, kwargs), entry.is_constructor)
             )
-        place = CallSite(site, self._test, count, outermost)
-        recording = self._order.record and self._recorder.begin(entry, (args, kwargs), place)
+        place = CallSite(site, self._outer_site, self._test, count)
+        recording = self._order.record and self._sampler.begin(entry, (args, kwargs), place)
         result = recording.result() if recording else self.within(entry.function, *args, **kwargs)
         if not (outermost and (closure := self.entries.closure(result, entry))):
             return result
@@ -169,6 +176,7 @@ class Watcher:
 
     def fork_at(self, site: str, given: batches.Invocation | None) -> None:
         order = self._order
+        replaced = mocked_name(self.changed_modules(), self.entries.test_path)
         for number in self._waiting.pop(site, ()):
             if self._forking > order.seconds:
                 break
@@ -177,7 +185,7 @@ class Watcher:
                 began = perf_counter()
                 observed = batches.run(order.batches[number], given, self, order.chance)
                 seconds = perf_counter() - began
-                spool.report(Tried(number, observed, seconds))
+                spool.report(Tried(number, observed, seconds, replaced))
             self._forking += seconds
         is_done = not self._waiting or self._forking > order.seconds
         if is_done and not order.record and os.getpid() == self._pid:

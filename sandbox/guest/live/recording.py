@@ -34,13 +34,18 @@ def _is_flat(item: Any) -> bool:
 
 class CallSite(NamedTuple):
     site: str
+    outer: str
     test: str
     number: int
-    outermost: bool
+
+    @property
+    def outermost(self) -> bool:
+        return self.site == self.outer
 
 
 class _Watcher(Protocol):
     entries: Entries
+    way: int
 
     def observation(self, arguments: Arguments) -> LiveObservation: ...
     def step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: ...
@@ -91,30 +96,31 @@ class CallSampler:
         return True
 
     def _is_near(self, entry: EntryPoint, arguments: Arguments) -> bool:
-        if entry.inner or entry.name in self._watched:
-            return True
+        return entry.inner or entry.name in self._watched or bool(self.classes_among(arguments))
+
+    def classes_among(self, arguments: Arguments) -> list[str]:
         values = (*arguments[0], *arguments[1].values()) if self._classes else ()
-        kinds = (value if isinstance(value, type) else type(value) for value in values)
-        return any(base.__qualname__ in self._classes for kind in kinds for base in kind.__mro__)
+        kinds = (value if issubclass(type(value), type) else type(value) for value in values)
+        return [b.__qualname__ for k in kinds for b in k.__mro__ if b.__qualname__ in self._classes]
 
 
 class WatchedCall:
     def __init__(
         self,
-        recorder: CallSampler,
+        sampler: CallSampler,
         entry: EntryPoint,
         arguments: Arguments,
         place: CallSite,
         sampled: bool,
     ) -> None:
-        self._recorder, self._watcher = recorder, recorder.watcher
+        self._sampler, self._watcher = sampler, sampler.watcher
         self._entry, self._arguments = entry, arguments
         self._place, self._sampled = place, sampled
         self._observation = self._watcher.observation(arguments)
         self._caller = ""
         self._call, self._size = None, 0
-        self._prelude = recorder.origins.prelude
-        self._passed = set(recorder.makers.get(id(entry.function), ()))
+        self._prelude = sampler.origins.prelude
+        self._passed = set(sampler.makers.get(id(entry.function), ()))
         self._seconds = 0.0
         self._yields = False
 
@@ -134,12 +140,12 @@ class WatchedCall:
                 self._observation.is_lazy()
             return steps.proxy(result, self._step, self)
         if self._size and self._place.outermost:
-            self._recorder.origins.note(self._entry, args, self._call, self._size, result)
+            self._sampler.origins.note(self._entry, args, self._call, self._size, result)
         self.ended(args[0] if self._entry.is_constructor else result, None)
         return result
 
     def made(self, closure: Any) -> None:
-        self._recorder.makers[id(closure.__wrapped__)] = self._passed
+        self._sampler.makers[id(closure.__wrapped__)] = self._passed
 
     def yielded(self, item: Any) -> None:
         if self._yields and _is_flat(item):
@@ -148,7 +154,7 @@ class WatchedCall:
             self._look(self._observation.yielded, item)
 
     def ended(self, result: Any, error: BaseException | None) -> None:
-        if self._recorder.is_wanted(self._entry, self._arguments, self._passed, self._sampled):
+        if self._sampler.is_wanted(self._entry, self._arguments, self._passed, self._sampled):
             self._look(self._report, result, error)
 
     def _step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -166,7 +172,7 @@ class WatchedCall:
         began = perf_counter()
         with self._watcher.pause(), suppress(Exception):
             look(*arguments)
-        self._recorder.looking += perf_counter() - began
+        self._sampler.looking += perf_counter() - began
 
     def _look_before(self, is_likely_wanted: bool) -> None:
         frame: FrameType | None = sys._getframe()
@@ -177,13 +183,13 @@ class WatchedCall:
         self._watcher.take_reached()
         if is_likely_wanted:
             self._observation.look_before()
-        self._call = self._recorder.origins.call(self._entry, *self._arguments)
-        self._size = self._recorder.origins.size if self._call else 0
+        self._call = self._sampler.origins.call(self._entry, *self._arguments)
+        self._size = self._sampler.origins.size if self._call else 0
 
     def _report(self, result: Any, error: BaseException | None) -> None:
         observation, entry, place = self._observation, self._entry, self._place
         if not self._sampled:
-            self._call = self._recorder.origins.call(entry, *self._arguments)
+            self._call = self._sampler.origins.call(entry, *self._arguments)
         if error is not None:
             observation.raised(error)
         elif not self._yields:
@@ -194,6 +200,6 @@ class WatchedCall:
         else:
             reached = self._watcher.take_reached()
             observed = observation.finish(self._passed, self._seconds, reached, None)
-        names = place.site, place.test, entry.name, entry.label
-        calls = self._call, self._prelude
+        names = place.site, place.outer, self._watcher.way, place.test, entry.name, entry.label
+        calls = self._sampler.classes_among(self._arguments), self._call, self._prelude
         spool.report(Seen(*names, place.number, self._caller, *calls, observed))

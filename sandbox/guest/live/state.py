@@ -1,17 +1,30 @@
-"""What a call in a fork changes of the process's own state: databases and public globals."""
+"""The process's own state: its databases, its public globals, and what a test has mocked."""
 
 from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 # Of a database that a call has written to.
 _MOST_ROWS = 20_000
+
+
+def mocked_name(modules: Iterable[ModuleType], is_test: Callable[[str], Any]) -> str:
+    """In these modules, or in a module or a class that they hold."""
+    for module in modules:
+        inner = [v for v in vars(module).values() if issubclass(type(v), (type, ModuleType))]
+        for owner in (module, *inner):
+            for name, value in vars(owner).items():
+                if type(value).__module__ in ("unittest.mock", "mock.mock") or (
+                    type(value) is FunctionType and is_test(value.__code__.co_filename)
+                ):
+                    return f"{owner.__name__}.{name}"
+    return ""
 
 
 class Databases:
@@ -23,6 +36,12 @@ class Databases:
         kind = getattr(module, "Connection", ())
         self._connections = [each for each in objects if issubclass(type(each), kind)]
         self._counts: dict[int, int] = {}
+
+    def paths(self) -> Iterator[str]:
+        for connection in self._connections:
+            with suppress(sys.modules["sqlite3"].Error):
+                cursor = sys.modules["sqlite3"].Cursor(connection)
+                yield from (row[2] for row in cursor.execute("PRAGMA database_list") if row[2])
 
     def take_changes(self) -> dict[str, list[Any]]:
         found = []

@@ -66,7 +66,7 @@ class LiveOutcome:
     table: bytes = b""  # of all that it did, compressed
     marks: list[int] = field(default_factory=list)
     seconds: float = 0.0
-    before: str = ""  # a digest of the arguments
+    before: str = ""  # a digest of the arguments, and of the calls that came before
     changed: bool = True  # whether the call changed them
     reached: str = ""  # the address that it tried to connect to
 
@@ -77,11 +77,14 @@ class Seen:
     """A call that the command made. Its site is the same text in both versions."""
 
     site: str
+    outer: str  # the site of the outermost call, which may be this one
+    way: int  # stands for the names of the calls up to this one's end
     test: str  # empty outside any test
     name: str  # the last part of the entry point's
     entry_point: str  # "file.py::Class.method"
     count: int  # this is the nth such call
     caller: str  # "file.py:line", where a test made it
+    classes: list[str]  # the changed ones among its arguments'
     call: Any  # its recipe, if it has one
     prelude: list[Any]  # those of earlier calls that may have set something up
     observed: LiveOutcome
@@ -97,6 +100,7 @@ class Tried:
     batch: int
     observed: list[LiveOutcome]
     seconds: float
+    replaced: str  # a name that the changed code may use, and that the test has mocked
 
 
 @message

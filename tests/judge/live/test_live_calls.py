@@ -224,3 +224,74 @@ def test_a_mutant_is_told_by_an_outcome_and_idle_tests_do_not_run_again(place):
     assert not kills("2, 6")
     kept = [file.read_text() for file in (place.project.root / ".optimize/cache").glob("tests-*")]
     assert '["test_lib.Tests.test_idle"]' in kept
+
+
+def test_a_difference_that_needs_a_mock_is_only_a_doubt(place):
+    files = project(
+        """
+        def _double(number):
+            return 2 * number
+        def price(number):
+            return _double(number)
+        """,
+        """
+        import lib
+        from unittest import mock
+        with mock.patch("lib._double", return_value=0):
+            lib.price(3)
+        """,
+    )
+    found = examine(place, files, "return _double(number)", "return number + number")
+    assert found.objection is None
+    assert found.doubts == (
+        "a call of lib.py::price differs, but only in a test that mocks lib._double",
+    )
+
+
+def test_inner_calls_at_other_moments_are_not_held_against_each_other(place):
+    files = project(
+        """
+        class Bag:
+            def __init__(self):
+                self._items = []
+            def size(self):
+                return len(self._items)
+            def fill(self):
+                self.size()
+                self._items.append(1)
+                return self.size()
+        def work():
+            return Bag().fill()
+        """,
+        """
+        import lib
+        lib.work()
+        """,
+    )
+    library = files["lib.py"].replace("_items", "_held").replace("  self.size()\n", "  pass\n")
+    found = place.examine(live_calls, SCRIPT, files, {"lib.py": library}, True)
+    assert found.objection is None
+    assert "lib.py::work" in found.entry_points
+
+
+def test_what_a_fork_commits_to_a_database_is_undone_for_the_next(place):
+    files = project(
+        """
+        import sqlite3
+        def count(name):
+            database = sqlite3.connect("names.db")
+            database.execute("pragma journal_mode = wal")
+            database.execute("create table if not exists names (name)")
+            database.execute("insert into names values (?)", [name])
+            database.commit()
+            open_ones.append(database)
+            return len(database.execute("select * from names").fetchall())
+        open_ones = []
+        """,
+        """
+        import lib
+        lib.count("a"), lib.count("b")
+        """,
+    )
+    example = examine(place, files, "return len(", "return 1 + len(").objection.counterexample
+    assert (example.original, example.candidate) == ("1", "2")
