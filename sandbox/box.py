@@ -21,10 +21,10 @@ from sandbox.guest.protocol.supervision import (
     VersionFailed,
     VersionLoaded,
 )
-from sandbox.scheduling import Cancellation, Turn
+from sandbox.scheduling import Cancellation, SandboxTurn
 from sandbox.startup import Startup
 from sandbox.types import End, JobResult, Options
-from sandbox.wire import Output, Wire, read_ending
+from sandbox.wire import JobStream, Wire, read_ending
 
 # An import emits nothing, so this only bounds what one writes to the pipe by mistake.
 _IMPORT_OUTPUT = 1 << 20
@@ -57,7 +57,7 @@ class Sandbox:
         self.is_starting = True
         startup.join(self)
         self._thread = threading.Thread(
-            target=self._start, args=[Turn(self)], name="sandbox", daemon=True
+            target=self._start, args=[SandboxTurn(self)], name="sandbox", daemon=True
         )
         self._thread.start()
 
@@ -95,7 +95,7 @@ class Sandbox:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _start(self, turn: Turn) -> None:
+    def _start(self, turn: SandboxTurn) -> None:
         # The first use reports it, or tries again where other guests did start.
         with suppress(Exception):
             self._wire = self._startup.connect(lambda: self._closed)
@@ -111,7 +111,7 @@ class Sandbox:
         return self._startup
 
     @contextmanager
-    def _exchange(self) -> Iterator[tuple[Wire, Turn]]:
+    def _exchange(self) -> Iterator[tuple[Wire, SandboxTurn]]:
         with scheduling.turn(self, self._cancellation) as turn:
             wire = self._connected()
             try:
@@ -197,8 +197,8 @@ class Version:
         began = time.monotonic()
         # One loss says nothing about the job: somebody may have stopped the container.
         with suppress(Lost, LoadFailed):
-            return self._attempt(order, payload, Output(output))
-        emitted = Output(output)
+            return self._attempt(order, payload, JobStream(output))
+        emitted = JobStream(output)
         try:
             return self._attempt(order, payload, emitted)
         except LoadFailed as error:
@@ -226,11 +226,11 @@ class Version:
         except Lost as error:
             raise LoadFailed(f"the import brought down the sandbox: {error}") from error
 
-    def _load(self, wire: Wire, turn: Turn, *, job_follows: bool) -> VersionLoaded:
+    def _load(self, wire: Wire, turn: SandboxTurn, *, job_follows: bool) -> VersionLoaded:
         self._alive_on = None
         wire.send(replace(self._order, job_follows=job_follows), self._spec)
         with turn.stopped_by(wire.stop):
-            reply: LoadReply = wire.reply(LoadReply, Output(0))
+            reply: LoadReply = wire.reply(LoadReply, JobStream(0))
         if isinstance(reply, VersionFailed):
             _, detail = read_ending(reply, self._order.stall)
             raise LoadFailed(reply.error or f"the import did not finish: {detail}")
@@ -239,7 +239,7 @@ class Version:
         self._forkable = reply.forkable
         return reply
 
-    def _attempt(self, order: JobOrder, job: bytes, output: Output) -> JobResult:
+    def _attempt(self, order: JobOrder, job: bytes, output: JobStream) -> JobResult:
         with self._sandbox._exchange() as (wire, turn):
             if self._alive_on != (wire, self._sandbox._revision):
                 self._load(wire, turn, job_follows=True)

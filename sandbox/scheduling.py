@@ -14,7 +14,7 @@ from sandbox.errors import Cancelled
 # Guards all state here, and that of whoever waits through `wait_for`.
 changed = threading.Condition()
 
-_turns: dict[object, "Turn"] = {}
+_turns: dict[object, "SandboxTurn"] = {}
 _timing_thread: int | None = None
 _covering: ContextVar[tuple["Cancellation", ...]] = ContextVar("cancellations", default=())
 
@@ -59,7 +59,7 @@ class Cancellation:
                 changed.wait()
 
 
-class Turn:
+class SandboxTurn:
     """One sandbox's time to start, or to do a job."""
 
     def __init__(self, sandbox: object, cancellations: tuple[Cancellation, ...] = ()) -> None:
@@ -95,11 +95,11 @@ class Turn:
 
 
 @contextmanager
-def turn(sandbox: object, cancellation: Cancellation) -> Iterator[Turn]:
+def turn(sandbox: object, cancellation: Cancellation) -> Iterator[SandboxTurn]:
     with changed:
         cancellation.wait_for(lambda: is_idle(sandbox) and (is_timing() or not _timing_thread))
         cancellation.check()
-        taken = Turn(sandbox, (cancellation, *_covering.get()))
+        taken = SandboxTurn(sandbox, (cancellation, *_covering.get()))
     try:
         yield taken
     finally:

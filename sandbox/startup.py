@@ -12,7 +12,7 @@ from sandbox.guest.protocol.supervision import SupervisorStarted
 from sandbox.staging.interpreter import OLDEST_PYTHON, find_interpreter
 from sandbox.staging.stage import Stage
 from sandbox.types import Options
-from sandbox.wire import Output, Wire
+from sandbox.wire import JobStream, Wire
 
 
 class Startup:
@@ -101,7 +101,7 @@ def _greeted(engine: Engine, is_closed: Callable[[], bool]) -> tuple[Wire, Super
         raise SandboxError("the sandbox is closed")
     wire = Wire(engine.connect())
     try:
-        started: SupervisorStarted = wire.reply(SupervisorStarted, Output(0))
+        started: SupervisorStarted = wire.reply(SupervisorStarted, JobStream(0))
         if tuple(map(int, started.python.split("."))) < OLDEST_PYTHON:
             raise BadInterpreter(f"Python {started.python} is too old", "Use Python 3.9 or later.")
     except BaseException as error:

@@ -36,7 +36,7 @@ class Wire:
         with suppress(Lost):
             self.send(StopOrder())
 
-    def reply(self, kind: object, output: "Output") -> Any:
+    def reply(self, kind: object, output: "JobStream") -> Any:
         """The supervisor's next message. What a job emits meanwhile goes to `output`."""
         try:
             while True:
@@ -58,7 +58,7 @@ class Wire:
         raise Lost(self.connection.last_words() or "the guest exited")
 
 
-class Output:
+class JobStream:
     """A job's own stream, which user code can write anything to."""
 
     def __init__(self, limit: int) -> None:

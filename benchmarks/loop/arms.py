@@ -20,7 +20,7 @@ from optimizer.refine.policy import Step, plan
 from optimizer.refine.prompts import Prompts
 from optimizer.refine.referee import Referee
 from optimizer.refine.stop import batch_width
-from optimizer.refine.types import Attempt, Budget, Finished, Judge, Move, Role
+from optimizer.refine.types import Attempt, Budget, LoopFinished, LoopJudge, Move, Role
 from optimizer.source.types import Patch, Target
 
 CALLS = 5
@@ -91,7 +91,7 @@ def _drain(events: Iterable[object]) -> Any:
 
 class _Parts:
     def __init__(
-        self, target: Target, model: Model, judge: Judge, seed: int, wording: type[Prompts]
+        self, target: Target, model: Model, judge: LoopJudge, seed: int, wording: type[Prompts]
     ) -> None:
         self.history = History(target)
         clock = Clock(_BUDGET.max_time)
@@ -117,7 +117,7 @@ def _next(round: int) -> Step:
     return Step(round, Move.PUSH, round - 1) if round > 1 else Step(1, Move.FRESH)
 
 
-def paper(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
+def paper(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
     """Self-Refine. Its versions are judged for the record alone."""
     parts = _Parts(target, model, judge, seed, _Unmeasured)
     for round in range(1, math.ceil(CALLS / 2) + 1):
@@ -127,27 +127,27 @@ def paper(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
     return parts.last()
 
 
-def one_shot(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
+def one_shot(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
     parts = _Parts(target, model, judge, seed, _Unmeasured)
     parts.propose(_next(1))
     return parts.last()
 
 
-def best_of_five(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
+def best_of_five(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
     parts = _Parts(target, model, judge, seed, _Unmeasured)
     parts.propose(*(Step(round, Move.FRESH) for round in range(1, CALLS + 1)))
     return parts.best()
 
 
-def ours(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
+def ours(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
     *_, finished = refine(target, model, judge, _BUDGET, seed=seed)
-    assert isinstance(finished, Finished)
+    assert isinstance(finished, LoopFinished)
     if finished.error:
         raise RuntimeError(finished.error.message)
     return Answer(finished.winner.patch if finished.winner else None, finished.attempts)
 
 
-def no_critique(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
+def no_critique(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
     parts = _Parts(target, model, judge, seed, Prompts)
     while parts.history.next_round <= CALLS:
         _drain(parts.referee.profile_best())
@@ -156,11 +156,11 @@ def no_critique(target: Target, model: Model, judge: Judge, seed: int) -> Answer
     return parts.best()
 
 
-Arm = Callable[[Target, Model, Judge, int], Answer]
+Arm = Callable[[Target, Model, LoopJudge, int], Answer]
 
 
 def _chain(wording: type[Prompts]) -> Arm:
-    def arm(target: Target, model: Model, judge: Judge, seed: int) -> Answer:
+    def arm(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
         parts = _Parts(target, model, judge, seed, wording)
         for round in range(1, CALLS + 1):
             parts.propose(_next(round))

@@ -18,7 +18,7 @@ from optimizer.events import Candidate, Ended, Listener, Optimization, Proposal
 from optimizer.judge.types import Assessment
 from optimizer.model.types import Model, OutOfTime, Progress
 from optimizer.refine.clock import Clock
-from optimizer.refine.types import Attempt, Budget, Finished, LoopEvent, StopRule
+from optimizer.refine.types import Attempt, Budget, LoopEvent, LoopFinished, StopRule
 from optimizer.source.target import find_any_target, find_target
 from optimizer.source.types import Target
 
@@ -170,9 +170,9 @@ def _first_steps(clock: Clock) -> Iterator[None]:
         raise Unavailable(message, "Raise it, or give a smaller workload.") from None
 
 
-def _follow(loop: Generator[LoopEvent, None, None], run: Run) -> Finished:
+def _follow(loop: Generator[LoopEvent, None, None], run: Run) -> LoopFinished:
     event = next(loop)
-    while not isinstance(event, Finished):
+    while not isinstance(event, LoopFinished):
         try:
             run.emit(event)
         except KeyboardInterrupt as interrupt:
@@ -184,7 +184,7 @@ def _follow(loop: Generator[LoopEvent, None, None], run: Run) -> Finished:
 
 
 def _result(
-    run: Run, finished: Finished, model: str, apply: bool, notes: tuple[str, ...]
+    run: Run, finished: LoopFinished, model: str, apply: bool, notes: tuple[str, ...]
 ) -> Optimization:
     winner, lost = finished.winner, finished.error
     if lost and not winner:
@@ -227,7 +227,7 @@ def _result(
     )
 
 
-def _outcome(finished: Finished) -> tuple[Literal["improved", "unchanged", "unverified"], str]:
+def _outcome(finished: LoopFinished) -> tuple[Literal["improved", "unchanged", "unverified"], str]:
     if finished.winner:
         return "improved", finished.winner.assessment.reason
     if finished.stop.rule is StopRule.UNJUDGEABLE:
@@ -237,7 +237,7 @@ def _outcome(finished: Finished) -> tuple[Literal["improved", "unchanged", "unve
     return "unchanged", finished.stop.reason
 
 
-def _notes(finished: Finished) -> Iterator[str]:
+def _notes(finished: LoopFinished) -> Iterator[str]:
     if finished.winner and not finished.winner.confirmed:
         yield "The winner was checked and timed once, but not confirmed on fresh inputs."
     if finished.winner and finished.winner.is_trimmed:

@@ -128,7 +128,7 @@ class Scanner:
 
     def _measure_all(self, tasks: "Sequence[Task]", commands: "Commands") -> str:
         """Why it stopped early, if it did."""
-        from optimizer.scan.commands import OutOfTime
+        from optimizer.scan.commands import DeadlinePassed
 
         try:
             with sandbox_errors():
@@ -144,7 +144,7 @@ class Scanner:
                 self._keep(commands.regressions())
         except KeyboardInterrupt:
             return _INTERRUPTED
-        except OutOfTime:
+        except DeadlinePassed:
             self._notes["--max-time ran out during a command."] = None
             return _STOPPED
         except Unavailable as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, overload
 
 from optimizer.execution.outcome import Garbled, Outcome, Status
-from optimizer.execution.versions import Version
+from optimizer.execution.versions import PooledVersion
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import for_guest
@@ -38,7 +38,7 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Runner:
-    version: Version
+    version: PooledVersion
     entry: Entry | None = None
     # The names whose module-level variables are compared after every call.
     watch: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from sandbox.guest.protocol.calls import Addition, Job, Limits, Load, Loaded
 _SPARE_SECONDS = 3.0
 
 
-class Version:
+class PooledVersion:
     """Any use of it raises LoadFailed where the module cannot be imported."""
 
     def __init__(self, pool: Pool, order: Load, hash_seed: int) -> None:
@@ -44,12 +44,12 @@ class Version:
 
 
 class Versions:
-    """Hands out one Version for each distinct request, and closes them all together."""
+    """Hands out one version for each distinct request, and closes them all together."""
 
     def __init__(self, pool: Pool, setup: str = "", additions: Sequence[Addition] = ()) -> None:
         self.pool = pool
         self._setup, self._additions = setup, list(additions)
-        self._open: dict[tuple[object, ...], Version] = {}
+        self._open: dict[tuple[object, ...], PooledVersion] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +68,7 @@ class Versions:
         hash_seed: int = 0,
         watched: bool = False,
         copy: int = 0,
-    ) -> Version:
+    ) -> PooledVersion:
         """`watched` notes what the import tries, and is not for timing. Each `copy` is an import
         of its own."""
         key = change, path, hash_seed, watched, copy
@@ -78,5 +78,5 @@ class Versions:
             order = Load(
                 module, path, roots, files, self._additions, self._setup, is_async, watched
             )
-            self._open.setdefault(key, Version(self.pool, order, hash_seed))
+            self._open.setdefault(key, PooledVersion(self.pool, order, hash_seed))
         return self._open[key]

@@ -16,9 +16,9 @@ from optimizer.refine.types import (
     Baselined,
     Budget,
     Failure,
-    Finished,
-    Judge,
     LoopEvent,
+    LoopFinished,
+    LoopJudge,
     StageChanged,
     Stopped,
     StopRule,
@@ -30,7 +30,7 @@ from optimizer.source.types import Target
 def refine(
     target: Target,
     model: Model,
-    judge: Judge,
+    judge: LoopJudge,
     budget: Budget,
     *,
     seed: int,
@@ -39,7 +39,7 @@ def refine(
     clock: Clock | None = None,
     one_file: bool = False,
 ) -> Generator[LoopEvent, None, None]:
-    """The events of one run, of which the last is `Finished`. Only the judge's errors escape.
+    """The events of one run, of which the last is `LoopFinished`. Only the judge's errors escape.
 
     A reader that is interrupted between two events can `throw` the interrupt in to get that end.
     """
@@ -76,10 +76,10 @@ def refine(
         stop, interrupted = Stopped(StopRule.INTERRUPTED, "interrupted"), True
         winner = referee.unconfirmed()
     attempts = (*history.attempts, *earlier[len(history.attempts) :])
-    yield Finished(winner, stop, attempts, history.usage, interrupted, error)
+    yield LoopFinished(winner, stop, attempts, history.usage, interrupted, error)
 
 
-def _add_inputs(judge: Judge, author: Author, clock: Clock) -> Iterator[LoopEvent]:
+def _add_inputs(judge: LoopJudge, author: Author, clock: Clock) -> Iterator[LoopEvent]:
     """A run goes on without a generator. If the fault lasts, the first proposal meets it again."""
     try:
         yield from author.prepare()
@@ -97,7 +97,7 @@ def _add_inputs(judge: Judge, author: Author, clock: Clock) -> Iterator[LoopEven
 
 
 def _begin(
-    judge: Judge, referee: Referee, earlier: Sequence[Attempt]
+    judge: LoopJudge, referee: Referee, earlier: Sequence[Attempt]
 ) -> Generator[LoopEvent, None, Stopped | None]:
     yield Baselined(judge.baseline)
     if judge.baseline.obstacle:

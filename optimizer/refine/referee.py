@@ -14,9 +14,9 @@ from optimizer.refine.types import (
     Attempt,
     CommandProfiled,
     Confirmed,
-    Judge,
     Judged,
     LoopEvent,
+    LoopJudge,
     Profiled,
     StageChanged,
     Trims,
@@ -33,7 +33,7 @@ _CONFIRMING, _TRIMMING = 1.5, 4.0
 
 
 class Referee:
-    def __init__(self, judge: Judge, history: History, clock: Clock) -> None:
+    def __init__(self, judge: LoopJudge, history: History, clock: Clock) -> None:
         self._judge = judge
         self._history = history
         self._clock = clock

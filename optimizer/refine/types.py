@@ -18,7 +18,7 @@ Stage = Literal[
 ]
 
 
-class Judge(Protocol):
+class LoopJudge(Protocol):
     """All that the loop needs of a judge."""
 
     @property
@@ -203,7 +203,7 @@ class Winner:
 
 
 @dataclass(frozen=True)
-class Finished:
+class LoopFinished:
     """Always the last event."""
 
     winner: Winner | None
@@ -225,5 +225,5 @@ LoopEvent = (
     | Critiqued
     | Stopped
     | Confirmed
-    | Finished
+    | LoopFinished
 )

@@ -12,7 +12,7 @@ from optimizer.source.analysis.index import is_test, module_of
 from optimizer.source.analysis.syntax import find_definition, parse
 from optimizer.source.change.extract.signature import signature
 from optimizer.source.change.hunks.analysis import analyse
-from optimizer.source.change.hunks.pairing import File, pairs
+from optimizer.source.change.hunks.pairing import ParsedFile, pairs
 from optimizer.source.change.since import base_of
 from optimizer.source.project import git
 from optimizer.source.project.roots import project_of
@@ -89,13 +89,13 @@ def _changed(project: Project, base: Change) -> Iterator[tuple[_Place, _Place | 
             yield (pair.after.file.path, pair.after.qualname), then
 
 
-def _parsed(project: Project, version: Change, paths: list[str]) -> Iterator[File]:
+def _parsed(project: Project, version: Change, paths: list[str]) -> Iterator[ParsedFile]:
     """All that a file holds is new where its old version does not parse."""
     for path in paths:
         try:
             if (source := version.read(project, path)) is not None:
                 parse_file(decode(source, path), path)
-                yield File(path, module_of(project, path), source)
+                yield ParsedFile(path, module_of(project, path), source)
         except (BadInput, OSError):
             continue
 

@@ -17,7 +17,7 @@ from optimizer.scan.findings import Place, command_finding
 from optimizer.scan.in_place import InPlace, measure_in_place
 from optimizer.scan.steepness import LEAST_SLOWDOWN
 from optimizer.scan.types import Examined, Finding
-from optimizer.scan.workload import Profile, news
+from optimizer.scan.workload import WorkloadProfile, news
 from optimizer.source.project.roots import module_of
 from optimizer.source.target import decode, shown_path
 from optimizer.source.types import Change, Location, Project, Target
@@ -34,7 +34,7 @@ _LEAST_LOSS_SECONDS = 0.02
 _FOR_THE_RUN = 0.8
 
 
-class OutOfTime(Exception):
+class DeadlinePassed(Exception):
     """The deadline passed while a command ran."""
 
 
@@ -50,7 +50,7 @@ class Commands:
         self._project, self._criteria, self._branch = project, criteria, branch
         self._workers, self._deadline = LocalWorkers(project.root, options, 1), deadline
         # The workload's profile, and that at the merge base.
-        self._profiles: list[Profile] = []
+        self._profiles: list[WorkloadProfile] = []
         self.notes: list[str] = []
 
     def close(self) -> None:
@@ -60,10 +60,12 @@ class Commands:
         if not (workload := self._criteria.workload):
             return
         command = self._command(workload)
-        profiles = [self._run(Profile.of, (command, Change()))]
+        profiles = [self._run(WorkloadProfile.of, (command, Change()))]
         try:
             profiles += (
-                [self._run(Profile.of, (command, self._branch.base))] if self._branch else []
+                [self._run(WorkloadProfile.of, (command, self._branch.base))]
+                if self._branch
+                else []
             )
         except BadInput:
             self.notes.append(
@@ -139,5 +141,5 @@ class Commands:
     def _run(self, work: Callable[[T, Pool], R], order: T) -> R:
         future = self._workers.submit(work, order)
         if not wait([future], min(self._deadline - time.monotonic(), threading.TIMEOUT_MAX)).done:
-            raise OutOfTime
+            raise DeadlinePassed
         return future.result()

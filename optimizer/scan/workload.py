@@ -36,12 +36,12 @@ _ByLine = dict[int, float]  # seconds
 
 
 @dataclass(frozen=True)
-class Cost:
+class WorkloadCost:
     amount: float  # seconds, or a number of queries
     finding: Finding | None = None  # where the amount is large enough
 
 
-class Profile:
+class WorkloadProfile:
     def __init__(self, samples: Samples, command: Command, version: Change) -> None:
         self.samples, self._command, self._version = samples, command, version
         self._text = cache(lambda path: decode(version.read(command.project, path) or b"", path))
@@ -55,14 +55,14 @@ class Profile:
                 self._own[function][line] += seconds
 
     @classmethod
-    def of(cls, order: tuple[Command, Change], pool: Pool) -> "Profile":
+    def of(cls, order: tuple[Command, Change], pool: Pool) -> "WorkloadProfile":
         """Raises BadInput where the command fails."""
         command, version = order
         probes = {"command.profiler": SampleStacks(), "command.queries": CountQueries()}
         execution = command.execute(pool, version, probes=probes)
         return cls(Samples.of(command.project, version, execution), command, version)
 
-    def costs(self) -> Mapping[Key, Cost]:
+    def costs(self) -> Mapping[Key, WorkloadCost]:
         return dict((*self._hot(), *self._rows(), *self._queries()))
 
     def share_of(self, target: Target) -> float:
@@ -70,7 +70,7 @@ class Profile:
         function = hotspots.Function(target.file, target.qualname, target.first_line)
         return sum(self._inside.get(function, {}).values()) / self.samples.total
 
-    def _hot(self) -> Iterator[tuple[Key, Cost]]:
+    def _hot(self) -> Iterator[tuple[Key, WorkloadCost]]:
         for function, by_line in self._own.items():
             code = self._code(function)
             # Nobody's rewrite makes a library load faster.
@@ -83,7 +83,7 @@ class Profile:
                 cause = blame_sampled(code, line)
                 yield self._cost(function, "hot", seconds, large, claim, cause, seconds)
 
-    def _rows(self) -> Iterator[tuple[Key, Cost]]:
+    def _rows(self) -> Iterator[tuple[Key, WorkloadCost]]:
         for function, by_line in self._inside.items():
             for line, body in row_loops(self._code(function)).items():
                 seconds = sum(by_line[each] for each in body)
@@ -93,7 +93,7 @@ class Profile:
                     cause = Blame(line, ON_COLUMNS)
                     yield self._cost(function, "rows", seconds, large, claim, cause, seconds)
 
-    def _queries(self) -> Iterator[tuple[Key, Cost]]:
+    def _queries(self) -> Iterator[tuple[Key, WorkloadCost]]:
         code = OwnCode(self._command.project, self._version)
         counts = self.samples.execution.found(QueryCount)
         for (function, line), statement, count in repeated_queries(counts, code, self._text):
@@ -112,7 +112,7 @@ class Profile:
         claim: str,
         cause: Blame,
         seconds: float,
-    ) -> tuple[Key, Cost]:
+    ) -> tuple[Key, WorkloadCost]:
         file, qualname, _ = function
         text, code = self._text(file), self._code(function)
         finding = None
@@ -125,7 +125,7 @@ class Profile:
             finding = workload_finding(
                 place, kind, claim, cause, self._command.text, seconds, share
             )
-        return (file, qualname, kind), Cost(amount, finding)
+        return (file, qualname, kind), WorkloadCost(amount, finding)
 
     def _share(self, seconds: float) -> str:
         return f"{seconds / self.samples.total:.0%} of the workload's time, {duration(seconds)}"
@@ -142,7 +142,7 @@ class Profile:
 
 
 def news(
-    now: Mapping[Key, Cost], then: Mapping[Key, Cost] | None, tasks: Sequence[Task]
+    now: Mapping[Key, WorkloadCost], then: Mapping[Key, WorkloadCost] | None, tasks: Sequence[Task]
 ) -> set[Key]:
     """What costs clearly more than at the merge base. With no profile of that, what is new."""
     moves = {(t.target.file, t.target.qualname): t.before for t in tasks}
@@ -153,7 +153,9 @@ def news(
         if then is None:
             is_news = (file, qualname) in moves and before is None
         else:
-            earlier = then.get((before.file, before.qualname, kind) if before else key, Cost(0))
+            earlier = then.get(
+                (before.file, before.qualname, kind) if before else key, WorkloadCost(0)
+            )
             is_news = cost.amount >= _CLEAR_RISE * earlier.amount
         found |= {key} if is_news else set()
     return found

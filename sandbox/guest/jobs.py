@@ -8,7 +8,7 @@ from typing import Any
 from .command import shell
 from .describe import capture, signature, world
 from .load.subject import Subject
-from .load.version import Version, load_version
+from .load.version import ImportedVersion, load_version
 from .observe import calls, retention, sequences, timing
 from .protocol import calls as orders
 from .protocol import codec
@@ -35,13 +35,13 @@ _JOBS: dict[type, Callable[[Subject, Any], Iterable[object]]] = {
 
 def load(
     order: orders.Load | Preload, project: str, scratch: str
-) -> tuple[Version | shell.Site, object]:
+) -> tuple[ImportedVersion | shell.Site, object]:
     if isinstance(order, orders.Load):
         return load_version(order, project, scratch)
     return shell.load(order, project, scratch), None
 
 
-def run(loaded: Version | shell.Site, job: Any, emit: Callable[[bytes], None]) -> None:
+def run(loaded: ImportedVersion | shell.Site, job: Any, emit: Callable[[bytes], None]) -> None:
     if isinstance(loaded, shell.Site):
         shell.run(loaded, job, emit)
     elif isinstance(job.order, orders.FindMissing):

@@ -10,7 +10,7 @@ from pathlib import Path
 from sandbox.staging.listing import Listing, list_project, note
 
 
-class Snapshot:
+class TreeSnapshot:
     """A copy of `root` without the folders in `skipped`."""
 
     def __init__(self, root: Path, copy: Path, skipped: Collection[Path]) -> None:

@@ -36,7 +36,7 @@ class Stage:
         self.mount_point = self.folder / "scratch"
         self.root = self.project
         self.copies: dict[Path, Path] = {}
-        self._snapshots: list[snapshot.Snapshot] = []
+        self._snapshots: list[snapshot.TreeSnapshot] = []
         self._installed: dict[Path, int] = {}
         # The cleanup process comes first, so that the folder never exists without one.
         self._cleanup = subprocess.Popen(
@@ -65,7 +65,7 @@ class Stage:
         for number, folder in enumerate(interpreter.editable_folders(root)):
             self.copies[folder] = self.folder / f"editable-{number}" / folder.name
         self._snapshots = [
-            snapshot.Snapshot(folder, copy, interpreter.folders)
+            snapshot.TreeSnapshot(folder, copy, interpreter.folders)
             for folder, copy in self.copies.items()
         ]
         self._installed = dict.fromkeys(interpreter.site_packages, 0)
@@ -95,7 +95,7 @@ class Stage:
         if not sys.dont_write_bytecode and os.access(guest, os.W_OK):
             # The host never imports most of the guest, so nothing else would cache its bytecode.
             compileall.compile_dir(guest, quiet=2)
-        snapshot.Snapshot(guest, self.code / GUEST_PACKAGE, ()).update()
+        snapshot.TreeSnapshot(guest, self.code / GUEST_PACKAGE, ()).update()
         snapshot.make_folder(self.code / _LENT_PACKAGE)
         for module in _LENT_MODULES:
             source = Path(lent.origin).with_name(f"{module}.py")

@@ -18,9 +18,9 @@ from optimizer.refine.types import (
     Budget,
     Claim,
     Confirmed,
-    Finished,
     Judged,
     LoopEvent,
+    LoopFinished,
     Move,
     Profiled,
     StageChanged,
@@ -65,9 +65,9 @@ class Bench:
 
     def run(
         self, replies: Sequence[Scripted], budget: Budget, earlier: Sequence[Attempt] = ()
-    ) -> tuple[list[LoopEvent], Finished]:
+    ) -> tuple[list[LoopEvent], LoopFinished]:
         *events, finished = self.start(replies, budget, earlier)
-        assert isinstance(finished, Finished)
+        assert isinstance(finished, LoopFinished)
         return events, finished
 
 
@@ -165,7 +165,7 @@ def test_an_interrupt_keeps_the_best_so_far_and_a_resumed_run_confirms_it(bench:
     loop = bench.start([reply(RIGHT)], Budget(rounds=3))
     next(event for event in loop if isinstance(event, Judged))
     stopped = loop.throw(KeyboardInterrupt())
-    assert isinstance(stopped, Finished)
+    assert isinstance(stopped, LoopFinished)
     assert stopped.interrupted
     assert stopped.winner
     assert not stopped.winner.confirmed

@@ -11,7 +11,7 @@ from sandbox import End
 from sandbox.errors import Lost
 from sandbox.guest.protocol import codec, frames
 from sandbox.guest.protocol.supervision import JobEnded
-from sandbox.wire import Output, Wire
+from sandbox.wire import JobStream, Wire
 
 fuzz = settings(max_examples=100, deadline=None, database=None, derandomize=True)
 
@@ -61,7 +61,7 @@ def test_frames_survive_any_chunking(sent: list[tuple[int, bytes]], size: int) -
 def test_any_output_makes_a_run_within_its_limit(
     stream: bytes, size: int, limit: int, reply: JobEnded
 ) -> None:
-    whole, cut = Output(limit), Output(limit)
+    whole, cut = JobStream(limit), JobStream(limit)
     whole.feed(stream)
     for piece in pieces(stream, size):
         cut.feed(piece)
@@ -78,7 +78,7 @@ def test_any_stream_gives_messages_until_the_guest_is_lost(stream: bytes, size: 
     wire = wire_from(pieces(stream, size))
     with suppress(Lost):
         while True:
-            assert isinstance(wire.reply(JobEnded, Output(100)), JobEnded)
+            assert isinstance(wire.reply(JobEnded, JobStream(100)), JobEnded)
 
 
 @pytest.mark.parametrize(
@@ -92,4 +92,4 @@ def test_any_stream_gives_messages_until_the_guest_is_lost(stream: bytes, size: 
 )
 def test_a_frame_built_to_exhaust_the_host_is_refused(stream: bytes) -> None:
     with pytest.raises(Lost, match="frame"):
-        wire_from([stream]).reply(JobEnded, Output(100))
+        wire_from([stream]).reply(JobEnded, JobStream(100))

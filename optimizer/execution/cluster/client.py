@@ -22,7 +22,7 @@ from optimizer.execution.environment import environment
 from optimizer.execution.pool import Pool
 from sandbox import Options
 from sandbox.staging.interpreter import find_interpreter
-from sandbox.staging.snapshot import Snapshot
+from sandbox.staging.snapshot import TreeSnapshot
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -154,7 +154,7 @@ def _archive(root: Path) -> bytes:
     """What a local sandbox would see, and so no more."""
     content = io.BytesIO()
     with tempfile.TemporaryDirectory() as folder:
-        Snapshot(root, Path(folder), ()).update()
+        TreeSnapshot(root, Path(folder), ()).update()
         with tarfile.open(fileobj=content, mode="w:gz", compresslevel=1) as archive:
             archive.add(folder, ".")
     return content.getvalue()

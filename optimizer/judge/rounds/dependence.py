@@ -12,7 +12,7 @@ from optimizer.judge.commands.program import Program
 from optimizer.judge.commands.reading import Reading
 from optimizer.judge.findings import Sides
 from optimizer.judge.rounds import driver
-from optimizer.judge.rounds.stopwatch import Job, ratio
+from optimizer.judge.rounds.stopwatch import VersionRun, ratio
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.source.types import Change
@@ -84,8 +84,8 @@ class Dependence:
             return Assessment(Verdict.DIFFERENT, reason, found.counterexample)
 
         def slowing(version: Change, bar: float) -> float:
-            varied = Job(scope.command(variation.command), variation.of(version))
-            own = Job(scope.command(scope.criteria.workload), version)
+            varied = VersionRun(scope.command(variation.command), variation.of(version))
+            own = VersionRun(scope.command(scope.criteria.workload), version)
             return ratio(scope.pool, varied, own, bar, self.first.room)
 
         slower = slowing(change, _MOST_SLOWING)

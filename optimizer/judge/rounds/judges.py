@@ -9,7 +9,7 @@ from optimizer.judge.commands.runs import Reference, missing_service
 from optimizer.judge.judge import Judge
 from optimizer.judge.rounds.dependence import Dependence
 from optimizer.judge.rounds.schema import described
-from optimizer.judge.rounds.stopwatch import Job, ratio
+from optimizer.judge.rounds.stopwatch import VersionRun, ratio
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import Assessment, BaselineReport, Evidence, Verdict
 from optimizer.source.analysis.index import Index
@@ -115,7 +115,7 @@ class WorkloadJudge(ChangeJudge):
         return Assessment(Verdict.NOT_FASTER, f"{reason}, so it was checked no further")
 
     def _ratio(self, first: Change, second: Change, bar: float) -> float:
-        jobs = Job(self._command, first), Job(self._command, second)
+        jobs = VersionRun(self._command, first), VersionRun(self._command, second)
         return ratio(self._scope.pool, *jobs, bar, self._reference.first.room)
 
     @cached_property

@@ -12,12 +12,12 @@ _FEWEST_PAIRS, _MOST_PAIRS = 2, 6
 _CLEAR = 1.25
 
 
-class Job(NamedTuple):
+class VersionRun(NamedTuple):
     command: Command
     version: Change
 
 
-def ratio(pool: Pool, first: Job, second: Job, bar: float, room: float) -> float:
+def ratio(pool: Pool, first: VersionRun, second: VersionRun, bar: float, room: float) -> float:
     """The first's time over the second's, measured until it is clear of `bar`.
 
     A run that fails, or takes over `room` seconds, counts as endless.

@@ -15,7 +15,7 @@ from optimizer.judge.search import sequences, world
 from optimizer.judge.search.counterexample import Differs, Investigation, Refutation
 from optimizer.judge.search.mutation import try_mutants
 from optimizer.judge.search.pursuit import Pursuit, signed, unsigned
-from optimizer.judge.search.replay import Replay
+from optimizer.judge.search.replay import Replayer
 from optimizer.judge.search.sameness import Sameness
 from optimizer.source.change.hunks.faults import Mutant
 from sandbox.guest.protocol.calls import FindKept
@@ -76,7 +76,7 @@ def check(
 
 def _search(
     original: Original,
-    replay: Replay,
+    replay: Replayer,
     explorer: Explorer,
     code: Code,
     sides: Sides,
@@ -139,12 +139,14 @@ def _keeps_its_object(original: Original, candidate: Runners) -> bool:
     )
 
 
-def _replay(original: Original, candidate: Runners, sides: Sides, allowances: Allowances) -> Replay:
+def _replay(
+    original: Original, candidate: Runners, sides: Sides, allowances: Allowances
+) -> Replayer:
     sameness = Sameness(original, allowances, sides.private)
-    return Replay(Investigation(original, candidate, sameness, shrinks=not sides.mutant))
+    return Replayer(Investigation(original, candidate, sameness, shrinks=not sides.mutant))
 
 
-def _different(first: Refutation, replay: Replay, sides: Sides) -> Findings:
+def _different(first: Refutation, replay: Replayer, sides: Sides) -> Findings:
     """With the kinds for --allow that would pass it or, where none would, a plain difference."""
     original, candidate = first.original, replay.investigation.candidate
     sameness = Sameness(original, replay.investigation.sameness.allowances, sides.private)

@@ -15,7 +15,7 @@ from optimizer.judge.baseline.exploring import Batch, Explorer
 from optimizer.judge.baseline.stock import Stock, search
 from optimizer.judge.baseline.survey import with_matches
 from optimizer.judge.findings import Marks
-from optimizer.judge.search.replay import Replay
+from optimizer.judge.search.replay import Replayer
 from optimizer.judge.search.ties import solved
 
 # A round that has only ties to find needs fewer inputs.
@@ -41,7 +41,7 @@ def unsigned(marks: frozenset[int]) -> Marks:
 class Pursuit:
     """Its methods raise Differs."""
 
-    replay: Replay
+    replay: Replayer
     explorer: Explorer  # of the original, with marks wherever the change touches
     seeds: tuple[Node, ...]
     wanted: frozenset[int]  # without these, the change is unjudged

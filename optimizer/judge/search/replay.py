@@ -26,7 +26,7 @@ _TRIED_ALONE = 8
 
 
 @dataclass
-class Replay:
+class Replayer:
     """It belongs to one check of one candidate. Its methods raise Differs."""
 
     investigation: Investigation

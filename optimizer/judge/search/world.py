@@ -19,7 +19,7 @@ from optimizer.judge.baseline.frontier import Frontier
 from optimizer.judge.baseline.original import Original
 from optimizer.judge.baseline.stock import Stock
 from optimizer.judge.search.pursuit import Pursuit
-from optimizer.judge.search.replay import Replay
+from optimizer.judge.search.replay import Replayer
 from optimizer.judge.search.sameness import Sameness
 from optimizer.source.analysis import world
 from optimizer.source.analysis.index import module_of
@@ -60,7 +60,7 @@ def pursue(plain: Pursuit, stock: Stock, candidate: Code) -> frozenset[int]:
     if not stepped or not stock.normal:
         return stock.passed
     sameness = Sameness(stepped, allowances, private)
-    again = Replay(replace(investigation, original=stepped, sameness=sameness), has_steps=True)
+    again = Replayer(replace(investigation, original=stepped, sameness=sameness), has_steps=True)
     explorer = replace(stepped.explorer(), original=plain.explorer.original)
     pursuit = replace(plain, replay=again, explorer=explorer)
     random, returning = Random(stepped.survey.criteria.seed), {i.source for i in stock.normal}

@@ -20,7 +20,7 @@ def prompt_chars(request: Request) -> int:
 
 
 @dataclass
-class Limits:
+class RequestLimits:
     thinking: int = 0
     max_output: float = math.inf
     window: float = math.inf  # which the prompt and the reply must share, where that is known

@@ -15,7 +15,7 @@ from optimizer.errors import BadInput, Unavailable
 from optimizer.model.batch import Failure, keep_finished
 from optimizer.model.hosted.client import Completion, call, import_litellm
 from optimizer.model.hosted.faults import Cause, Fault, diagnose, key_hint
-from optimizer.model.hosted.limits import THINKING_TOKENS, Limits, prompt_chars
+from optimizer.model.hosted.limits import THINKING_TOKENS, RequestLimits, prompt_chars
 from optimizer.model.text import MAX_REPLY_CHARS, plain_messages, redact, without_thinking
 from optimizer.model.types import OutOfTime, Progress, PromptTooLong, Reply, Request
 from sandbox.scheduling import check_cancelled
@@ -54,7 +54,7 @@ class HostedModel:
         self._on_progress = on_progress
         self._route: dict[str, Any] = {}
         self._refused: set[str] = set()
-        self._limits = Limits()
+        self._limits = RequestLimits()
 
     def prepare(self) -> None:
         if self._route:

@@ -25,7 +25,7 @@ from sandbox.guest.values.snapshot import Snapshot
 _COMPARED_ITEMS, _TIMED_ITEMS = 2_000, 100_000
 
 
-class Call(NamedTuple):
+class BuiltCall(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -37,14 +37,14 @@ class Observed(NamedTuple):
     aspects: dict[str, Any]  # the values themselves, for a message
 
 
-class OutOfTime(BaseException):
+class CallTimedOut(BaseException):
     pass
 
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     def expire(*_: object) -> None:
-        raise OutOfTime
+        raise CallTimedOut
 
     if not hasattr(signal, "setitimer"):
         yield
@@ -58,7 +58,7 @@ def time_limit(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGPROF, before)
 
 
-def build(module: ModuleType, text: str) -> Call:
+def build(module: ModuleType, text: str) -> BuiltCall:
     """With fresh arguments. A method's object comes first among them."""
     random.seed(0)
     if "numpy" in sys.modules:
@@ -67,8 +67,8 @@ def build(module: ModuleType, text: str) -> Call:
     exec(_compiled(text), names)
     function, args, kwargs = names["__call__"]
     if inspect.ismethod(function) and not inspect.isclass(function.__self__):
-        return Call(function.__func__, (function.__self__, *args), kwargs)
-    return Call(function, args, kwargs)
+        return BuiltCall(function.__func__, (function.__self__, *args), kwargs)
+    return BuiltCall(function, args, kwargs)
 
 
 @functools.lru_cache(maxsize=4)
@@ -87,14 +87,14 @@ def _compiled(text: str) -> CodeType:
     return compile(ast.fix_missing_locations(module), "<call>", "exec")
 
 
-def finish(call: Call) -> None:
+def finish(call: BuiltCall) -> None:
     for _ in islice(
         lazy_items(awaited(call.function(*call.args, **call.kwargs))) or (), _TIMED_ITEMS
     ):
         pass
 
 
-def observe(call: Call, owns: Callable[[str], bool]) -> Observed:
+def observe(call: BuiltCall, owns: Callable[[str], bool]) -> Observed:
     aspects: dict[str, Any] = {}
     status = Status.RETURNED
     with redirect_stdout(io.StringIO()) as output, warnings.catch_warnings(record=True) as warned:
@@ -118,7 +118,7 @@ def observe(call: Call, owns: Callable[[str], bool]) -> Observed:
     return Observed(status, Tree(roots, [Part(*node) for node in snapshot.nodes]), aspects)
 
 
-def _make(call: Call, aspects: dict[str, Any]) -> None:
+def _make(call: BuiltCall, aspects: dict[str, Any]) -> None:
     sources = [each for each in (*call.args, *call.kwargs.values()) if isinstance(each, Iterator)]
     result = awaited(call.function(*call.args, **call.kwargs))
     if (items := lazy_items(result)) is None:

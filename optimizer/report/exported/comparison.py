@@ -23,9 +23,16 @@ from optimizer.execution.outcome import Status, Tree
 from optimizer.judge.compare.ordering import Arrangement
 from optimizer.judge.compare.rounding import NUDGES, excuses, nudge
 from optimizer.judge.compare.walk import Difference, Walk
-from optimizer.report.exported.calls import Observed, OutOfTime, build, finish, observe, time_limit
+from optimizer.report.exported.calls import (
+    CallTimedOut,
+    Observed,
+    build,
+    finish,
+    observe,
+    time_limit,
+)
 from optimizer.report.exported.strategies import calls_like
-from optimizer.report.exported.versions import Versions
+from optimizer.report.exported.versions import BothVersions
 
 # Of processor time: the most for the original, and what the rewrite gets beyond twice that.
 _LONGEST_SECONDS, _SPARE_SECONDS = 30.0, 2.0
@@ -35,7 +42,7 @@ _NON_FINITE = re.compile(r"(float|Decimal)\('[-+]?s?(nan|inf)", re.IGNORECASE)
 
 @dataclass
 class Comparison:
-    versions: Versions
+    versions: BothVersions
     calls: list[str]
     assume: list[str]
     allow: list[str]
@@ -94,7 +101,7 @@ class Comparison:
         """None if the call cannot be set up, or runs out of something."""
         with (
             self.versions.active(name) as module,
-            suppress(Exception, OutOfTime),
+            suppress(Exception, CallTimedOut),
             time_limit(seconds),
         ):
             return observe(build(module, call), self.versions.owns)
@@ -119,7 +126,7 @@ class Comparison:
     def _meets_assumptions(self, call: str, seconds: float) -> bool:
         with (
             self.versions.active("original") as module,
-            suppress(Exception, OutOfTime),
+            suppress(Exception, CallTimedOut),
             time_limit(seconds),
         ):
             function, args, kwargs = build(module, call)

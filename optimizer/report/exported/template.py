@@ -62,9 +62,9 @@ QUICK_SECONDS = 0.1
 def comparison() -> Any:
     sys.meta_path.append(Carried())
     from optimizer.report.exported.comparison import Comparison
-    from optimizer.report.exported.versions import Versions
+    from optimizer.report.exported.versions import BothVersions
 
-    versions = Versions(ROOT, IMPORT_ROOTS, PATH, MODULE, ORIGINAL, REWRITE)
+    versions = BothVersions(ROOT, IMPORT_ROOTS, PATH, MODULE, ORIGINAL, REWRITE)
     return Comparison(versions, CALLS, ASSUME, ALLOW, FLOAT_TOLERANCE, HERE)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 
-class Versions:
+class BothVersions:
     def __init__(
         self,
         root: Path,

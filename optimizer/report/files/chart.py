@@ -19,7 +19,7 @@ class Tick(NamedTuple):
     label: str
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     x: float
     y: float
     rung: Rung
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Chart:
     curves: Mapping[str, Curve]
-    points: Mapping[str, list[Point]]
+    points: Mapping[str, list[ChartPoint]]
     sizes: list[Tick]
     times: list[Tick]
 
@@ -55,7 +55,7 @@ def chart(**curves: Curve) -> Chart | None:
     x, sizes = _axis([rung.size for rung in every], LEFT, RIGHT, _size)
     y, times = _axis([rung.seconds for rung in every], BOTTOM, TOP, duration)
     points = {
-        name: [Point(x(rung.size), y(rung.seconds), rung) for rung in some]
+        name: [ChartPoint(x(rung.size), y(rung.seconds), rung) for rung in some]
         for name, some in rungs.items()
     }
     return Chart(curves, points, sizes, times)

@@ -12,13 +12,13 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from ..protocol.calls import Entry
-from .version import Version
+from .version import ImportedVersion
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 class Subject:
-    def __init__(self, version: Version, entry: Entry) -> None:
+    def __init__(self, version: ImportedVersion, entry: Entry) -> None:
         self.version, self.module = version, version.module
         self.project, self.scratch = version.project, version.scratch
         self.qualname, self.kind, self.sends = entry.qualname, entry.kind, entry.sends

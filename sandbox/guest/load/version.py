@@ -30,7 +30,7 @@ class Added(NamedTuple):
     code: CodeType
 
 
-class Version:
+class ImportedVersion:
     def __init__(self, module: ModuleType, order: Load, project: str, scratch: str) -> None:
         self.module, self.project, self.scratch = module, project, scratch
         self.filename = os.path.join(project, order.path)
@@ -61,7 +61,7 @@ class Version:
         return lacking
 
 
-def load_version(order: Load, project: str, scratch: str) -> tuple[Version, Loaded]:
+def load_version(order: Load, project: str, scratch: str) -> tuple[ImportedVersion, Loaded]:
     path = os.path.join(project, order.path)
     sys.path[:0] = [os.path.normpath(os.path.join(project, root)) for root in order.import_roots]
     sys.argv[:] = [path]
@@ -84,7 +84,9 @@ def load_version(order: Load, project: str, scratch: str) -> tuple[Version, Load
     reach.enabled = False
     if order.is_async:
         importlib.import_module("asyncio")  # or else every job would
-    return Version(module, order, project, scratch), Loaded(reach.take_attempts(), [*marks.take()])
+    return ImportedVersion(module, order, project, scratch), Loaded(
+        reach.take_attempts(), [*marks.take()]
+    )
 
 
 def _explain(error: BaseException, project: str) -> str:

@@ -25,7 +25,7 @@ from ..values.importable import Importables
 from ..values.pickling import TooLarge, dumps
 from ..values.signatures import signature_of
 from .generators import GeneratorCopies
-from .sample import Call, Sample
+from .sample import CallSample, SampledCall
 
 _TRACED_LINES = 3000
 # While recording has cost less than this, and this share of the time so far, every call is tried.
@@ -84,7 +84,7 @@ class _Recorder:
         # Set while the target or the recorder runs: only the outermost call is one of its own.
         self.busy = False
         self.filename = filename
-        self.sample = Sample()
+        self.sample = CallSample()
         self.overhead = 0.0
         self.importables = Importables(spool.project, order.module, module)
         self._limit = order.largest
@@ -134,7 +134,7 @@ class _Watched:
     def __init__(
         self,
         recorder: _Recorder,
-        call: Call,
+        call: SampledCall,
         recorded: Arguments,
         arguments: Arguments,
         copies: GeneratorCopies | None = None,

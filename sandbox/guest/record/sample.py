@@ -24,7 +24,7 @@ _DUE = 8
 SIZED = (list, tuple, dict, set, frozenset, str, bytes)
 
 
-class Call:
+class SampledCall:
     def __init__(self, group: _Group, is_due: bool) -> None:
         self.group = group
         self.is_due = is_due
@@ -40,33 +40,33 @@ class _Group:
     def __init__(self) -> None:
         self.count = 0
         self.seconds = 0.0
-        self.kept: dict[bytes, Call] = {}
+        self.kept: dict[bytes, SampledCall] = {}
 
 
-class Sample:
+class CallSample:
     def __init__(self) -> None:
         self._random = Random(0)
         self.clear()
 
     def clear(self) -> None:
         self._groups: dict[int, _Group] = {}
-        self._pioneers: list[Call] = []
+        self._pioneers: list[SampledCall] = []
         self._lines: set[int] = set()
         self._skipped: Counter[str] = Counter()
 
-    def count(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    def count(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> SampledCall:
         key = hash(tuple(map(_size, (*args, *kwargs.values()))))
         if key not in self._groups:
             key = key if len(self._groups) < _MOST_GROUPS else 0
             self._groups.setdefault(key, _Group())
         group = self._groups[key]
         group.count += 1
-        return Call(group, self._random.random() * group.count < _DUE)
+        return SampledCall(group, self._random.random() * group.count < _DUE)
 
     def skip(self, cause: str) -> None:
         self._skipped[cause] += 1
 
-    def offer(self, call: Call, lines: set[int]) -> None:
+    def offer(self, call: SampledCall, lines: set[int]) -> None:
         call.group.seconds += call.seconds
         kept = call.group.kept
         if not call.pickled or call.pickled in kept:
@@ -84,7 +84,7 @@ class Sample:
         groups = sorted(self._groups.values(), key=lambda group: -group.seconds)
         ranked = [sorted(group.kept.values(), key=lambda call: -call.rank) for group in groups]
         in_turn = [call for turn in zip_longest(*ranked) for call in turn if call]
-        chosen: dict[bytes, Call] = {}
+        chosen: dict[bytes, SampledCall] = {}
         room = _KEPT_BYTES
         for call in [*in_turn[:4], *self._pioneers, *in_turn]:
             if call.pickled not in chosen and len(chosen) < _KEPT and len(call.pickled) <= room:
@@ -101,7 +101,7 @@ def _size(value: Any) -> int:
     return min(value.bit_length(), 64) // 3 if kind is int else id(kind)
 
 
-def _entry(call: Call, chosen: list[Call]) -> RecordedCall:
+def _entry(call: SampledCall, chosen: list[SampledCall]) -> RecordedCall:
     alike = sum(other.seconds for other in chosen if other.group is call.group)
     weight = call.group.seconds * call.seconds / (alike or 1.0)
     outcome = None if call.is_random else call.outcome

@@ -11,7 +11,7 @@ from tests.sandbox.driving import write
 def take(root: Path) -> tuple[set[str], list[str]]:
     """What can be read in the copy, and the notes."""
     copy = root.with_name("copy")
-    taken = snapshot.Snapshot(root, copy, ())
+    taken = snapshot.TreeSnapshot(root, copy, ())
     taken.update()
     return {str(path.relative_to(copy)) for path in copy.rglob("*") if path.is_file()}, taken.notes
 
@@ -117,7 +117,7 @@ def test_bytecode_from_before_an_edit_is_left_out(tmp_path: Path) -> None:
 def test_an_update_follows_removals_and_changes_of_kind(tmp_path: Path) -> None:
     root, copy = project(tmp_path, "gone/a.py", "becomes_folder", "becomes_file/x"), tmp_path / "c"
     (root / "link").symlink_to("gone/a.py")
-    taken = snapshot.Snapshot(root, copy, ())
+    taken = snapshot.TreeSnapshot(root, copy, ())
     assert taken.update() and not taken.update()
     shutil.rmtree(root)
     project(tmp_path, "becomes_folder/x", "becomes_file", "link")

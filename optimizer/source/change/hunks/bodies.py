@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from optimizer.source.analysis.names import Function
 from optimizer.source.analysis.syntax import is_string
 from optimizer.source.change.hunks.hunk import Hunk, Side
-from optimizer.source.change.hunks.pairing import Pair, Scope
+from optimizer.source.change.hunks.pairing import CodeScope, Pair
 from optimizer.source.change.hunks.statements import Point, Statement, nodes_in, spelling
 from optimizer.source.types import Location
 
@@ -72,20 +72,20 @@ def _arms(statement: Statement, names: Mapping[str, str]) -> dict[tuple[ast.expr
     }
 
 
-def entry_hunk(scope: Scope, side: Side, function: ast.stmt) -> Hunk:
+def entry_hunk(scope: CodeScope, side: Side, function: ast.stmt) -> Hunk:
     """Any call of the function passes one of its marks."""
     lines = range(function.lineno, (function.end_lineno or 0) + 1)
     marks = {each.mark for each in scope.statements if each.mark and each.node.lineno in lines}
     return _hunk(scope, side, function, "no input ran {}", marks)
 
 
-def quoted(scope: Scope, side: Side, node: ast.stmt | ast.expr) -> str:
+def quoted(scope: CodeScope, side: Side, node: ast.stmt | ast.expr) -> str:
     code = scope.file.lines[node.lineno - 1].strip()[:_QUOTED_CHARACTERS]
     return f"line {node.lineno} of the {side} (`{code}`)"
 
 
 def _hunk(
-    scope: Scope,
+    scope: CodeScope,
     side: Side,
     node: ast.stmt | ast.expr,
     lack: str,
@@ -98,7 +98,7 @@ def _hunk(
 
 
 def _point_hunks(
-    scope: Scope,
+    scope: CodeScope,
     side: Side,
     point: Point,
     ways: Collection[int],
@@ -229,7 +229,7 @@ def _otherwise_inherits(statement: Statement) -> bool:
     )
 
 
-def unrun_raises(scope: Scope) -> Iterator[Hunk]:
+def unrun_raises(scope: CodeScope) -> Iterator[Hunk]:
     """For a function that the change no longer calls: an error that it raised may be lost."""
     for each in scope.statements:
         if isinstance(each.node, ast.Raise):

@@ -9,7 +9,7 @@ from optimizer.source.analysis.names import Definition, Function, Import, binds
 from optimizer.source.analysis.syntax import is_string, mutates, parse
 from optimizer.source.change.hunks.bodies import entry_hunk, quoted
 from optimizer.source.change.hunks.hunk import Hunk
-from optimizer.source.change.hunks.pairing import File, Pair, Scope
+from optimizer.source.change.hunks.pairing import CodeScope, Pair, ParsedFile
 from optimizer.source.change.hunks.statements import nodes_in, spelling
 from optimizer.source.change.hunks.surface import Surface, base_names, is_private
 from optimizer.source.change.hunks.values import is_registered
@@ -20,7 +20,9 @@ _WORLD = "<world>"
 _NO_FIELD = re.compile(r"\b(ClassVar|InitVar)\b")
 
 
-def class_hunks(before: Scope, after: Scope, pair: Pair | None, surface: Surface) -> Iterator[Hunk]:
+def class_hunks(
+    before: CodeScope, after: CodeScope, pair: Pair | None, surface: Surface
+) -> Iterator[Hunk]:
     """Where only the project uses a class, each use of it has to run. No call can stand for what
     others do with its bases, its decorators and its fields."""
     old, new = before.statements[0].node, after.statements[0].node
@@ -70,7 +72,7 @@ def _fields(node: ast.ClassDef, is_positional: bool) -> list[str]:
     return found
 
 
-def _uses(scope: Scope, surface: Surface) -> Iterator[Hunk]:
+def _uses(scope: CodeScope, surface: Surface) -> Iterator[Hunk]:
     """A call of each function that names the class, or else of each of its methods."""
     index = surface.after
     users = [
@@ -80,7 +82,9 @@ def _uses(scope: Scope, surface: Surface) -> Iterator[Hunk]:
         if isinstance(user.node, Function) and header in index.uses(user)
     ]
     for user in [each for each in users if each.owner != scope.qualname] or users:
-        function = File(user.path, "", index.source(user.path) or b"").scopes.get(user.qualname)
+        function = ParsedFile(user.path, "", index.source(user.path) or b"").scopes.get(
+            user.qualname
+        )
         if function and (hunk := entry_hunk(function, "candidate", user.node)).marks:
             yield hunk
 
@@ -100,7 +104,7 @@ def discovered_classes(pair: Pair, surface: Surface) -> Iterator[Hunk]:
         yield Hunk(side, Location(scope.file.path, node.lineno), lack)
 
 
-def reorderings(before: File, after: File) -> Iterator[Hunk]:
+def reorderings(before: ParsedFile, after: ParsedFile) -> Iterator[Hunk]:
     """Statements of the module that have changed places, where one may depend on the other."""
     olds, news = (
         [s for s in parse(file.text).body if not isinstance(s, Import) and not is_string(s)]

@@ -7,7 +7,7 @@ from optimizer.source.analysis.names import Import, binds, parameters
 from optimizer.source.analysis.syntax import decorator_names
 from optimizer.source.change.hunks.bodies import quoted, unrun_raises
 from optimizer.source.change.hunks.hunk import Hunk, Side
-from optimizer.source.change.hunks.pairing import File, Pair, Scope
+from optimizer.source.change.hunks.pairing import CodeScope, Pair, ParsedFile
 from optimizer.source.change.hunks.statements import Statement, nodes_in
 from optimizer.source.change.hunks.surface import Surface, is_in_an_import, is_private
 from optimizer.source.change.hunks.values import defaults_of, subject_of
@@ -19,7 +19,7 @@ _BINDING = frozenset({"classmethod", "staticmethod", "property", "cached_propert
 
 
 def effects_of_imports(
-    project: Project, scope: Scope, side: Side, changed: Sequence[Statement], surface: Surface
+    project: Project, scope: CodeScope, side: Side, changed: Sequence[Statement], surface: Surface
 ) -> Iterator[Hunk]:
     """An import of one of the project's modules that nothing reads is there for what it does."""
     file, other = scope.file, surface.files[side == "original"].get(scope.file.path)
@@ -32,7 +32,7 @@ def effects_of_imports(
             yield Hunk(side, Location(file.path, node.lineno), lack)
 
 
-def lost_calls(before: Scope, after: Scope) -> Iterator[Hunk]:
+def lost_calls(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
     """Generated calls pass arguments by place, and need not miss a name or a default."""
     assert before.function and after.function
     old, new = before.function.args, after.function.args
@@ -62,7 +62,7 @@ def stale_calls(pair: Pair, surface: Surface) -> Iterator[Hunk]:
         if user.qualname and surface.after.units(user.path)
     )
     for path, qualname in users:
-        scope = File(path, "", surface.after.source(path) or b"").scopes.get(qualname)
+        scope = ParsedFile(path, "", surface.after.source(path) or b"").scopes.get(qualname)
         for each in scope.statements if scope else ():
             words = (getattr(n, "attr", getattr(n, "id", "")) for n in nodes_in(each.node))
             if scope and each.mark and name in words:
@@ -71,7 +71,7 @@ def stale_calls(pair: Pair, surface: Surface) -> Iterator[Hunk]:
                 yield Hunk("candidate", location, lack, frozenset({each.mark}))
 
 
-def _takes_the_same_calls(before: Scope, after: Scope) -> bool:
+def _takes_the_same_calls(before: CodeScope, after: CodeScope) -> bool:
     old, new = before.function, after.function
     assert old and new
     was, now = ([each.arg for each in parameters(function)] for function in (old, new))
@@ -83,7 +83,7 @@ def _takes_the_same_calls(before: Scope, after: Scope) -> bool:
     )
 
 
-def changed_exports(before: File, after: File, surface: Surface) -> Iterator[Hunk]:
+def changed_exports(before: ParsedFile, after: ParsedFile, surface: Surface) -> Iterator[Hunk]:
     """What other files take from this one may change although no statement here reads it."""
     exported = _exported(after)
     hidden = (_exported(before) - exported) & after.origins.keys()
@@ -101,7 +101,7 @@ def changed_exports(before: File, after: File, surface: Surface) -> Iterator[Hun
                     yield Hunk("candidate", location, lack)
 
 
-def _exported(file: File) -> set[str]:
+def _exported(file: ParsedFile) -> set[str]:
     lists = [s.node for s in file.scopes[""].statements if "__all__" in subject_of(s)]
     nodes = (node for each in lists for node in ast.walk(each))
     names = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}

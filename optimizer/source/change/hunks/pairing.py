@@ -24,7 +24,7 @@ _REFLECTION = frozenset({"locals", "vars", "dir", "eval", "exec", "f_locals"})
 
 
 @dataclass(frozen=True, eq=False)
-class File:
+class ParsedFile:
     """One version of a Python file that parses."""
 
     path: str
@@ -40,11 +40,11 @@ class File:
         return self.text.split("\n")
 
     @cached_property
-    def scopes(self) -> dict[str, "Scope"]:
+    def scopes(self) -> dict[str, "CodeScope"]:
         grouped: dict[str, list[Statement]] = {"": []}
         for statement in statements_of(self.path, self.text):
             grouped.setdefault(statement.scope, []).append(statement)
-        return {name: Scope(self, name, tuple(found)) for name, found in grouped.items()}
+        return {name: CodeScope(self, name, tuple(found)) for name, found in grouped.items()}
 
     @cached_property
     def names_read(self) -> set[str]:
@@ -84,10 +84,10 @@ def _kind_of(value: ast.expr) -> object:
 
 
 @dataclass(frozen=True, eq=False)
-class Scope:
+class CodeScope:
     """A function with all that is nested in it, or what a module or a class runs at import."""
 
-    file: File
+    file: ParsedFile
     name: str
     statements: tuple[Statement, ...]
 
@@ -137,22 +137,22 @@ class Scope:
 class Pair:
     """A scope in both versions, or in one, with the statements that only each side has."""
 
-    before: Scope | None
-    after: Scope | None
+    before: CodeScope | None
+    after: CodeScope | None
     removed: Sequence[Statement]
     added: Sequence[Statement]
     renamed: Mapping[str, str] = field(default_factory=dict)  # local variables' earlier names
     shifted: Collection[Statement] = ()  # those of `added` in which a name stands for another
 
     @property
-    def sides(self) -> list[tuple[Side, Scope, Sequence[Statement]]]:
-        found: list[tuple[Side, Scope, Sequence[Statement]]] = []
+    def sides(self) -> list[tuple[Side, CodeScope, Sequence[Statement]]]:
+        found: list[tuple[Side, CodeScope, Sequence[Statement]]] = []
         found += [("candidate", self.after, self.added)] if self.after else []
         found += [("original", self.before, self.removed)] if self.before else []
         return found
 
 
-def pairs(before: Sequence[File], after: Sequence[File]) -> Iterator[Pair]:
+def pairs(before: Sequence[ParsedFile], after: Sequence[ParsedFile]) -> Iterator[Pair]:
     """The scopes of these files that differ. One that has moved or has a new name is followed."""
     old = {(f.path, name): scope for f in before for name, scope in f.scopes.items()}
     new = {(f.path, name): scope for f in after for name, scope in f.scopes.items()}
@@ -173,19 +173,19 @@ def pairs(before: Sequence[File], after: Sequence[File]) -> Iterator[Pair]:
     yield from (Pair(None, scope, (), _spoken(scope)) for scope in new.values() if _spoken(scope))
 
 
-def _same_name(scope: Scope) -> str:
+def _same_name(scope: CodeScope) -> str:
     return scope.name or scope.file.path.rpartition("/")[2]
 
 
-def _same_body(scope: Scope) -> object:
+def _same_body(scope: CodeScope) -> object:
     return tuple(spelling(each.node) for each in _spoken(scope)[1:]) if scope.function else scope
 
 
-def _spoken(scope: Scope) -> list[Statement]:
+def _spoken(scope: CodeScope) -> list[Statement]:
     return [each for each in scope.statements if not is_string(each.node)]
 
 
-def _compared(before: Scope, after: Scope) -> Pair:
+def _compared(before: CodeScope, after: CodeScope) -> Pair:
     olds, news = _spoken(before), _spoken(after)
     was, now = before.file.origins, after.file.origins
     # The same text means something else where a global in it has come to stand for another.
@@ -237,7 +237,7 @@ def _compared(before: Scope, after: Scope) -> Pair:
     return Pair(before, after, *changed, renamed, misread)
 
 
-def _renamed(before: Scope, after: Scope) -> dict[str, str]:
+def _renamed(before: CodeScope, after: CodeScope) -> dict[str, str]:
     """The earlier name of each local variable that only has another. That changes no statement."""
     gone, new = _locals_unknown_to(before, after), _locals_unknown_to(after, before)
     words = {getattr(n, "id", getattr(n, "attr", "")) for n in (*before.nodes, *after.nodes)}
@@ -246,7 +246,7 @@ def _renamed(before: Scope, after: Scope) -> dict[str, str]:
     return dict(zip(new, gone, strict=True))
 
 
-def _locals_unknown_to(scope: Scope, other: Scope) -> list[str]:
+def _locals_unknown_to(scope: CodeScope, other: CodeScope) -> list[str]:
     """In the order of their first assignment. None of them could also be a global."""
     taken = {*scope.file.origins, *(word for node in other.nodes for word in _identifiers(node))}
     taken |= {w for n in scope.nodes if not isinstance(n, ast.Name) for w in _identifiers(n)}

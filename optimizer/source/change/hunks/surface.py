@@ -17,7 +17,7 @@ from optimizer.source.analysis.names import (
 )
 from optimizer.source.analysis.syntax import first_line, last_line
 from optimizer.source.change.hunks.hunk import Side
-from optimizer.source.change.hunks.pairing import File, Pair, Scope
+from optimizer.source.change.hunks.pairing import CodeScope, Pair, ParsedFile
 from optimizer.source.change.hunks.statements import Statement, nodes_in
 from optimizer.source.change.hunks.values import (
     Placed,
@@ -42,11 +42,13 @@ def is_private(name: str) -> bool:
 class Surface:
     before: Index
     after: Index
-    files: tuple[dict[str, File], dict[str, File]]  # the changed Python files, as they were and are
+    files: tuple[
+        dict[str, ParsedFile], dict[str, ParsedFile]
+    ]  # the changed Python files, as they were and are
     pairs: Sequence[Pair]
     is_application: bool
 
-    def units(self, index: Index, scope: Scope, statements: Iterable[Statement]) -> list[Unit]:
+    def units(self, index: Index, scope: CodeScope, statements: Iterable[Statement]) -> list[Unit]:
         """The innermost that hold these statements."""
         units = index.units(scope.file.path)
         return [
@@ -60,7 +62,7 @@ class Surface:
     def index(self, side: Side) -> Index:
         return self.after if side == "candidate" else self.before
 
-    def is_reachable(self, side: Side, scope: Scope) -> bool:
+    def is_reachable(self, side: Side, scope: CodeScope) -> bool:
         """Of a function on one side only: whether anything that both sides have may call it."""
         index = self.index(side)
         units = self.units(index, scope, scope.statements[:1])
@@ -97,7 +99,7 @@ class Surface:
             return not any(each.owner == unit.owner and name in each.names for each in others)
         return not others and not self.is_imported(unit.path)
 
-    def is_out_of_reach(self, scope: Scope, side: Side) -> bool:
+    def is_out_of_reach(self, scope: CodeScope, side: Side) -> bool:
         """Whether it is in a new file that nothing imports."""
         path = scope.file.path
         return side == "candidate" and path not in self.files[0] and not self.is_imported(path)
@@ -210,7 +212,7 @@ class Surface:
                     f"{label}({name})" for name in fresh if not is_private(label.replace("::", "."))
                 )
 
-    def removed(self) -> Iterator[tuple[File, str]]:
+    def removed(self) -> Iterator[tuple[ParsedFile, str]]:
         """The names that the original's files have and these lack, and that something may miss."""
         for path, file in self.files[0].items():
             new = self.files[1].get(path)
@@ -226,7 +228,7 @@ class Surface:
                 if is_public or self.is_used_elsewhere(file, name):
                     yield file, name
 
-    def is_used_elsewhere(self, file: File, name: str) -> bool:
+    def is_used_elsewhere(self, file: ParsedFile, name: str) -> bool:
         owner, _, last = name.rpartition(".")
         gone = [u for u in self.before.units(file.path) if u.owner == owner and last in u.names]
         if not owner and is_in_an_import(self.after, file.module.rpartition(".")[2], name):
@@ -314,7 +316,7 @@ def _callers(index: Index, unit: Unit) -> list[Unit]:
     return [user for user in users if unit in index.uses(user)]
 
 
-def _stored_by(scope: Scope) -> set[str]:
+def _stored_by(scope: CodeScope) -> set[str]:
     names = {node.attr for node in scope.stores}
     names |= {name for node in scope.nodes if isinstance(node, ast.Global) for name in node.names}
     return names if scope.function else names.union(*(binds(s.node) for s in scope.statements))
@@ -335,7 +337,7 @@ def _reads(node: ast.AST) -> list[str]:
     return []
 
 
-def _defined(file: File | None) -> list[str]:
+def _defined(file: ParsedFile | None) -> list[str]:
     """Its functions, classes, methods and constants, by qualified name."""
     found: list[str] = []
     for scope in file.scopes.values() if file else ():
@@ -351,5 +353,5 @@ def _defined(file: File | None) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _public_names(file: File | None) -> list[str]:
+def _public_names(file: ParsedFile | None) -> list[str]:
     return [name for name in _defined(file) if not is_private(name)]

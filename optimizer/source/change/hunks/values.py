@@ -10,7 +10,7 @@ from optimizer.source.analysis.syntax import decorator_names, mutates
 from optimizer.source.change.hunks.bodies import quoted
 from optimizer.source.change.hunks.hunk import Hunk, Side
 from optimizer.source.change.hunks.mutants import code_mutants, literals_in, sites
-from optimizer.source.change.hunks.pairing import Pair, Scope
+from optimizer.source.change.hunks.pairing import CodeScope, Pair
 from optimizer.source.change.hunks.statements import Statement, nodes_in, spelling
 from optimizer.source.types import Change, Location
 
@@ -25,7 +25,7 @@ _METADATA = frozenset({"__all__", "__version__", "__author__"})
 _MOST_SITES = 4
 _DATA = ast.Constant | ast.Tuple | ast.List | ast.Set | ast.Dict | ast.UnaryOp | ast.unaryop
 
-Placed = tuple[Scope, Statement]
+Placed = tuple[CodeScope, Statement]
 
 
 def is_registered(node: Definition) -> bool:
@@ -109,7 +109,7 @@ def _effect(placed: Placed, side: Side) -> Hunk:
     return replace(hunk, marks=frozenset(() if scope.name else {statement.mark}))
 
 
-def _mutated(scope: Scope, side: Side, node: ast.stmt, parts: Sequence[ast.AST]) -> Hunk:
+def _mutated(scope: CodeScope, side: Side, node: ast.stmt, parts: Sequence[ast.AST]) -> Hunk:
     file = scope.file
     place = next((part for part in parts if isinstance(part, ast.expr)), node)
     return Hunk(
@@ -120,7 +120,7 @@ def _mutated(scope: Scope, side: Side, node: ast.stmt, parts: Sequence[ast.AST])
     )
 
 
-def _header(before: Scope, after: Scope) -> Iterator[Hunk]:
+def _header(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
     old, new = before.function, after.function
     assert old and new
     was, now = defaults_of(old), defaults_of(new)
@@ -145,7 +145,7 @@ def defaults_of(function: Function) -> dict[str, ast.expr]:
     return {parameter.arg: default for parameter, default in pairs}
 
 
-def described_hunks(before: Scope, after: Scope) -> Iterator[Hunk]:
+def described_hunks(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
     """Docstrings and annotations that differ, where the program may read them."""
     olds, news = _descriptions(before), _descriptions(after)
     for key in {**olds, **news}:
@@ -162,7 +162,7 @@ def described_hunks(before: Scope, after: Scope) -> Iterator[Hunk]:
             yield hunk if key[0] == "doc" else replace(hunk, lack=lack)
 
 
-def _descriptions(scope: Scope) -> dict[tuple[str, str], tuple[ast.stmt, ast.expr | None]]:
+def _descriptions(scope: CodeScope) -> dict[tuple[str, str], tuple[ast.stmt, ast.expr | None]]:
     found: dict[tuple[str, str], tuple[ast.stmt, ast.expr | None]] = {}
     for place, statement in enumerate(scope.statements):
         match node := statement.node:
@@ -176,7 +176,7 @@ def _descriptions(scope: Scope) -> dict[tuple[str, str], tuple[ast.stmt, ast.exp
     return found
 
 
-def _may_be_read(scope: Scope, holder: ast.stmt, kind: str) -> bool:
+def _may_be_read(scope: CodeScope, holder: ast.stmt, kind: str) -> bool:
     readers = ("__doc__", "getdoc") if kind == "doc" else ("__annotations__", "get_type_hints")
     if any(word in scope.file.text for word in readers):
         return True
