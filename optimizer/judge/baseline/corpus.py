@@ -8,6 +8,7 @@ from random import Random
 
 from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import LONGEST_CALL, Input, Limits
+from optimizer.inputs.generate import strategies
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.shrinking import complexity
 from optimizer.judge.baseline import large
@@ -20,6 +21,8 @@ from optimizer.judge.baseline.survey import Survey
 FEWEST_NORMAL = 20
 # The inputs that are drawn before any is varied. Timing alone needs fewer.
 _FRESH, _LIGHT = 900, 120
+# Of those, Hypothesis draws so many. Its draws cost far more than the others.
+_FROM_HYPOTHESIS = 100
 _ROUND, _MOST_ROUNDS = 400, 7
 # The search goes on until so many inputs have returned normally, and a round finds nothing new.
 _WANTED = 1100
@@ -135,7 +138,10 @@ def _small_inputs(explorer: Explorer, stock: Stock, kept: Explored, light: bool)
         kept.extend(explored := explorer.explore(inputs, limits))
         return stock.having(explored, inputs)
 
-    fresh = (variation.fresh() for _ in range(_LIGHT if light else _FRESH))
+    fresh = [variation.fresh() for _ in range(_LIGHT if light else _FRESH)]
+    if not light:
+        last = slice(-_FROM_HYPOTHESIS, None)
+        fresh[last] = strategies.redrawn(survey.domain, fresh[last], survey.criteria.seed)
     stock = run(stock, stock.unseen(survey, fresh))
     if light and not 0 < len(stock.normal) < FEWEST_NORMAL:
         return stock

@@ -13,7 +13,7 @@ from optimizer.execution.outcome import Outcome, Status
 from optimizer.execution.runner import LONGEST_CALL, Input, Limits, Runner
 from optimizer.inputs import recipes
 from optimizer.inputs.domain import Domain
-from optimizer.inputs.generate.matches import matching
+from optimizer.inputs.generate.strategies import matching
 from optimizer.inputs.generate.variation import Variation
 from optimizer.inputs.infer import closures, literals
 from optimizer.inputs.infer.filling import fill
