@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 
 from optimizer.errors import OptimizeError
@@ -65,25 +65,28 @@ class EntryPoints:
 
     def missing_names(self, sides: Sides, removed: Mapping[str, Sequence[str]]) -> Findings:
         """A module that no longer imports, or a name that has gone from one."""
+        doubts = []
         for path, names in removed.items():
             module = module_of(self._scope.project, path)
-            with suppress(LoadFailed):
+            try:
                 absent = self._missing(self._originals, sides.original, path, names)
-                try:
-                    lost = (
-                        self._missing(self._versions(sides), sides.candidate, path, names) - absent
-                    )
-                except LoadFailed as error:
-                    return Findings(_no_import(module, error), entry_points=(path,))
-                for name in (name for name in names if name in lost):
-                    example = Counterexample(
-                        f"import {module}\n{module}.{name}", "is there", "raises AttributeError"
-                    )
-                    return Findings(
-                        Objection(f"{module}.{name} is gone", example),
-                        entry_points=(f"{path}::{name}",),
-                    )
-        return Findings()
+            except LoadFailed as error:
+                why = f"{module} cannot be imported: {error.message}"
+                doubts += [f"{module}.{name} may be gone, and {why}" for name in names]
+                continue
+            try:
+                lost = self._missing(self._versions(sides), sides.candidate, path, names) - absent
+            except LoadFailed as error:
+                return Findings(_no_import(module, error), entry_points=(path,))
+            for name in (name for name in names if name in lost):
+                example = Counterexample(
+                    f"import {module}\n{module}.{name}", "is there", "raises AttributeError"
+                )
+                return Findings(
+                    Objection(f"{module}.{name} is gone", example),
+                    entry_points=(f"{path}::{name}",),
+                )
+        return Findings(doubts=tuple(doubts))
 
     def imports(self, sides: Sides, path: str) -> bool:
         """Whether the candidate's module imports, or else the original's does not either."""

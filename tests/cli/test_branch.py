@@ -96,6 +96,13 @@ def test_a_gain_through_a_new_module_is_timed(branch):
     assert done.json["added"] == ["lists.py::distinct"]
 
 
+def test_a_name_cannot_go_unnoticed_from_a_module_that_does_not_import(branch):
+    before = {"setup.py": "import setuptools\n", "a.py": "import absent\n" + TOTAL}
+    done = branch(before, {"a.py": "import absent\n"}, "--json")
+    assert (done.code, done.json["verdict"]) == (3, "unverified")
+    assert "a.total may be gone" in done.json["reason"]
+
+
 def test_a_branch_with_no_change_passes(branch):
     done = branch({}, {}, "--json")
     assert (done.code, done.json["verdict"]) == (0, "same")
