@@ -37,11 +37,11 @@ class Workspace:
     ) -> None:
         """Of the `settings`, those of the sandbox hold for good. Commands run in `folder`, which is
         by default the working directory. The sandboxes start in the background. If `confined`, a
-        job is refused where its project reaches outside `root`."""
+        job is refused where its project, or a link that has changed, reaches outside `root`."""
         self.root, self.folder = root.resolve(), (folder or Path.cwd()).resolve()
         self.copied_at = time.time_ns()
         self.pool = Pool(self.root, sandbox_options(settings))
-        self._confined = confined
+        self._boundary = self.root if confined else None
         # A repository may hold several projects. The last that was asked for stays warm too.
         self._other: Workspace | None = None
         self._judges: dict[Scope, Judge] = {}
@@ -58,6 +58,8 @@ class Workspace:
         # Slow to import, and the sandboxes start meanwhile.
         from optimizer.judge.judge import Judge
 
+        for path in scope.base.files:
+            self._admit(scope.project.root / path)
         self._on_step = scope.on_step
         found = self._judges.pop(scope, None)
         self._judges[scope] = found or Judge(
@@ -67,8 +69,8 @@ class Workspace:
             self._judges.pop(next(iter(self._judges))).close()
         return self._judges[scope]
 
-    def refresh(self) -> None:
-        """Take in the edits since the last job, and go on after `cancel`."""
+    def refresh(self) -> set[Path]:
+        """Take in the edits since the last time, and go on after `cancel`. Gives what changed."""
         self.pool.resume()
         self.copied_at = time.time_ns()
         if edited := self.pool.refresh():
@@ -79,21 +81,19 @@ class Workspace:
             beneath = {self.root / path for path in scope.base.files if path != "pyproject.toml"}
             if not edited <= beneath:
                 self._judges.pop(scope).close()
+        return edited | (self._other.refresh() if self._other else set())
 
     def for_project(self, root: Path, settings: Settings) -> "Workspace":
         """This one, or one for another project, in which commands run in the same folder."""
         if root == self.root:
             return self
-        if self._confined and not root.is_relative_to(self.root):
-            raise BadInput(
-                f"This needs all of {root}, and only {self.root} may be read.",
-                f"Start in {root}, or set aside the changes outside.",
-            )
+        self._admit(root)
         wanted = root, sandbox_options(settings)
         if self._other and (self._other.root, self._other.pool.options) != wanted:
             self._other.close()
             self._other = None
         self._other = self._other or Workspace(root, settings, self.folder)
+        self._other._boundary = self._boundary
         return self._other
 
     def cancel(self) -> None:
@@ -108,7 +108,16 @@ class Workspace:
         if self._other:
             self._other.close()
 
+    def _admit(self, path: Path) -> None:
+        real = Path(os.path.realpath(path))
+        if self._boundary and not real.is_relative_to(self._boundary):
+            raise BadInput(
+                f"This needs {real}, and only {self._boundary} may be read.",
+                "Start in a folder that holds both, or set aside the changes that lead outside.",
+            )
+
     def forget(self) -> None:
+        """Drop the baselines."""
         while self._judges:
             self._judges.popitem()[1].close()
 

@@ -33,8 +33,8 @@ def lsp(scan_on_save: bool, **chosen: Any) -> int:
     from optimizer.api import Settings
     from optimizer.cli.output import claim_stdout
     from optimizer.servers.jobs import Jobs
-    from optimizer.servers.lsp import Server
+    from optimizer.servers.lsp import EditorServer
 
     jobs, output = Jobs(Settings(**options.given(chosen))), claim_stdout().buffer
-    server = Server(jobs, scan_on_save=scan_on_save)
+    server = EditorServer(jobs, scan_on_save=scan_on_save)
     return jobs.serve(lambda: server.start_io(sys.stdin.buffer, output))

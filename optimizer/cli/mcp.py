@@ -46,11 +46,11 @@ def mcp(folder: str, skills: Path | None, wait_time: float, **chosen: Any) -> in
 
     from optimizer.api import Settings
     from optimizer.servers.jobs import Jobs
-    from optimizer.servers.mcp import Server, Tools
+    from optimizer.servers.mcp import AgentServer, Tools
 
     os.chdir(folder)
     jobs = Jobs(Settings(**options.given(chosen)))
-    return jobs.serve(Server(Tools(jobs, wait_time)).run)
+    return jobs.serve(AgentServer(Tools(jobs, wait_time)).run)
 
 
 def _install_skill(file: Path) -> int:

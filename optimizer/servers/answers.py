@@ -47,12 +47,12 @@ _NEXT = {
 }
 
 
-class Answer(NamedTuple):
+class ToolAnswer(NamedTuple):
     text: str
     document: dict[str, Any]
 
 
-def of_review(review: Review) -> Answer:
+def of_review(review: Review) -> ToolAnswer:
     review, step = replace(review, counterexample=_short(review.counterexample)), _next(review)
     if review.verdict is Verdict.SAME and not review.evidence.inputs:
         step = (
@@ -62,7 +62,7 @@ def of_review(review: Review) -> Answer:
     return _answer(review, [*verdict_lines(review), *_notes(review.notes)], step)
 
 
-def of_verification(result: Verification) -> Answer:
+def of_verification(result: Verification) -> ToolAnswer:
     [judged] = result.candidates
     judged = replace(judged, counterexample=_short(judged.counterexample))
     step = _next(judged) + " The file is unchanged: make the edit in `diff`." * bool(result.diff)
@@ -70,7 +70,7 @@ def of_verification(result: Verification) -> Answer:
     return _answer(replace(result, candidates=(judged,)), lines, step)
 
 
-def of_profile(profile: CommandProfile) -> Answer:
+def of_profile(profile: CommandProfile) -> ToolAnswer:
     step = "Give the workload more of the work that is slow, so that the project's code shows."
     if profile.paths:
         step = (
@@ -80,7 +80,7 @@ def of_profile(profile: CommandProfile) -> Answer:
     return _answer(profile, list(profile_lines(profile)), step)
 
 
-def of_scan(scan: Scan) -> Answer:
+def of_scan(scan: Scan) -> ToolAnswer:
     found = [f"{f.path.as_posix()}:{f.line}: {f.target}: {f.message}" for f in scan.findings]
     skipped = [f"not measured: {each.target}: {each.reason}" for each in scan.skipped]
     step = "Nothing was flagged. To see where a real run spends its time, call profile."
@@ -134,7 +134,7 @@ def _short(example: Counterexample | None) -> Counterexample | None:
     )
 
 
-def _answer(result: object, lines: list[str], step: str) -> Answer:
+def _answer(result: object, lines: list[str], step: str) -> ToolAnswer:
     omitted: dict[str, int] = {}
 
     def cut(name: str, value: Any) -> Any:
@@ -153,4 +153,4 @@ def _answer(result: object, lines: list[str], step: str) -> Answer:
 
     # Some clients show a model only the text, and others only the document.
     short = cut("", json.loads(document(result))) | {"omitted": omitted, "next": step}
-    return Answer(visible("\n".join([*lines, f"next: {step}"])), short)
+    return ToolAnswer(visible("\n".join([*lines, f"next: {step}"])), short)

@@ -12,6 +12,7 @@ import traceback
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
@@ -19,12 +20,15 @@ from typing import Any, Generic, NoReturn, TypeVar
 from optimizer import api
 from optimizer.api import BadInput, OptimizeError, Scan, Settings, Unavailable, Workspace
 from optimizer.events import INTERRUPTED, Event, Listener, Review, Started, Verification
+from optimizer.judge.types import Evidence, Verdict
 from optimizer.privacy.mask import Mask
 from optimizer.refine.types import Baselined
 from optimizer.report.terminal.progress import activity
 from optimizer.source.project.roots import project_of
+from optimizer.source.target import shown_path
 from sandbox import Cancelled
 from sandbox.scheduling import Cancellation
+from sandbox.staging.environments import environment_of
 
 T = TypeVar("T")
 
@@ -33,7 +37,7 @@ _LAST_JOB_SECONDS = 1.0
 _POLL_SECONDS = 0.05
 
 
-class Job(Generic[T]):
+class ServerJob(Generic[T]):
     """Its result raises only OptimizeError or Cancelled."""
 
     def __init__(self) -> None:
@@ -83,10 +87,11 @@ class Jobs:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._workspace: Workspace | None = None
+        self._environment: Path | None = None
         self._optimizer: api.Optimizer | None = None
         self._listener: Listener = lambda event: None
         self._thread = ThreadPoolExecutor(1, "job")
-        self._open: set[Job[Any]] = set()
+        self._open: set[ServerJob[Any]] = set()
 
     @cached_property
     def root(self) -> Path:
@@ -95,6 +100,10 @@ class Jobs:
     @property
     def workspace(self) -> Workspace:
         """For the job under way."""
+        # An agent that meets a missing package may well make an environment, and try again.
+        if (environment := environment_of(self.root)) != self._environment:
+            self._close_workspace()
+        self._environment = environment
         self._workspace = self._workspace or Workspace(self.root, self.settings, confined=True)
         return self._workspace
 
@@ -104,23 +113,36 @@ class Jobs:
             raise BadInput(f"{path} is outside {self.root}, and this server reads nothing else.")
         return path
 
-    def submit(self, work: Callable[[Job[T]], T]) -> Job[T]:
-        job = Job[T]()
+    def submit(self, work: Callable[[ServerJob[T]], T]) -> ServerJob[T]:
+        job = ServerJob[T]()
         self._open.add(job)
         job.future = self._thread.submit(contextvars.Context().run, self._run, work, job)
         return job
 
-    def review(self, job: Job[Any], ref: str, settings: Settings, *, timing: bool) -> Review:
+    def review(self, job: ServerJob[Any], ref: str, settings: Settings, *, timing: bool) -> Review:
+        space = self.workspace
         review = api.verify_since(
-            ref, settings, timing=timing, on_event=job.on_event, workspace=self.workspace
+            ref, settings, timing=timing, on_event=job.on_event, workspace=space
         )
+        edited = sorted(path for path in space.refresh() if path.suffix == ".py")
+        if edited and not review.counterexample:
+            reason = f"{shown_path(edited[0])} was edited while it was being judged"
+            review = replace(
+                review,
+                verdict=Verdict.UNVERIFIED,
+                reason=reason,
+                speedup=None,
+                timings=(),
+                command=None,
+                evidence=Evidence(),
+            )
         job.mask.recorded = bool(review.criteria.tests or review.criteria.workload)
         for path in {each.target.partition("::")[0] for each in review.entry_points}:
             job.mask.read_near(Path(path))
         return review
 
     def verification(
-        self, job: Job[Any], target: str, code: bytes, settings: Settings, *, timing: bool
+        self, job: ServerJob[Any], target: str, code: bytes, settings: Settings, *, timing: bool
     ) -> Verification:
         self.inside(_file_of(target))
         return api.verify(
@@ -132,17 +154,22 @@ class Jobs:
             workspace=self.workspace,
         )
 
-    def optimization(self, job: Job[Any], target: str, buffer: bytes) -> api.Optimization:
+    def optimization(self, job: ServerJob[Any], target: str, buffer: bytes) -> api.Optimization:
         self.inside(_file_of(target))
+        workspace = self.workspace
         # One for all jobs, so that the model loads once.
         self._optimizer = self._optimizer or api.Optimizer(
-            self.settings, lambda event: self._listener(event), self.workspace
+            self.settings, lambda event: self._listener(event), workspace
         )
         self._listener = job.on_event
         return self._optimizer.optimize(target, buffer=buffer)
 
     def scan(
-        self, job: Job[Any], paths: Iterable[str], settings: Settings, since: str | None = None
+        self,
+        job: ServerJob[Any],
+        paths: Iterable[str],
+        settings: Settings,
+        since: str | None = None,
     ) -> Scan:
         chosen = [self.inside(path) for path in paths]
         scan = api.scan(chosen, settings, api.ScanOptions(since=since), on_event=job.on_event)
@@ -174,7 +201,7 @@ class Jobs:
         # An ordinary exit would wait for that read, and for a model's reply.
         os._exit(code)
 
-    def _run(self, work: Callable[[Job[T]], T], job: Job[T]) -> T:
+    def _run(self, work: Callable[[ServerJob[T]], T], job: ServerJob[T]) -> T:
         try:
             job.cancellation.cover()
             job.cancellation.check()

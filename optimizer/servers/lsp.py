@@ -18,14 +18,14 @@ from optimizer.report.text import visible
 from optimizer.servers.answers import verdict_lines
 from optimizer.servers.diagnostics import Diagnostics, Remark
 from optimizer.servers.documents import content, is_saved, path_of, winner_of
-from optimizer.servers.jobs import Job, Jobs
+from optimizer.servers.jobs import Jobs, ServerJob
 from optimizer.source.target import find_target
 from sandbox import Cancelled
 
 T = TypeVar("T")
 
 
-class Server(LanguageServer):
+class EditorServer(LanguageServer):
     def __init__(self, jobs: Jobs, *, scan_on_save: bool) -> None:
         super().__init__("optimize", version("grounded-optimizer"))
         self._jobs, self._diagnostics = jobs, Diagnostics(self)
@@ -70,7 +70,7 @@ class Server(LanguageServer):
     async def _optimize(self, uri: str, name: str) -> str:
         target, buffer = f"{path_of(uri)}::{name}", self._content(uri)
 
-        def work(job: Job[api.Optimization]) -> api.Optimization:
+        def work(job: ServerJob[api.Optimization]) -> api.Optimization:
             return job.mask.shown(self._jobs.optimization(job, target, buffer))
 
         result = await self._run(f"Optimizing {name}", work)
@@ -94,7 +94,7 @@ class Server(LanguageServer):
         target = f"{path}::{name}"
         line = find_target(target, code).first_line
 
-        def work(job: Job[Assessment]) -> Assessment:
+        def work(job: ServerJob[Assessment]) -> Assessment:
             found = self._jobs.verification(job, target, code, self._jobs.settings, timing=True)
             return job.mask.shown(found.candidates[0])
 
@@ -105,7 +105,7 @@ class Server(LanguageServer):
             if path_of(document.uri).is_relative_to(self._jobs.root) and not is_saved(document):
                 raise api.BadInput(f"Save {document.filename} first: only saved files are judged.")
 
-        def work(job: Job[Assessment]) -> Assessment:
+        def work(job: ServerJob[Assessment]) -> Assessment:
             return job.mask.shown(self._jobs.review(job, since, self._jobs.settings, timing=True))
 
         review = await self._run(f"Verifying the edits since {since}", work)
@@ -130,7 +130,7 @@ class Server(LanguageServer):
     async def _scan(self, uri: str = "") -> int:
         path = path_of(uri) if uri else self._jobs.root
 
-        def work(job: Job[api.Scan]) -> api.Scan:
+        def work(job: ServerJob[api.Scan]) -> api.Scan:
             return job.mask.shown(self._jobs.scan(job, [str(path)], self._jobs.settings))
 
         scan = await self._run(f"Scanning {path.name}", work)
@@ -159,7 +159,7 @@ class Server(LanguageServer):
             self._say(["Stopped."], is_good=True)
         return None
 
-    async def _run(self, title: str, work: Callable[[Job[T]], T]) -> T:
+    async def _run(self, title: str, work: Callable[[ServerJob[T]], T]) -> T:
         """With the editor's display of progress, and its button to cancel."""
         job, token, progress = self._jobs.submit(work), str(uuid.uuid4()), self.work_done_progress
         window = self.client_capabilities.window

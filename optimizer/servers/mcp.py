@@ -14,8 +14,8 @@ from pydantic import Field
 
 from optimizer import api
 from optimizer.servers import answers
-from optimizer.servers.answers import Answer
-from optimizer.servers.jobs import Job, Jobs
+from optimizer.servers.answers import ToolAnswer
+from optimizer.servers.jobs import Jobs, ServerJob
 from sandbox import Cancelled
 
 # Of the jobs that were handed out and have ended. A client may never ask for their results.
@@ -62,7 +62,7 @@ class Tools:
     def __init__(self, jobs: Jobs, wait_time: float) -> None:
         self._jobs, self._wait_time = jobs, wait_time
         self._numbers = itertools.count(1)
-        self._handed_out: dict[str, Job[Answer]] = {}
+        self._handed_out: dict[str, ServerJob[ToolAnswer]] = {}
 
     async def profile(
         self, call: Call, workload: Workload = None, setup: Setup = None
@@ -71,7 +71,7 @@ class Tools:
         of SQL statements. It runs in a sandbox, on a copy of the files as they are now."""
         settings = self._settings(workload=workload, setup=setup)
 
-        def work(job: Job[Answer]) -> Answer:
+        def work(job: ServerJob[ToolAnswer]) -> ToolAnswer:
             found = api.profile(settings, workspace=self._jobs.workspace)
             return answers.of_profile(job.mask.shareable(found))
 
@@ -91,7 +91,7 @@ class Tools:
         command to profile."""
         settings = self._settings(workload=workload, example=example, assume=assume, setup=setup)
 
-        def work(job: Job[Answer]) -> Answer:
+        def work(job: ServerJob[ToolAnswer]) -> ToolAnswer:
             found = self._jobs.scan(job, _several(paths), settings, since)
             return answers.of_scan(job.mask.shareable(found))
 
@@ -135,7 +135,7 @@ class Tools:
             search_time=search_time,
         )
 
-        def work(job: Job[Answer]) -> Answer:
+        def work(job: ServerJob[ToolAnswer]) -> ToolAnswer:
             if target is None or code is None:
                 review = self._jobs.review(job, since or "HEAD", settings, timing=timing)
                 return answers.of_review(job.mask.shareable(review))
@@ -152,7 +152,7 @@ class Tools:
         """Stop a job, and what it runs in the sandbox."""
         self._known(job).cancellation.set()
         del self._handed_out[str(job)]
-        return _result(Answer(f"Job {job} is cancelled.", {"cancelled": str(job)}))
+        return _result(ToolAnswer(f"Job {job} is cancelled.", {"cancelled": str(job)}))
 
     def _settings(self, **given: Any) -> api.Settings:
         """The server's, with those of the call in their place."""
@@ -163,18 +163,20 @@ class Tools:
         }
         return replace(self._jobs.settings, **chosen)
 
-    def _known(self, name: str | int) -> Job[Answer]:
+    def _known(self, name: str | int) -> ServerJob[ToolAnswer]:
         if str(name) not in self._handed_out:
             raise ToolError(f"There is no job {name}. Make the call again.")
         return self._handed_out[str(name)]
 
-    async def _start(self, work: Callable[[Job[Answer]], Answer], call: Call) -> CallToolResult:
+    async def _start(
+        self, work: Callable[[ServerJob[ToolAnswer]], ToolAnswer], call: Call
+    ) -> CallToolResult:
         ended = [name for name, job in self._handed_out.items() if job.future.done()]
         for name in ended[:-_KEPT_JOBS]:
             del self._handed_out[name]
         return await self._follow(self._jobs.submit(work), str(next(self._numbers)), call)
 
-    async def _follow(self, job: Job[Answer], name: str, call: Call) -> CallToolResult:
+    async def _follow(self, job: ServerJob[ToolAnswer], name: str, call: Call) -> CallToolResult:
         deadline, count = time.monotonic() + self._wait_time, itertools.count(1)
         with job.cancelled_with_caller():
             async for activity in job.activities(deadline):
@@ -183,7 +185,7 @@ class Tools:
             self._handed_out[name] = job
             step = f"Call wait with job {name}, and edit no file meanwhile."
             text = f"Job {name} is under way: {job.activity}.\nnext: {step}"
-            return _result(Answer(text, {"job": name}))
+            return _result(ToolAnswer(text, {"job": name}))
         try:
             return _result(await job.result())
         except api.OptimizeError as error:
@@ -192,7 +194,7 @@ class Tools:
             raise ToolError(f"Job {name} was cancelled.") from None
 
 
-class Server(MCPServer[None]):
+class AgentServer(MCPServer[None]):
     def __init__(self, tools: Tools) -> None:
         super().__init__(
             "optimize",
@@ -222,6 +224,6 @@ def _several(value: list[str] | str) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
 
 
-def _result(answer: Answer) -> CallToolResult:
+def _result(answer: ToolAnswer) -> CallToolResult:
     text = TextContent(type="text", text=answer.text)
     return CallToolResult(content=[text], structured_content=answer.document)

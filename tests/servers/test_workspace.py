@@ -3,7 +3,8 @@
 import pytest
 
 from optimizer import api
-from optimizer.events import Judging
+from optimizer.events import Ended, Judging
+from optimizer.servers.jobs import Jobs, ServerJob
 from tests.cli.project import ORIGINAL, PATCHED
 from tests.servers.project import FILE_REORDERS
 
@@ -44,8 +45,26 @@ def test_an_edit_of_what_the_original_imports_is_seen(own_project, workspace):
     assert [judged(2), judged(3)] == ["same", "different"]
 
 
-def test_a_confined_workspace_refuses_a_project_outside(workspace, tmp_path_factory):
+def test_a_confined_workspace_refuses_a_project_or_a_link_outside(
+    own_project, workspace, tmp_path_factory
+):
     other = tmp_path_factory.mktemp("other") / "slow.py"
     other.write_text(ORIGINAL)
     with pytest.raises(api.BadInput, match="may be read"):
         api.verify(f"{other}::dedupe", [b""], SETTINGS, workspace=workspace)
+    own_project.source.unlink()
+    own_project.source.symlink_to(other)
+    with pytest.raises(api.BadInput, match="may be read"):
+        api.verify_since("HEAD", SETTINGS, workspace=workspace)
+
+
+def test_an_edit_during_the_judging_voids_a_servers_verdict(own_project, workspace, monkeypatch):
+    class Meddling(ServerJob):
+        def on_event(self, event):
+            if isinstance(event, Ended):
+                own_project.source.write_text(FILE_REORDERS)
+
+    monkeypatch.setattr(Jobs, "workspace", workspace)
+    own_project.source.write_text(f"# A remark.\n{ORIGINAL}")
+    review = Jobs(SETTINGS).review(Meddling(), "HEAD", SETTINGS, timing=False)
+    assert (review.verdict, review.reason[:18]) == ("unverified", "slow.py was edited")
