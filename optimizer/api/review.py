@@ -1,5 +1,7 @@
 """The judge on a whole branch: all that has changed since the merge base gets one verdict."""
 
+import os
+import re
 import time
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -15,7 +17,7 @@ from optimizer.judge.scope import Scope
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import StageChanged
 from optimizer.source.project.ownership import is_own_source, is_test
-from optimizer.source.project.roots import project_of
+from optimizer.source.project.roots import project_of, sources
 from optimizer.source.target import NewerSyntax, decode, parse_file, shown_path
 from optimizer.source.types import Change, Project
 
@@ -34,6 +36,9 @@ def verify_since(
     project, commit, base = _merge_base(ref, folder)
     check_early(settings, project.root)
     resolved = resolve(settings, project.root, folder)
+    drivers = _new_drivers(project, base, resolved.criteria.workload, folder)
+    base = Change({path: old for path, old in base.files.items() if path not in drivers})
+    notes = (*resolved.notes, *(f"{path} is new, and drives both versions." for path in drivers))
     change = Change({path: Change().read(project, path) for path in base.files})
     _check_syntax(project, base, change)
     if project.root != project_of(folder).root:
@@ -67,7 +72,7 @@ def verify_since(
             sandbox="" if interrupted else space.pool.first.name,
             criteria=resolved.criteria,
             project_settings=resolved.from_project,
-            notes=(*(() if interrupted else space.pool.first.notes), *resolved.notes),
+            notes=(*(() if interrupted else space.pool.first.notes), *notes),
             interrupted=interrupted,
             seconds=time.monotonic() - began,
         )
@@ -101,6 +106,22 @@ def _merge_base(ref: str, folder: Path) -> tuple[Project, str, Change]:
         {p.relative_to(root).as_posix(): old for p, old in paths if p.is_relative_to(root)}
     )
     return Project(root, tuple(dict.fromkeys(map(str, inside)))), commit, base
+
+
+def _new_drivers(project: Project, base: Change, workload: str, folder: Path) -> list[str]:
+    """The new scripts that the workload names and nothing imports. The original needs them too."""
+    words = re.findall(r"[^\s'\";&|<>()]+", workload)
+    names = (*words, *(f"{word.replace('.', '/')}.py" for word in words))
+    named = {Path(os.path.normpath(folder / name)) for name in names if name.endswith(".py")}
+
+    def is_imported(file: Path) -> bool:
+        # By text, and generously: a statement or a call, on one line or within its brackets.
+        name = re.escape(os.fsencode(file.stem))
+        mention = re.compile(rb"(?:from|import)[^(\n]*(?:\([^)]*)?\b%b\b" % name)
+        return any(path != file and mention.search(text) for path, text in sources(project.root))
+
+    new = {project.root / path: path for path, old in base.files.items() if old is None}
+    return [path for file, path in new.items() if file in named and not is_imported(file)]
 
 
 def _check_syntax(project: Project, base: Change, change: Change) -> None:

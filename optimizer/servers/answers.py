@@ -84,6 +84,10 @@ def of_scan(scan: Scan) -> ToolAnswer:
     found = [f"{f.path.as_posix()}:{f.line}: {f.target}: {f.message}" for f in scan.findings]
     skipped = [f"not measured: {each.target}: {each.reason}" for each in scan.skipped]
     step = "Nothing was flagged. To see where a real run spends its time, call profile."
+    if skipped:
+        step = (
+            "Some code was not measured. Give an `example` for it, or call profile on a real run."
+        )
     if found:
         step = "Edit the first of these, which has the most time at stake, and call verify."
     return _answer(scan, [*_first(found), *_first(skipped), tally(scan), *_notes(scan.notes)], step)

@@ -1,4 +1,6 @@
-"""Which edits a warm baseline outlives."""
+"""An agent's loop in one workspace: which edits it sees, and which a baseline outlives."""
+
+from dataclasses import replace
 
 import pytest
 
@@ -68,3 +70,16 @@ def test_an_edit_during_the_judging_voids_a_servers_verdict(own_project, workspa
     own_project.source.write_text(f"# A remark.\n{ORIGINAL}")
     review = Jobs(SETTINGS).review(Meddling(), "HEAD", SETTINGS, timing=False)
     assert (review.verdict, review.reason[:18]) == ("unverified", "slow.py was edited")
+
+
+def test_a_new_script_drives_both_versions_unless_the_change_imports_it(own_project, workspace):
+    settings = replace(SETTINGS, workload="python drive.py")
+    own_project.write("drive.py", "import slow\n\nprint(slow.dedupe([2, 1, 2]))\n")
+    own_project.source.write_text(FILE_REORDERS)
+    review = api.verify_since("HEAD", settings, workspace=workspace)
+    assert review.verdict == "different"
+    assert "drive.py is new, and drives both versions." in review.notes
+
+    own_project.source.write_text(f"{ORIGINAL}\n\ndef run():\n    import drive\n")
+    with pytest.raises(api.BadInput, match="can't open file"):
+        api.verify_since("HEAD", settings, workspace=workspace)
