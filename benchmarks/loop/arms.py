@@ -41,12 +41,12 @@ class _Unmeasured(Prompts):
     def build(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
         example = all_examples()[0]
         messages = [
-            Message("system", self._render("system")),
+            Message("system", self.render("system")),
             Message("user", _task(example.before)),
-            Message("assistant", self._render("reply", example=example)),
+            Message("assistant", self.render("reply", example=example)),
             Message("user", _task(self.function)),
         ]
-        for attempt in self._history.attempts[: step.parent or 0]:
+        for attempt in self.history.attempts[: step.parent or 0]:
             messages.append(Message("assistant", _as_replied(attempt)))
             if attempt.critique or (role == "critique" and attempt.round == step.parent):
                 ask = "Criticise that version. Which line is slow or wrong, and what is better?"

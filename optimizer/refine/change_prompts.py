@@ -43,14 +43,14 @@ class ChangePrompts(Wording):
         return messages
 
     def _messages(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
-        history, index = self._history, self._history.index
+        history, index = self.history, self.history.index
         profile = history.command_profiles.get(history.best_round)
         hot = hot_units(index, history.target, profile)
-        asked, missing = self._asked()
+        asked, missing = self.asked()
         shown = excerpts(index, [*asked, *hot], room, widen=True)
-        self._read_near(shown)
+        self.read_near(shown)
         suspects, queries = suspects_in(index, hot), _looped(profile)
-        question = self._render(
+        question = self.render(
             "change",
             role=role,
             step=step,
@@ -70,7 +70,7 @@ class ChangePrompts(Wording):
             tries=[(a, history.code_of(a)) for a in history.attempts[history.best_round :]],
             max_code=room,
         )
-        system = self._render("change_system", is_application=self._is_application)
+        system = self.render("change_system", is_application=self._is_application)
         return Message("system", system), Message("user", question)
 
 

@@ -57,28 +57,28 @@ class Wording(ABC):
     function = ""  # the target as it is shown, where it is a function
 
     def __init__(self, history: History, *, small: bool) -> None:
-        self._history = history
-        self._small = small
+        self.history = history
+        self.small = small
         history.mask.read_near(history.target.path)
 
     @abstractmethod
     def build(self, role: Role, step: Step, room: int) -> tuple[Message, ...]:
         """The fullest prompt of at most `room` characters, or else the shortest that there is."""
 
-    def _asked(self) -> tuple[list[Unit], list[str]]:
+    def asked(self) -> tuple[list[Unit], list[str]]:
         """What the model has asked to see, and the names that stand for nothing."""
-        index = self._history.index
-        found = {name: units_named(index, name) for name in reversed(self._history.asked)}
+        index = self.history.index
+        found = {name: units_named(index, name) for name in reversed(self.history.asked)}
         return [*chain(*found.values())], [name for name in found if not found[name]]
 
-    def _read_near(self, shown: Sequence[Excerpt]) -> None:
+    def read_near(self, shown: Sequence[Excerpt]) -> None:
         for each in shown:
-            self._history.mask.read_near(self._history.target.project.root / each.path)
+            self.history.mask.read_near(self.history.target.project.root / each.path)
 
-    def _render(self, template: str, /, **values: object) -> str:
-        values = self._history.mask.shareable(values)
+    def render(self, template: str, /, **values: object) -> str:
+        values = self.history.mask.shareable(values)
         render = _TEMPLATES.get_template(f"{template}.j2").render
-        known = {"small": self._small, "one_file": self._history.one_file}
+        known = {"small": self.small, "one_file": self.history.one_file}
         return render(nothing_more=NOTHING_MORE, **known, **values).strip()
 
 
@@ -97,21 +97,21 @@ class Prompts(Wording):
         return messages
 
     def for_inputs(self, shortfall: str) -> tuple[Message, ...]:
-        question = self._render(
+        question = self.render(
             "inputs",
             function=self._context.function,
             uses=self._context.uses,
             shortfall=shortfall,
             entry=GENERATOR_HEAD.removeprefix("def ").rstrip(":"),
-            qualname=self._history.target.qualname,
+            qualname=self.history.target.qualname,
         )
         return (Message("user", question),)
 
     def _details(self, role: Role, step: Step) -> Iterator[_Detail]:
         """What gives way first: the oldest attempts, then the examples, then the used code."""
         # A small model copies whatever code it saw last, so it sees only what it must build on.
-        attempts = [a for a in self._history.attempts if not self._small or a.round == step.parent]
-        examples = 0 if self._small and role == "critique" else MAX_EXAMPLES
+        attempts = [a for a in self.history.attempts if not self.small or a.round == step.parent]
+        examples = 0 if self.small and role == "critique" else MAX_EXAMPLES
         yield _Detail(attempts, examples, uses=True)
         for dropped in [attempt for attempt in attempts if attempt.round != step.parent]:
             attempts = [attempt for attempt in attempts if attempt is not dropped]
@@ -120,18 +120,18 @@ class Prompts(Wording):
         yield _Detail(attempts, 0, uses=False)
 
     def _messages(self, role: Role, step: Step, detail: _Detail) -> tuple[Message, ...]:
-        history = self._history
+        history = self.history
         # Shown both, a small model mixes up what was slow in the original with what is slow now.
-        alone = step.parent if self._small and step.move is Move.PUSH else None
+        alone = step.parent if self.small and step.move is Move.PUSH else None
         bottleneck = find_bottleneck(history, alone or ORIGINAL)
-        messages = [Message("system", self._render("system"))]
+        messages = [Message("system", self.render("system"))]
         kinds = [suspect.pattern.kind for suspect in bottleneck.suspects]
         for example in reversed(examples_for(kinds, detail.examples)):
             messages += self._worked(example)
-        asked, missing = self._asked()
+        asked, missing = self.asked()
         shown = excerpts(history.index, asked if detail.uses else (), LARGE_CONTEXT, widen=False)
-        self._read_near(shown)
-        question = self._render(
+        self.read_near(shown)
+        question = self.render(
             role,
             excerpts=shown,
             missing=missing,
@@ -154,21 +154,21 @@ class Prompts(Wording):
         lines = example.before.split("\n")
         suspects = tuple(Suspect(lines[p.line - 1].strip(), p) for p in find_patterns(function))
         bottleneck = Bottleneck(None, (), suspects, growth="", superlinear=False)
-        task = self._render(
+        task = self.render(
             "task", function=example.before, uses="", platform=None, bottleneck=bottleneck
         )
-        return [Message("user", task), Message("assistant", self._render("reply", example=example))]
+        return [Message("user", task), Message("assistant", self.render("reply", example=example))]
 
     def _bottleneck(self, attempt: Attempt) -> Bottleneck | None:
         correct = attempt.assessment.verdict in CORRECT and attempt.repeat_of is None
-        patched = attempt.round in self._history.patches
-        return find_bottleneck(self._history, attempt.round) if correct and patched else None
+        patched = attempt.round in self.history.patches
+        return find_bottleneck(self.history, attempt.round) if correct and patched else None
 
     def _reminders(self) -> list[Counterexample]:
         """The latest short counterexample, for a prompt that does not show the attempts."""
         found = [
             example
-            for attempt in self._history.attempts
+            for attempt in self.history.attempts
             if (example := attempt.assessment.counterexample)
             and len(example.call) + len(example.original) <= MAX_REMINDER
         ]

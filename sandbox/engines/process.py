@@ -40,33 +40,33 @@ class UnconfinedEngine:
     def __init__(self, stage: Stage, interpreter: Interpreter) -> None:
         if sys.platform == "win32":
             raise SandboxError("Windows can run the sandbox only in Docker", "Start Docker.")
-        self._stage = stage
-        self._interpreter = interpreter
+        self.stage = stage
+        self.interpreter = interpreter
 
     def connect(self) -> base.Connection:
-        scratch = self._stage.new_scratch()
+        scratch = self.stage.new_scratch()
         return _Child(
-            self._stage,
+            self.stage,
             scratch,
-            self._command(scratch),
-            base.guest_environment(scratch, self._interpreter),
+            self.command(scratch),
+            base.guest_environment(scratch, self.interpreter),
         )
 
     def explain(self, last_words: str) -> SandboxError:
         return SandboxError(
-            f"{self._interpreter.executable} did not start in the sandbox: {last_words}",
+            f"{self.interpreter.executable} did not start in the sandbox: {last_words}",
             "Check that it runs, or choose another with --python.",
         )
 
-    def _command(self, scratch: Path, *writable: str) -> list[str]:
-        stage = self._stage
+    def command(self, scratch: Path, *writable: str) -> list[str]:
+        stage = self.stage
         settings = GuestSettings(
             str(stage.project),
             [str(scratch), *writable],
             copies={str(folder): str(copy) for folder, copy in stage.copies.items()},
-            kept=[str(folder) for folder in self._interpreter.folders],
+            kept=[str(folder) for folder in self.interpreter.folders],
         )
-        return [str(self._interpreter.executable), *base.guest_arguments(stage.code, settings)]
+        return [str(self.interpreter.executable), *base.guest_arguments(stage.code, settings)]
 
 
 class LocalEngine(UnconfinedEngine):
@@ -85,7 +85,7 @@ class LocalEngine(UnconfinedEngine):
 
     def connect(self) -> base.Connection:
         """With mounts of its own, each guest has its own folder at one and the same path."""
-        stage, scratch = self._stage, self._stage.new_scratch()
+        stage, scratch = self.stage, self.stage.new_scratch()
         shared = base.shared_memory_beside(self._shown())
         writable = dict.fromkeys((str(stage.mount_point), *shared), base.TMPFS_OPTIONS)
         plans = self._plan(stage.mount_point, *shared), self._plan(scratch)
@@ -96,21 +96,21 @@ class LocalEngine(UnconfinedEngine):
         return _Child(stage, scratch, command, base.guest_environment(scratch) | own)
 
     def _shown(self) -> list[Path]:
-        return [self._stage.code, *self._stage.copies.values(), *self._interpreter.folders]
+        return [self.stage.code, *self.stage.copies.values(), *self.interpreter.folders]
 
     def _plan(self, scratch: Path, *writable: str) -> tuple[dict[str, object], list[str]]:
         """Sandlock's policy, and the command."""
         system = base.system_paths()
-        for original in self._stage.copies:
+        for original in self.stage.copies:
             system = [part for folder in system for part in _all_but(original, Path(folder))]
         policy = {
             "fs_readable": [*system, *_DEVICES, *_PROC, *map(str, self._shown())],
             "fs_writable": [str(scratch), *writable, "/dev/null"],
             "max_processes": base.MAX_PROCESSES,
-            "env": base.guest_environment(scratch, self._interpreter),
+            "env": base.guest_environment(scratch, self.interpreter),
             "cwd": str(scratch),
         }
-        return policy, self._command(scratch, *writable)
+        return policy, self.command(scratch, *writable)
 
 
 def _all_but(hidden: Path, folder: Path) -> list[str]:

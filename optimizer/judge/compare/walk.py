@@ -56,7 +56,7 @@ class Difference:
     incomparable: bool = False
 
 
-class _Pair(NamedTuple):
+class ValuePair(NamedTuple):
     expected: Any
     actual: Any
     place: Place
@@ -66,7 +66,10 @@ class _Pair(NamedTuple):
 
 class Walk:
     """One comparison of two outcomes. Floats are close within `ulps` units in the last place, and
-    never beyond the tolerance. A tolerance above the default is the only limit."""
+    never beyond the tolerance. A tolerance above the default is the only limit.
+
+    A subclass may set differences aside, in the `compare_` methods.
+    """
 
     def __init__(
         self,
@@ -83,7 +86,7 @@ class Walk:
         self._seen: set[tuple[int, int]] = set()
         self._partners: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._skipped: set[int] = set()
-        self._queue: deque[_Pair] = deque()
+        self._queue: deque[ValuePair] = deque()
         self._doubt: Difference | None = None
 
     def outcomes(self, expected: Outcome, actual: Outcome) -> Difference | None:
@@ -94,7 +97,7 @@ class Walk:
         )
 
     def trees(self, expected: Tree, actual: Tree, status: Status) -> Difference | None:
-        self._trees = expected, actual
+        self.compared = expected, actual
         try:
             for aspect, subject in _ASPECTS.items():
                 if aspect == "message" and status is not Status.MEANT:
@@ -107,7 +110,7 @@ class Walk:
 
     def _aspect(self, aspect: str, subject: str) -> Difference | None:
         self._current, self._subject = aspect, subject
-        expected, actual = (tree.aspects for tree in self._trees)
+        expected, actual = (tree.aspects for tree in self.compared)
         if aspect == "globals":
             return self._globals()
         if aspect not in expected and aspect not in actual:
@@ -117,14 +120,14 @@ class Walk:
                 return Difference("result", "one result is a lazy iterator and the other is not")
             return self._differs(())
         self._queue.append(
-            _Pair(expected[aspect], actual[aspect], (-1, aspect), self._tolerance, ())
+            ValuePair(expected[aspect], actual[aspect], (-1, aspect), self._tolerance, ())
         )
         return self._drain()
 
     def _globals(self) -> Difference | None:
         """Each side lists the globals that its call changed."""
         changes = []
-        for tree in self._trees:
+        for tree in self.compared:
             listed = (
                 tree.parts[tree.aspects["globals"][0]].items if "globals" in tree.aspects else []
             )
@@ -135,7 +138,9 @@ class Walk:
                 continue
             if name not in changes[0] or name not in changes[1]:
                 return self._differs((short,))
-            pair = _Pair(changes[0][name], changes[1][name], (-2, name), self._tolerance, (short,))
+            pair = ValuePair(
+                changes[0][name], changes[1][name], (-2, name), self._tolerance, (short,)
+            )
             self._queue.append(pair)
         return self._drain()
 
@@ -143,9 +148,9 @@ class Walk:
         while self._queue:
             pair = self._queue.popleft()
             if type(pair.expected) is list and type(pair.actual) is list:
-                found = self._parts(pair)
+                found = self.compare_parts(pair)
             else:
-                found = self._scalars(pair)
+                found = self.compare_scalars(pair)
             if found and _CAPTURED in pair.names:
                 reason = f"{self._subject} holds a closure that cannot be compared"
                 self._doubt = self._doubt or Difference(self._current, reason, incomparable=True)
@@ -156,10 +161,10 @@ class Walk:
     def _differs(self, names: tuple[str, ...], how: str = "") -> Difference:
         return Difference(self._current, f"{self._subject} differs{how}", names)
 
-    def _scalars(self, pair: _Pair) -> Difference | None:
+    def compare_scalars(self, pair: ValuePair) -> Difference | None:
         expected, actual = pair.expected, pair.actual
         if type(expected) is not type(actual):
-            kinds = map(_type_of, (expected, actual), self._trees)
+            kinds = map(_type_of, (expected, actual), self.compared)
             return self._differs(pair.names, " in type ({} became {})".format(*kinds))
         if type(expected) is not float:
             return None if expected == actual else self._differs(pair.names)
@@ -178,12 +183,12 @@ class Walk:
         self.exact = False
         return None
 
-    def _parts(self, pair: _Pair) -> Difference | None:
+    def compare_parts(self, pair: ValuePair) -> Difference | None:
         numbers = pair.expected[0], pair.actual[0]
         if numbers in self._seen or (self._current == "held" and numbers[0] in self._skipped):
             return None
         self._seen.add(numbers)
-        expected, actual = self._trees[0].parts[numbers[0]], self._trees[1].parts[numbers[1]]
+        expected, actual = self.compared[0].parts[numbers[0]], self.compared[1].parts[numbers[1]]
         # A class that has moved to another module is among the ignored names.
         names = {each.type.rpartition(".")[2] for each in (expected, actual)}
         has_moved = len(names) == 1 and names <= self._ignored
@@ -198,7 +203,7 @@ class Walk:
         if expected.mutable and not self._pair_up(*numbers):
             reason = "the two differ in which mutable objects are shared and which are copies"
             return Difference("aliasing", reason, pair.names)
-        return self._content(numbers[0], expected, actual, pair)
+        return self.compare_content(numbers[0], expected, actual, pair)
 
     def _pair_up(self, expected: int, actual: int) -> bool:
         forward, backward = self._partners
@@ -207,7 +212,9 @@ class Walk:
             expected,
         )
 
-    def _content(self, number: int, expected: Part, actual: Part, pair: _Pair) -> Difference | None:
+    def compare_content(
+        self, number: int, expected: Part, actual: Part, pair: ValuePair
+    ) -> Difference | None:
         tolerance, names = pair.tolerance, pair.names
         if expected.kind == "code" or _CAPTURED in names:
             names = (_CAPTURED,)
@@ -223,7 +230,9 @@ class Walk:
                 return self._differs((*names, name), f": only one side has the attribute {name}")
             else:
                 values = expected.attributes[name], actual.attributes[name]
-                self._queue.append(_Pair(*values, (number, name), tolerance, (*names[-8:], name)))
+                self._queue.append(
+                    ValuePair(*values, (number, name), tolerance, (*names[-8:], name))
+                )
         if len(expected.items) != len(actual.items):
             return self._differs(names)
         for place, values in enumerate(zip(expected.items, actual.items, strict=True)):
@@ -232,7 +241,9 @@ class Walk:
                 continue
             # A key that is only nearly the same is not found.
             is_key = expected.kind == "set" or (expected.kind == "mapping" and place % 2 == 0)
-            self._queue.append(_Pair(*values, (number, place), 0.0 if is_key else tolerance, names))
+            self._queue.append(
+                ValuePair(*values, (number, place), 0.0 if is_key else tolerance, names)
+            )
         return None
 
 

@@ -10,7 +10,7 @@ from optimizer.execution.outcome import Garbled, Outcome, Part, Status, Tree
 from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.compare.display import display
 from optimizer.judge.compare.ordering import Arrangement
-from optimizer.judge.compare.walk import Difference, Place, Walk, ending
+from optimizer.judge.compare.walk import Difference, Place, ValuePair, Walk, ending
 from sandbox.guest.protocol.calls import Facts
 from sandbox.guest.protocol.codec import encode
 from sandbox.guest.protocol.live import CUT, LiveOutcome
@@ -156,13 +156,17 @@ class _Walk(Walk):
         self.unsteady: set[str] = set()
         self.values: tuple[Any, Any] | None = None
 
-    def _scalars(self, pair: Any) -> Difference | None:
-        return None if self._is_cut(pair) else self._unless_noise(pair, super()._scalars(pair))
+    def compare_scalars(self, pair: ValuePair) -> Difference | None:
+        return (
+            None if self._is_cut(pair) else self._unless_noise(pair, super().compare_scalars(pair))
+        )
 
-    def _parts(self, pair: Any) -> Difference | None:
-        return None if self._is_cut(pair) else self._unless_noise(pair, super()._parts(pair))
+    def compare_parts(self, pair: ValuePair) -> Difference | None:
+        return None if self._is_cut(pair) else self._unless_noise(pair, super().compare_parts(pair))
 
-    def _content(self, number: int, expected: Part, actual: Part, pair: Any) -> Difference | None:
+    def compare_content(
+        self, number: int, expected: Part, actual: Part, pair: ValuePair
+    ) -> Difference | None:
         """An attribute may be added, and a private one dropped."""
         kept = {
             name: value
@@ -172,19 +176,19 @@ class _Walk(Walk):
         }
         shared = {name: value for name, value in actual.attributes.items() if name in kept}
         parts = expected._replace(attributes=kept), actual._replace(attributes=shared)
-        return super()._content(number, *parts, pair)
+        return super().compare_content(number, *parts, pair)
 
-    def _is_cut(self, pair: Any) -> bool:
+    def _is_cut(self, pair: ValuePair) -> bool:
         return any(
             type(value) is list and tree.parts[value[0]].type == CUT
-            for value, tree in zip((pair.expected, pair.actual), self._trees, strict=True)
+            for value, tree in zip((pair.expected, pair.actual), self.compared, strict=True)
         )
 
-    def _unless_noise(self, pair: Any, found: Difference | None) -> Difference | None:
+    def _unless_noise(self, pair: ValuePair, found: Difference | None) -> Difference | None:
         if found and self._learning:
             self._noise.setdefault(pair.place, []).append(pair.actual)
             if str(pair.place[1]).startswith("<_"):
-                self.unsteady.add(pair.place[1])
+                self.unsteady.add(str(pair.place[1]))
             return None
         if found:
             self.values = pair.expected, pair.actual

@@ -30,17 +30,17 @@ class ChangeJudge:
     """With no workload, each change is timed at its entry points."""
 
     def __init__(self, scope: Scope, judge: Judge) -> None:
-        self._scope, self._judge = scope, judge
+        self.scope, self.judge = scope, judge
 
     @cached_property
     def baseline(self) -> BaselineReport:
-        return BaselineReport(Evidence(), self._scope.pool.first.python_version)
+        return BaselineReport(Evidence(), self.scope.pool.first.python_version)
 
     def assess(self, change: Change) -> Assessment:
-        return self._judge.assess(change)
+        return self.judge.assess(change)
 
     def confirm(self, change: Change) -> Assessment:
-        return self._judge.confirm(change)
+        return self.judge.confirm(change)
 
     def profile(self, change: Change | None = None) -> CommandProfile | None:
         return None
@@ -58,7 +58,7 @@ class WorkloadJudge(ChangeJudge):
     @cached_property
     def baseline(self) -> BaselineReport:
         """Raises BadInput where the command fails."""
-        scope, first = self._scope, self._reference.first
+        scope, first = self.scope, self._reference.first
         obstacle = missing_service(first)
         if first.ending.status != 0 and not obstacle:
             raise first.failure()
@@ -67,12 +67,12 @@ class WorkloadJudge(ChangeJudge):
         return BaselineReport(Evidence(inputs=1, domain=data), python, obstacle, is_recorded=True)
 
     def assess(self, change: Change) -> Assessment:
-        change = self._scope.base | change
+        change = self.scope.base | change
         assessment = (
             self._other_output(change)
             or self._no_gain(change)
             or self._dependence.objection(change)
-            or self._judge.assess(change)
+            or self.judge.assess(change)
         )
         if assessment.verdict is Verdict.FASTER:
             self._best = change
@@ -81,17 +81,17 @@ class WorkloadJudge(ChangeJudge):
     def profile(self, change: Change | None = None) -> CommandProfile:
         if change is None:
             return self._original_profile
-        return profile_command(self._scope.pool, self._command, self._scope.base | change)
+        return profile_command(self.scope.pool, self._command, self.scope.base | change)
 
     def trimmed(self, change: Change) -> Change:
         """Without the edits that gain nothing. What is left has not been judged."""
-        project, base = self._scope.project, self._scope.base
+        project, base = self.scope.project, self.scope.base
         deadline, change = time.monotonic() + _TRIMMING_SECONDS, base | change
         kept, result = split(project, base, change), change
         for part in tuple(kept):
             if len(kept) == 1 or time.monotonic() > deadline:
                 break
-            self._scope.on_step("timing it without one of its edits")
+            self.scope.on_step("timing it without one of its edits")
             rest = [each for each in kept if each is not part]
             without = combined(project, base, change, rest)
             if self._ratio(without, change, _NO_LOSS) <= _NO_LOSS:
@@ -99,7 +99,7 @@ class WorkloadJudge(ChangeJudge):
         return result
 
     def _other_output(self, change: Change) -> Assessment | None:
-        self._scope.on_step(f"running `{self._command.text}`")
+        self.scope.on_step(f"running `{self._command.text}`")
         run = self._reference.run(change)
         found = self._reference.compare(run) and self._reference.confirm(change, run)
         if not (found and found.is_sure):
@@ -107,25 +107,25 @@ class WorkloadJudge(ChangeJudge):
         return Assessment(Verdict.DIFFERENT, *objection(self._command.text, found))
 
     def _no_gain(self, change: Change) -> Assessment | None:
-        self._scope.on_step("time")
+        self.scope.on_step("time")
         if (gain := self._ratio(self._best, change, _LEAST_GAIN)) > _LEAST_GAIN:
             return None
-        best = "the original" if self._best == self._scope.base else "the best so far"
+        best = "the original" if self._best == self.scope.base else "the best so far"
         reason = f"`{self._command.text}` runs at about {gain:.2f}x the speed of {best}"
         return Assessment(Verdict.NOT_FASTER, f"{reason}, so it was checked no further")
 
     def _ratio(self, first: Change, second: Change, bar: float) -> float:
         jobs = VersionRun(self._command, first), VersionRun(self._command, second)
-        return ratio(self._scope.pool, *jobs, bar, self._reference.first.room)
+        return ratio(self.scope.pool, *jobs, bar, self._reference.first.room)
 
     @cached_property
     def _original_profile(self) -> CommandProfile:
-        return profile_command(self._scope.pool, self._command, self._scope.base)
+        return profile_command(self.scope.pool, self._command, self.scope.base)
 
     @cached_property
     def _reading(self) -> Reading | None:
-        return reading_of(self._scope.pool, self._command, self._scope.base)
+        return reading_of(self.scope.pool, self._command, self.scope.base)
 
     @cached_property
     def _dependence(self) -> Dependence:
-        return Dependence(self._scope, self._original_profile, self._reference.first, self._reading)
+        return Dependence(self.scope, self._original_profile, self._reference.first, self._reading)

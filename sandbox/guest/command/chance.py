@@ -41,14 +41,14 @@ def replace_clocks() -> None:
     """Call before a library is imported, which may bind a clock to a name of its own."""
     import datetime
 
-    from ..load.clock import _replace
+    from ..load.clock import replace_method
 
     for name in _CLOCKS:
         setattr(time, name, partial(_read, name, float))
         setattr(time, f"{name}_ns", partial(_read, name, lambda seconds: int(seconds * 1e9)))
     now, utc = time.time, datetime.timezone.utc
-    _replace(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(now(), tz))
-    _replace(datetime.datetime, "utcnow", lambda cls: cls.now(utc).replace(tzinfo=None))
+    replace_method(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(now(), tz))
+    replace_method(datetime.datetime, "utcnow", lambda cls: cls.now(utc).replace(tzinfo=None))
 
 
 def _read(name: str, in_unit: Callable[[float], float]) -> float:

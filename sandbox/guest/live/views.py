@@ -57,7 +57,7 @@ class View(Snapshot):
         self._libraries = True
         return reference
 
-    def _node(self, value: Any) -> list[Any]:
+    def node(self, value: Any) -> list[Any]:
         is_table = (
             not self._libraries and type(value) in TABLES and id(value) in self._entries.constants
         )
@@ -71,27 +71,27 @@ class View(Snapshot):
             return ["leaf", type_name(kind), 0, [f"<{kind.__name__}>"], {}]
         if names := _answer_attributes(kind):
             answer = clients.answer(value, names)
-            return ["object", type_name(kind), 0, [], {k: self._refer(answer[k]) for k in answer}]
+            return ["object", type_name(kind), 0, [], {k: self.refer(answer[k]) for k in answer}]
         if issubclass(kind, _FROZEN) and kind.__dictoffset__:
             # Such as the kinds of tokens, whose attributes lead to all the others.
             parts = dissect(value)
             plain = {k: v for k, v in sorted(parts.attributes.items()) if type(v) in _SCALARS}
-            plain = {k: self._refer(v) for k, v in plain.items() if k not in self._private}
-            return [parts.kind, parts.name, 0, self._refer_all(parts.items), plain]
+            plain = {k: self.refer(v) for k, v in plain.items() if k not in self._private}
+            return [parts.kind, parts.name, 0, self.refer_all(parts.items), plain]
         if not is_plain(kind) or (parts := dissect(value)).kind != "object":
-            return super()._node(value)
+            return super().node(value)
         attributes = self._visible(kind, parts.attributes)
         if id(value) in self._shown and any(name[:1] == "_" for name in parts.attributes):
             attributes.update(self._public_side(kind, value))
-        references = {name: self._refer(part) for name, part in sorted(attributes.items())}
+        references = {name: self.refer(part) for name, part in sorted(attributes.items())}
         return ["object", parts.name, int(parts.mutable), [], references]
 
-    def _rank(self, member: Any) -> tuple[str, Any]:
+    def rank(self, member: Any) -> tuple[str, Any]:
         """A set's members are put in order by what lies near them."""
         if type(member) in (int, str, float):
-            return super()._rank(member)
-        view = View(self._entries, self._private, self._set_depth + 1)
-        view.look(member, _RANKING_ROOM if self._set_depth < _RANKING_DEPTH else 0)
+            return super().rank(member)
+        view = View(self._entries, self._private, self.set_depth + 1)
+        view.look(member, _RANKING_ROOM if self.set_depth < _RANKING_DEPTH else 0)
         return "~", repr(view.nodes or member)
 
     def _visible(self, kind: type, state: dict[str, Any]) -> dict[str, Any]:

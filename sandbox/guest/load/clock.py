@@ -42,13 +42,13 @@ def install() -> None:
         ctime=lambda seconds=None: ctime(_now if seconds is None else seconds),
         strftime=lambda form, when=None: strftime(form, when or localtime(_now)),
     )
-    _replace(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(_now, tz))
-    _replace(
+    replace_method(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(_now, tz))
+    replace_method(
         datetime.datetime,
         "utcnow",
         lambda cls: cls.fromtimestamp(_now, datetime.timezone.utc).replace(tzinfo=None),
     )
-    _replace(datetime.date, "today", lambda cls: cls.fromtimestamp(_now))
+    replace_method(datetime.date, "today", lambda cls: cls.fromtimestamp(_now))
 
 
 def install_timers(project: str) -> None:
@@ -84,7 +84,7 @@ class _Timer:
         return is_ours
 
 
-def _replace(owner: type, name: str, method: Any) -> None:
+def replace_method(owner: type, name: str, method: Any) -> None:
     # These types are read-only, and a stand-in subclass would change the type of every date.
     gc.get_referents(vars(owner))[0][name] = classmethod(method)
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))

@@ -21,10 +21,10 @@ class _Shallow(Snapshot):
         super().__init__()
         self._importables = importables
 
-    def _node(self, value: Any) -> list[Any]:
+    def node(self, value: Any) -> list[Any]:
         if not issubclass(type(value), DEFINITIONS) and self._importables.of(value):
             return ["leaf", type(value).__name__, 0, [repr(value)[:_NAME_LENGTH]], {}]
-        return super()._node(value)
+        return super().node(value)
 
 
 def fingerprint(value: Any, importables: Importables) -> str:

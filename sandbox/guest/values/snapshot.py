@@ -29,13 +29,15 @@ Ranks = dict[tuple[int, int], tuple[Any, str]]
 
 
 class Snapshot:
+    """A subclass may choose the `node` for a value, and the `rank` of a set's member."""
+
     def __init__(self, drain: int = 0, set_depth: int = 0) -> None:
         """Up to `drain` items are taken from each iterator. With 0, none is disturbed."""
         self.nodes: list[Any] = []
         self.kinds: set[str] = set()  # of its nodes
         self.drain = drain
         self.too_much = ""  # the limit that a value passed, after which no more is looked at
-        self._set_depth = set_depth
+        self.set_depth = set_depth
         self._ranks: Ranks = {}
         self._numbers: dict[int, int] = {}
         self._values: list[Any] = []  # keeps each id taken
@@ -43,10 +45,10 @@ class Snapshot:
 
     def add(self, value: Any, ranks: Ranks | None = None) -> Any:
         self._ranks = {} if ranks is None else ranks
-        reference = self._refer(value)
+        reference = self.refer(value)
         nodes, values = self.nodes, self._values
         while len(nodes) < len(values):
-            node = None if self.too_much else self._node(values[len(nodes)])
+            node = None if self.too_much else self.node(values[len(nodes)])
             nodes.append(
                 node if node and not self.too_much else ["opaque", self.too_much, 0, [], {}]
             )
@@ -64,7 +66,7 @@ class Snapshot:
         self._numbers.clear()
         self._arrays.clear()
 
-    def _refer(self, value: Any) -> Any:
+    def refer(self, value: Any) -> Any:
         kind = type(value)
         if kind is str and len(value) > MAX_TEXT:
             self.too_much = f"a text of more than {MAX_TEXT:,} characters"
@@ -76,7 +78,7 @@ class Snapshot:
             self._values.append(value)
         return [number]
 
-    def _refer_all(self, values: Iterable[Any]) -> list[Any]:
+    def refer_all(self, values: Iterable[Any]) -> list[Any]:
         items = list(values)
         if not items:
             return items
@@ -88,38 +90,38 @@ class Snapshot:
         if max(len(items), len(self._values)) > MAX_NODES:
             self.too_much = f"a value of more than {MAX_NODES:,} parts"
             return []
-        return [self._refer(item) for item in items]
+        return [self.refer(item) for item in items]
 
-    def _node(self, value: Any) -> list[Any]:
+    def node(self, value: Any) -> list[Any]:
         kind = type(value)
         if kind is list or kind is tuple:
-            return ["sequence", kind.__name__, int(kind is list), self._refer_all(value), {}]
+            return ["sequence", kind.__name__, int(kind is list), self.refer_all(value), {}]
         parts = dissect(value)
         if parts.kind == "iterator":
             parts = self._drained(value) if self.drain else _undisturbed(value)
         elif parts.kind == "set":
-            if self._set_depth > _MAX_SET_DEPTH:
+            if self.set_depth > _MAX_SET_DEPTH:
                 return ["opaque", f"sets nested more than {_MAX_SET_DEPTH} deep", 0, [], {}]
             items = list(parts.items)
-            parts = parts._replace(items=sorted(items, key=self._rank) if items[1:] else items)
+            parts = parts._replace(items=sorted(items, key=self.rank) if items[1:] else items)
         elif parts.kind == "array" and parts.mutable:
             parts.attributes["<memory>"] = self._memory(value)
-        attributes = {name: self._refer(part) for name, part in sorted(parts.attributes.items())}
+        attributes = {name: self.refer(part) for name, part in sorted(parts.attributes.items())}
         return [
             parts.kind,
             parts.name,
             int(parts.mutable),
-            self._refer_all(parts.items),
+            self.refer_all(parts.items),
             attributes,
         ]
 
-    def _rank(self, member: Any) -> tuple[str, Any]:
+    def rank(self, member: Any) -> tuple[str, Any]:
         kind = type(member)
         if kind is int or kind is str or (kind is float and member == member):
             return kind.__name__, member
-        key = id(member), self._set_depth
+        key = id(member), self.set_depth
         if key not in self._ranks:
-            self._ranks[key] = member, digest(member, self._set_depth + 1, self._ranks)
+            self._ranks[key] = member, digest(member, self.set_depth + 1, self._ranks)
         return "~", self._ranks[key][1]
 
     def _drained(self, iterator: Iterator[Any]) -> Parts:
