@@ -139,9 +139,8 @@ class Fixed(Scan):
 
     fixes: tuple[Optimization, ...]
     not_tried: tuple[Skipped, ...]
-    error: (
-        Failure | None
-    )  # the last that kept a function from its turn, or the patch from its files
+    # The last that kept a function from its turn, or the patch from its files.
+    error: Failure | None
     diff: str  # every winner, in one patch
     patch: Path | None  # the file that holds it
     applied: bool

@@ -122,18 +122,6 @@ def _unknown_keys(table: dict[str, object]) -> tuple[str, ...]:
     )
 
 
-def workload_of(settings: Settings, root: Path, folder: Path | None = None) -> str:
-    """The command to profile where there is no target. Empty if there is none."""
-    path = root / "pyproject.toml"
-    written = _read_table(path).get("workload")
-    return _command(
-        settings.workload,
-        (written,) if isinstance(written, str) else (),
-        path,
-        folder or Path.cwd(),
-    )
-
-
 def _command(chosen: str | None, written: tuple[str, ...], path: Path, folder: Path) -> str:
     """A project's command is written for its root."""
     if chosen is not None or not written:

@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.pool import Pool
+from optimizer.source.project.roots import module_of
 from optimizer.source.types import Change, Project
 from sandbox import End, JobResult, LoadFailed, Sandbox, Version
 from sandbox.guest.protocol import codec
-from sandbox.guest.protocol.commands import Ending, Preload, RunCommand
+from sandbox.guest.protocol.commands import Ending, PassedMarks, Preload, RunCommand
 
 T = TypeVar("T")
 
@@ -46,6 +47,11 @@ class Execution:
     def room(self) -> float:
         """The time allowed for the same command on another version."""
         return 3 * self.ending.wall + 10
+
+    @property
+    def marks(self) -> frozenset[int]:
+        """Those that its processes passed, where they ran with the probe for that."""
+        return frozenset(mark for each in self.found(PassedMarks) for mark in each.marks)
 
     def found(self, kind: type[T]) -> list[T]:
         """The messages of one kind, in order within each process."""
@@ -118,6 +124,13 @@ def from_root(project: Project, words: list[str], folder: Path) -> str:
     root = project.root
     below = folder != root and folder.is_relative_to(root)
     return f"cd {os.path.relpath(root, folder)} && " * below + shlex.join(words)
+
+
+def running_script(project: Project, path: str, folder: Path) -> str:
+    """The shell command for a script. One that lies in a package is run as a module."""
+    module = module_of(project, path)
+    words = ["-m", module.removesuffix(".__main__")] if "." in module else [path]
+    return from_root(project, ["python", *words], folder)
 
 
 def without_launchers(command: str) -> str:

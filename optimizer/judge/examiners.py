@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import from_root
+from optimizer.execution.commands import running_script
 from optimizer.judge.baseline.preparation import Prepared
 from optimizer.judge.commands.discovery import find_tests
 from optimizer.judge.commands.program import Program
@@ -18,7 +18,6 @@ from optimizer.judge.findings import Examiner, Findings, Sides
 from optimizer.judge.live.calls import LiveCalls
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import Criteria
-from optimizer.source.analysis.index import module_of
 from optimizer.source.change.hunks.analysis import Analysis
 from optimizer.source.change.hunks.hunk import Hunk
 
@@ -41,17 +40,15 @@ class Examiners:
     def __init__(self, scope: Scope, stack: ExitStack) -> None:
         self._scope = scope
         self.entry_points = EntryPoints(scope, stack)
-        pool, project, folder, criteria = scope.pool, scope.project, scope.folder, scope.criteria
+        pool, criteria = scope.pool, scope.criteria
         self.seconds = criteria.search_time or (
             _FUNCTION_SECONDS if scope.target else _CHANGE_SECONDS
         )
-        self.program = cache(lambda command: Program(pool, project, command, folder, criteria))
-        self._worlds = cache(lambda command: Worlds(pool, project, command, folder, criteria))
-        self._live = cache(lambda command: LiveCalls(pool, project, command, criteria, folder))
+        self.program = cache(lambda text: Program(pool, scope.command(text), criteria))
+        self._worlds = cache(lambda text: Worlds(pool, scope.command(text), criteria))
+        self._live = cache(lambda text: LiveCalls(pool, scope.command(text), criteria))
         self._taken: list[Turn] = []  # by the latest candidate, which its mutants follow
-        self._suite = cache(
-            lambda text, found: Suite(pool, project, text, folder, criteria, found=found)
-        )
+        self._suite = cache(lambda text, found: Suite(pool, scope.command(text), found=found))
 
     def examine(self, sides: Sides, analysis: Analysis) -> Findings:
         """All of them, until one has an objection."""
@@ -127,7 +124,9 @@ class Examiners:
         yield from calls + whole if self._scope.target else whole + calls
         for script in analysis.scripts:
             if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
-                program = self.program(self._script_command(script))
+                program = self.program(
+                    running_script(self._scope.project, script, self._scope.folder)
+                )
                 yield Turn(program, 0, is_optional=True, is_costly=True)
         if tests := criteria.tests or found:
             yield Turn(self._live(tests), 3, is_optional=bool(found), is_costly=True)
@@ -158,9 +157,3 @@ class Examiners:
         return find_tests(
             scope.project, sorted(paths), [t.qualname for t in sides.entry_points], scope.folder
         )
-
-    def _script_command(self, path: str) -> str:
-        project = self._scope.project
-        module = module_of(project, path)
-        words = ["-m", module.removesuffix(".__main__")] if "." in module else [path]
-        return from_root(project, ["python", *words], self._scope.folder)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import LONGEST_COMMAND, Command, from_root
+from optimizer.execution.commands import LONGEST_COMMAND, Command, running_script
 from optimizer.execution.pool import Pool
 from optimizer.execution.workers import LocalWorkers
 from optimizer.judge.types import Criteria
@@ -18,7 +18,6 @@ from optimizer.scan.in_place import InPlace, measure_in_place
 from optimizer.scan.steepness import LEAST_SLOWDOWN
 from optimizer.scan.types import Examined, Finding
 from optimizer.scan.workload import WorkloadProfile, news
-from optimizer.source.project.roots import module_of
 from optimizer.source.target import decode, shown_path
 from optimizer.source.types import Change, Location, Project, Target
 from optimizer.timing.hotspots import sample
@@ -116,9 +115,7 @@ class Commands:
             yield self._run(self._race, (self._command(workload), branch.first_change))
         for place in branch.scripts:
             if place.path not in workload:
-                module = module_of(self._project, place.path)
-                words = ("-m", module) if "." in module else (f"./{place.path}",)
-                text = from_root(self._project, ["python", *words], Path.cwd())
+                text = running_script(self._project, f"./{place.path}", Path.cwd())
                 yield self._run(self._race, (self._command(text), place))
 
     def _race(self, order: tuple[Command, Location], pool: Pool) -> Examined:

@@ -10,7 +10,7 @@ from optimizer.execution.pool import Pool
 from optimizer.source.analysis.syntax import outline
 from optimizer.source.project.ownership import is_test
 from optimizer.source.target import decode, parse_file
-from optimizer.source.types import Change, Project
+from optimizer.source.types import Change
 from optimizer.timing.figures import CommandGain
 from optimizer.timing.hotspots import Samples
 from optimizer.timing.interval import LOOKS, interval
@@ -54,7 +54,7 @@ def command_gain(
             ratio = interval(before, after)
             if ratio.low > least or ratio.high < least:
                 break
-    share = _share(samples, _changed_functions(project, *sides), *runs)
+    share = _share(samples, _changed_functions(*sides), *runs)
     most = 1 / max(1 - share, _LEAST_REST)
     medians = statistics.median(before), statistics.median(after)
     return CommandGain(command.text, share, *medians, len(before), *(min(r, most) for r in ratio))
@@ -77,7 +77,7 @@ def _share(
     return min(1.0, (working + max(0, waited - waits)) / wall)
 
 
-def _changed_functions(project: Project, old: Change, new: Change) -> set[tuple[str, str]] | None:
+def _changed_functions(old: Change, new: Change) -> set[tuple[str, str]] | None:
     """None where more than functions changed, which may speed up any part of the program."""
     changed = set()
     for path, source in old.files.items():

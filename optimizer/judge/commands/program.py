@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable
-from pathlib import Path
 
 from optimizer.execution.commands import Command, Execution
 from optimizer.execution.pool import Pool
@@ -10,7 +9,7 @@ from optimizer.judge.commands.outputs import CommandResult, Divergence, shows_so
 from optimizer.judge.commands.runs import Reference, missing_service
 from optimizer.judge.findings import Findings, Marks, Sides
 from optimizer.judge.types import Counterexample, Criteria, Objection
-from optimizer.source.types import Change, Project, Target
+from optimizer.source.types import Change, Target
 from optimizer.timing.figures import CommandGain
 from optimizer.timing.hotspots import Samples, sample
 from optimizer.timing.whole_command import command_gain
@@ -18,7 +17,6 @@ from optimizer.units import counted
 from sandbox.guest.protocol.commands import (
     CountQueries,
     FixChance,
-    PassedMarks,
     QueryCount,
     ReportMarks,
 )
@@ -30,11 +28,8 @@ _MARKING_COST = 5
 
 
 class Program:
-    def __init__(
-        self, pool: Pool, project: Project, command: str, folder: Path, criteria: Criteria
-    ) -> None:
-        self._pool, self._criteria = pool, criteria
-        self._command = Command(project, command, folder, criteria.setup)
+    def __init__(self, pool: Pool, command: Command, criteria: Criteria) -> None:
+        self._pool, self._command, self._criteria = pool, command, criteria
         self._references: dict[Change, Reference] = {}
         self._samples: dict[Change, Samples] = {}
         self._passed: dict[Change, frozenset[int]] = {}
@@ -104,8 +99,7 @@ class Program:
                 probes = {"command.chance": FixChance(), "command.passed": ReportMarks()}
                 seconds = _MARKING_COST * room
                 run = self._command.execute(self._pool, change, probes=probes, seconds=seconds)
-                found = run.found(PassedMarks) if run.ending.status == 0 else []
-                self._passed[change] = frozenset(mark for each in found for mark in each.marks)
+                self._passed[change] = run.marks if run.ending.status == 0 else frozenset()
             return self._passed.get(change, frozenset())
 
         both = (sides.original, sides.marked_original), (sides.candidate, sides.marked_candidate)

@@ -10,13 +10,12 @@ from optimizer.execution.commands import LONGEST_COMMAND, Command, Execution
 from optimizer.execution.pool import Pool
 from optimizer.judge.commands.runs import missing_service
 from optimizer.judge.findings import Findings, Sides
-from optimizer.judge.types import Counterexample, Criteria, Objection
+from optimizer.judge.types import Counterexample, Objection
 from optimizer.source.project.ownership import is_test
-from optimizer.source.types import Change, Project
+from optimizer.source.types import Change
 from sandbox.guest.protocol.commands import (
     EndedTest,
     OutOfTime,
-    PassedMarks,
     ReportMarks,
     StartedTest,
     WatchServices,
@@ -78,19 +77,9 @@ class _Results:
 
 
 class Suite:
-    def __init__(
-        self,
-        pool: Pool,
-        project: Project,
-        command: str,
-        folder: Path,
-        criteria: Criteria,
-        *,
-        found: bool = False,
-    ) -> None:
+    def __init__(self, pool: Pool, command: Command, *, found: bool = False) -> None:
         """Tests that were `found` get a short time, and it is no error if they do not run."""
-        self._pool, self._found = pool, found
-        self._command = Command(project, command, folder, criteria.setup)
+        self._pool, self._command, self._found = pool, command, found
         self._originals: dict[Change, _Results] = {}
 
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
@@ -169,8 +158,8 @@ class Suite:
 
     def _reaches_change(self, sides: Sides) -> bool:
         marked, probes = sides.original | sides.marked_original, {"command.passed": ReportMarks()}
-        found = self._command.execute(self._pool, marked, probes=probes).found(PassedMarks)
-        return any(sides.touching.original.intersection(each.marks) for each in found)
+        run = self._command.execute(self._pool, marked, probes=probes)
+        return not run.marks.isdisjoint(sides.touching.original)
 
     def _is_outdated(self, failure: EndedTest | None, sides: Sides) -> bool:
         """A test that fails only at a private name, in a file that the change brings up to date."""

@@ -5,12 +5,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain, islice
-from pathlib import Path
 from random import Random
 from time import monotonic
 from typing import NamedTuple
 
-from optimizer.execution.commands import Command, Execution
+from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
 from optimizer.execution.repetition import Repetition, steps_of
 from optimizer.inputs.worlds import shrinking
@@ -23,9 +22,8 @@ from optimizer.judge.commands.reproduction import as_python
 from optimizer.judge.commands.runs import SLOW_PACE, Reference
 from optimizer.judge.findings import Findings, Marks, Sides
 from optimizer.judge.types import Criteria, Objection
-from optimizer.source.types import Change, Project
+from optimizer.source.types import Change
 from optimizer.units import counted
-from sandbox.guest.protocol.commands import PassedMarks
 
 _ORIGINAL, _CANDIDATE = 0, 1
 # Worlds in the first round, of plain cuts, and in each later one. The same on every machine.
@@ -53,11 +51,8 @@ class _Trial(NamedTuple):
 
 
 class Worlds:
-    def __init__(
-        self, pool: Pool, project: Project, command: str, folder: Path, criteria: Criteria
-    ) -> None:
-        self._pool, self._criteria = pool, criteria
-        self._command = Command(project, command, folder, criteria.setup)
+    def __init__(self, pool: Pool, command: Command, criteria: Criteria) -> None:
+        self._pool, self._command, self._criteria = pool, command, criteria
         self._readings: list[Reading | None] = []
         # Worlds that reached something new or showed a difference, to try first next time.
         self._telling: list[World] = []
@@ -243,11 +238,7 @@ class _Search:
         for n, (old, new) in pairs.items():
             found = difference(old, new, again[n], self.criteria) if n in again else None
             is_compared = not found and shows_something(old, again.get(n, ()))
-            passed = Marks(*map(_marks, results[n])) if is_compared else Marks()
+            passed = Marks(*(run.marks for run in results[n])) if is_compared else Marks()
             if is_compared or (found and found.is_sure):
                 trials.append(_Trial(worlds[n], found, passed, new.ending.status != 0))
         return trials
-
-
-def _marks(execution: Execution) -> frozenset[int]:
-    return frozenset(mark for each in execution.found(PassedMarks) for mark in each.marks)

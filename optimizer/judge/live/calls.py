@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 
 from optimizer.execution.commands import Command
@@ -16,17 +15,11 @@ from optimizer.judge.live.runs import Report
 from optimizer.judge.live.survey import CallSurvey
 from optimizer.judge.live.variants import Variants
 from optimizer.judge.types import Criteria
-from optimizer.source.types import Project
 
 
 class LiveCalls:
-    def __init__(
-        self, pool: Pool, project: Project, command: str, criteria: Criteria, folder: str | Path
-    ) -> None:
-        """`folder` is where the command runs, from the project's root."""
-        self._pool = pool
-        self._command = Command(project, command, project.root / folder, criteria.setup)
-        self._criteria = criteria
+    def __init__(self, pool: Pool, command: Command, criteria: Criteria) -> None:
+        self._pool, self._command, self._criteria = pool, command, criteria
         self._replay: MutantReplay | None = None  # from the last candidate, for its mutants
 
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from optimizer.execution.commands import Command, Execution
 from optimizer.execution.pool import Pool
 from optimizer.inputs.recipes import Node
 from optimizer.judge.findings import Sides
 from optimizer.judge.live.sources import source_of
+from optimizer.source.change.hunks.hunk import Side
 from sandbox.guest.protocol.commands import OutOfTime, WatchTests
 from sandbox.guest.protocol.live import (
     NO_SITE,
@@ -24,8 +25,6 @@ from sandbox.guest.protocol.live import (
     Tried,
     WatchCalls,
 )
-
-Side = Literal["original", "candidate"]
 
 # For the start of a command and the way to its sites, beyond the time that it is meant to take.
 _SPARE_SECONDS, _ENDING_SECONDS = 40.0, 3.0

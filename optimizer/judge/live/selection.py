@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from optimizer.judge.findings import Sides
 from optimizer.source.analysis.index import is_test
+from optimizer.source.analysis.names import Definition
 from optimizer.source.project.roots import MAX_FILE_BYTES
 from optimizer.source.types import Project
 
@@ -20,7 +21,6 @@ _CACHE = Path(".optimize", "cache")
 _WORDS = re.compile(r"[A-Za-z][a-z0-9]{2,}|[A-Z]{3,}")
 # A word in a test file's path says more than any number of mentions inside it.
 _PATH_WEIGHT = 10
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def changed_sources(project: Project, sides: Sides) -> Iterator[tuple[str, bytes, bytes]]:
@@ -48,7 +48,7 @@ def _parsed(source: bytes) -> list[ast.stmt]:
 def _class_bodies(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str, list[str]]]:
     for node in body:
         if isinstance(node, ast.ClassDef):
-            own = [each for each in node.body if not isinstance(each, (*_DEFINITIONS, ast.Expr))]
+            own = [each for each in node.body if not isinstance(each, Definition | ast.Expr)]
             yield prefix + node.name, list(map(ast.dump, [*node.bases, *node.decorator_list, *own]))
             yield from _class_bodies(node.body, f"{prefix}{node.name}.")
 

@@ -59,9 +59,8 @@ class Variants:
         self._random = random
         self._seeds: dict[_Feature, list[Seed]] = defaultdict(list)
         self._sites: dict[str, list[Seen]] = defaultdict(list)  # by entry point
-        self._alone: Counter[tuple[str, bool]] = (
-            Counter()
-        )  # by entry point, and whether it returned
+        # By entry point, and whether it returned.
+        self._alone: Counter[tuple[str, bool]] = Counter()
         self._owed_to_sites = 0.0
         self._has_touched = False  # where only a class has changed, no call need pass such a mark
         self._speeds = {True: 1.0, False: 1.0}  # alone and at sites, against the estimate

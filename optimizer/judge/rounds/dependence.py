@@ -100,9 +100,10 @@ class Dependence:
         if scope.criteria.assume:
             return []
         found = [*self._of_data(), *[*self._of_numbers()][:_MOST_NUMBERS]]
-        program = partial(Program, scope.pool, scope.project, folder=scope.folder)
         return [
-            _Variation(description, text, program(text, criteria=scope.criteria), of)
+            _Variation(
+                description, text, Program(scope.pool, scope.command(text), scope.criteria), of
+            )
             for description, text, of in found
         ]
 

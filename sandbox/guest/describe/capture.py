@@ -105,7 +105,7 @@ class _Capture:
             return [_SEQUENCES[type(node)], "", [self._expression(part) for part in parts]]
         if isinstance(node, ast.Dict) and all(node.keys):
             pairs = zip(filter(None, node.keys), node.values)
-            return _dict([(self._expression(k), self._expression(v)) for k, v in pairs])
+            return dict_recipe([(self._expression(k), self._expression(v)) for k, v in pairs])
         if isinstance(node, ast.Call) and all(keyword.arg for keyword in node.keywords):
             places = [HOLE] * len(parts) + [f"{keyword.arg}={HOLE}" for keyword in node.keywords]
             parts += [keyword.value for keyword in node.keywords]
@@ -125,7 +125,7 @@ def bind(subject: Subject, args: list[Any], kwargs: dict[str, Any]) -> dict[str,
         if isinstance(value, tuple):
             bound[name] = ["tuple", "", list(value)]
         elif isinstance(value, dict):
-            bound[name] = _dict(list(value.items()))
+            bound[name] = dict_recipe(list(value.items()))
     return bound
 
 
@@ -144,7 +144,7 @@ class Recipes:
         if kind in (list, tuple, set, frozenset):
             return [kind.__name__, "", [self.of(item) for item in value]]
         if kind is dict:
-            return _dict([(self.of(k), self.of(v)) for k, v in value.items()])
+            return dict_recipe([(self.of(k), self.of(v)) for k, v in value.items()])
         if kind is decimal.Decimal:
             return ["form", f"{name_of(kind, self.namespace)}({HOLE})", [str(value)]]
         if kind is collections.deque and value.maxlen is None:
@@ -182,5 +182,5 @@ class Recipes:
         return None
 
 
-def _dict(pairs: list[tuple[Any, Any]]) -> list[Any]:
+def dict_recipe(pairs: list[tuple[Any, Any]]) -> list[Any]:
     return ["dict", "", [["pair", "", list(pair)] for pair in pairs]]

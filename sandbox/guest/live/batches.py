@@ -22,13 +22,14 @@ from typing import Any, NamedTuple, Protocol
 
 from ..command import spool
 from ..load import clock
+from ..load.subject import Arguments
 from ..observe import marks
 from ..observe.effects import Effects, use_seed
 from ..observe.results import awaited, lazy_items
 from ..protocol import codec
 from ..protocol.live import AS_GIVEN, GIVEN, ForkedCalls, LiveOutcome
 from .files import Journal, Notes, undone
-from .observation import MOST_ITEMS, Arguments, LiveObservation
+from .observation import MOST_ITEMS, LiveObservation
 from .state import Databases, PublicGlobals
 
 # Taking a snapshot is our work, and must not run into the limit that is meant for the call.

@@ -15,8 +15,8 @@ from typing import Any
 
 from ..command import spool
 from ..command.written import contents, files_under
+from ..observe.attempts import WRITES
 
-_WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # Each event, with the places of the paths that it changes among its arguments.
 _CHANGES = {
     **dict.fromkeys(("os.remove", "os.mkdir", "os.rmdir", "os.truncate", "open"), (0,)),
@@ -121,7 +121,7 @@ class Journal:
             self._keep(path + suffix)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _CHANGES or (event == "open" and not arguments[2] & _WRITES):
+        if event not in _CHANGES or (event == "open" and not arguments[2] & WRITES):
             return
         for place in _CHANGES[event]:
             if isinstance(arguments[place], (str, bytes, os.PathLike)):

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ..load.packages import STAGE
+from ..load.subject import Arguments
 from ..observe.calls import classify, message
 from ..observe.effects import without_addresses
 from ..protocol import codec
@@ -24,8 +25,6 @@ _LARGEST_OUTCOME = 8 << 20
 _SHOWN_ITEMS = 5
 # Folders whose names differ between two sandboxes.
 _PLACES = (os.environ.get("TMPDIR", STAGE), STAGE)
-
-Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 class LiveObservation:

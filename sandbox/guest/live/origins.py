@@ -13,9 +13,10 @@ from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..describe.capture import NoRecipe, Recipes
+from ..describe.capture import NoRecipe, Recipes, dict_recipe
 from ..protocol.live import GIVEN, Defaults
 from ..protocol.shapes import HOLE
+from ..values.naming import holes
 from ..values.signatures import signature_of
 from .clients import is_client
 from .entries import EntryPoint, is_public, is_public_module
@@ -185,8 +186,7 @@ class Origins(Recipes):
             content = [] if value.closed or value.tell() else [self.of(value.getvalue())]
             return ["form", f"__import__('io').{kind.__name__}({HOLE * len(content)})", content]
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-            places = ", ".join([HOLE] * len(value))
-            return ["form", f"{self._name(kind)}({places})", list(map(self.of, value))]
+            return ["form", f"{self._name(kind)}({holes(len(value))})", list(map(self.of, value))]
         if dataclasses.is_dataclass(kind):
             names = [field.name for field in dataclasses.fields(kind) if field.init]
             places = ", ".join(f"{name}={HOLE}" for name in names)
@@ -202,8 +202,7 @@ class Origins(Recipes):
         if not files:
             raise NoRecipe
         contents = ((f.name, self.of_content(f.suffix, _beginning(f))) for f in files[:_MOST_FILES])
-        folder = ["dict", "", [["pair", "", list(pair)] for pair in contents]]
-        return [*self.of_file("", b"")[:2], [folder]]
+        return [*self.of_file("", b"")[:2], [dict_recipe(list(contents))]]
 
     def _report_defaults(self, entry: EntryPoint, head: str, implicit: int) -> None:
         if (head, entry.label) in self._heads:

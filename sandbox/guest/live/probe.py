@@ -18,12 +18,13 @@ from typing import Any
 from zlib import crc32
 
 from ..command import spool
+from ..load.subject import Arguments
 from ..observe import marks
 from ..process import bytecode
 from ..protocol.live import NO_SITE, Compiled, Imported, RanTest, Tried, WatchCalls
 from . import batches, hints, runners, steps
 from .entries import Entries, EntryPoint, is_public_module
-from .observation import Arguments, LiveObservation
+from .observation import LiveObservation
 from .origins import public_name
 from .recording import CallSampler, CallSite
 from .state import mocked_name

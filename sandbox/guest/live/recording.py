@@ -10,12 +10,13 @@ from types import FrameType, GeneratorType
 from typing import Any, NamedTuple, Protocol
 
 from ..command import spool
+from ..load.subject import Arguments
 from ..observe import marks
 from ..observe.results import lazy_items
 from ..protocol.live import LiveOutcome, Seen, WatchCalls
 from . import steps
 from .entries import Entries, EntryPoint
-from .observation import Arguments, LiveObservation
+from .observation import LiveObservation
 from .origins import Origins
 
 # Of one test's calls of one name, the first 2**bits are looked at, and then half as many each time
@@ -58,9 +59,8 @@ class CallSampler:
         self.watcher = watcher
         self.origins = Origins(watcher.entries.test_path, spool.report)
         self.looking = 0.0
-        self.makers: dict[
-            int, set[int]
-        ] = {}  # for each closure, the marks of the call that made it
+        # For each closure, the marks of the call that made it.
+        self.makers: dict[int, set[int]] = {}
         self._touching = frozenset(order.touching)
         self._classes = frozenset(order.classes)
         self._sites = None if order.sites is None else frozenset(order.sites)

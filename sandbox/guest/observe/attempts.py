@@ -7,7 +7,7 @@ import sys
 from types import FrameType
 from typing import Any
 
-_WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _NETWORK = {
     "socket.connect",
     "socket.bind",
@@ -37,7 +37,6 @@ class Reach:
         self._attempts: list[str] = []
         self.enabled = True
         self.touched_files = False
-        self.started_process = False
 
     def install(self) -> None:
         sys.addaudithook(self._audit)
@@ -51,13 +50,11 @@ class Reach:
             return
         if event in _NETWORK:
             self._note("the network")
-        elif event in _PROCESSES:
-            self.started_process = self.touched_files = True
-        elif event in ("os.symlink", "os.link"):
+        elif event in _PROCESSES or event in ("os.symlink", "os.link"):
             self.touched_files = True
         elif isinstance(arguments[0], (str, bytes, os.PathLike)):
             path = os.fsdecode(arguments[0])
-            if event == "open" and not arguments[2] & _WRITES:
+            if event == "open" and not arguments[2] & WRITES:
                 self._lend(path)
             elif path not in _HARMLESS and "__pycache__" not in path:
                 self.touched_files = True

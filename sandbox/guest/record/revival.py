@@ -21,10 +21,11 @@ from ..observe.calls import limit_time, prepare
 from ..observe.effects import seed_generators
 from ..observe.results import awaited
 from ..protocol.calls import Replay, Replayed, Revive, Revived
+from ..protocol.shapes import HOLE
 from ..values.constructors import constructions
 from ..values.fingerprint import LAZY_ITEMS, fingerprint, result_fingerprint
 from ..values.importable import Importables
-from ..values.naming import HOLE, name_of
+from ..values.naming import name_of
 from ..values.pickling import TooLarge, dumps
 from ..values.signatures import signature_of
 from .sample import SIZED

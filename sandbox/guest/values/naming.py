@@ -6,8 +6,7 @@ import sys
 import types
 from typing import Any
 
-# Marks the places in a form's text where its parts go. No Python source holds it.
-HOLE = "\0"
+from ..protocol.shapes import HOLE
 
 
 def holes(count: int) -> str:

@@ -2,7 +2,9 @@ import textwrap
 
 import pytest
 
+from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
+from optimizer.judge.commands.suite import Suite
 from optimizer.judge.findings import Sides
 from optimizer.judge.sides import sides_of
 from optimizer.judge.types import Criteria
@@ -20,7 +22,10 @@ class Place:
 
     def examiner(self, kind, command, **options):
         criteria = options.pop("criteria", Criteria())
-        return kind(self.pool, self.project, command, self.project.root, criteria, **options)
+        command = Command(self.project, command, self.project.root, criteria.setup)
+        if kind is Suite:
+            return Suite(self.pool, command, **options)
+        return kind(self.pool, command, criteria)
 
     def change(self, files):
         return Change(

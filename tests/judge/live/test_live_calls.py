@@ -10,10 +10,6 @@ from optimizer.judge.live.calls import LiveCalls
 SCRIPT = "python tests/check.py"
 
 
-def live_calls(pool, project, command, folder, criteria):
-    return LiveCalls(pool, project, command, criteria, folder)
-
-
 def project(library, check, name="tests/check.py"):
     return {"pyproject.toml": "[project]\nname='lib'", "lib.py": library, name: check}
 
@@ -24,7 +20,7 @@ def edited(files, old, new):
 
 
 def examine(place, files, old, new, seconds=0, command=SCRIPT):
-    return place.examine(live_calls, command, files, edited(files, old, new), True, seconds)
+    return place.examine(LiveCalls, command, files, edited(files, old, new), True, seconds)
 
 
 def pasted(folder, library, call):
@@ -212,7 +208,7 @@ def test_a_mutant_is_told_by_an_outcome_and_idle_tests_do_not_run_again(place):
     )
     command = "python -m unittest discover tests"
     sides = place.sides(files, edited(files, "2, 5", "1 + 1, 5"), marked=True)
-    examiner = place.examiner(live_calls, command)
+    examiner = place.examiner(LiveCalls, command)
     assert examiner.examine(sides, 0, print).objection is None
 
     def kills(values):
@@ -269,7 +265,7 @@ def test_inner_calls_at_other_moments_are_not_held_against_each_other(place):
         """,
     )
     library = files["lib.py"].replace("_items", "_held").replace("  self.size()\n", "  pass\n")
-    found = place.examine(live_calls, SCRIPT, files, {"lib.py": library}, True)
+    found = place.examine(LiveCalls, SCRIPT, files, {"lib.py": library}, True)
     assert found.objection is None
     assert "lib.py::work" in found.entry_points
 

@@ -16,7 +16,7 @@ from optimizer.source.analysis.names import (
     imported,
     parameters,
 )
-from optimizer.source.analysis.syntax import is_string
+from optimizer.source.analysis.syntax import first_line, is_string
 from optimizer.source.change.hunks.hunk import Side
 from optimizer.source.change.hunks.statements import Statement, nodes_in, spelling, statements_of
 
@@ -105,8 +105,7 @@ class CodeScope:
         """Enough to tell quickly that a function is untouched. Empty for another scope."""
         if (node := self.function) is None:
             return []
-        first = min(each.lineno for each in (node, *node.decorator_list))
-        return self.file.lines[first - 1 : node.end_lineno]
+        return self.file.lines[first_line(node) - 1 : node.end_lineno]
 
     @cached_property
     def nodes(self) -> list[ast.AST]:

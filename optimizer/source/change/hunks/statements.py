@@ -107,13 +107,18 @@ def _is_silent(node: ast.stmt, owner: ast.AST) -> bool:
     return isinstance(node, _NO_CODE) or is_string(node) or declares
 
 
-def head(node: ast.AST) -> Iterator[ast.AST]:
-    """The node's own parts, without the blocks of statements under it and without annotations."""
+def _own_fields(node: ast.AST) -> Iterator[object]:
     has_blocks = isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case)
     for name, value in ast.iter_fields(node):
         if name not in _UNSPOKEN and not (has_blocks and name in _BLOCKS):
-            parts = value if isinstance(value, list) else [value]
-            yield from (part for part in parts if isinstance(part, ast.AST))
+            yield value
+
+
+def head(node: ast.AST) -> Iterator[ast.AST]:
+    """The node's own parts, without the blocks of statements under it and without annotations."""
+    for value in _own_fields(node):
+        parts = value if isinstance(value, list) else [value]
+        yield from (part for part in parts if isinstance(part, ast.AST))
 
 
 def nodes_in(node: ast.AST) -> list[ast.AST]:
@@ -134,12 +139,7 @@ def spelling(node: object, renamed: Mapping[str, str] = {}) -> str:
         return repr(node)
     if isinstance(node, ast.AnnAssign) and node.value:
         return spelling(ast.Assign([node.target], node.value, lineno=0), renamed)
-    has_blocks = isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case)
-    fields = (
-        spelling(value, renamed)
-        for name, value in ast.iter_fields(node)
-        if name not in _UNSPOKEN and not (has_blocks and name in _BLOCKS)
-    )
+    fields = (spelling(value, renamed) for value in _own_fields(node))
     return f"{type(node).__name__}({','.join(fields)})"
 
 

@@ -42,9 +42,8 @@ def is_private(name: str) -> bool:
 class Surface:
     before: Index
     after: Index
-    files: tuple[
-        dict[str, ParsedFile], dict[str, ParsedFile]
-    ]  # the changed Python files, as they were and are
+    # The changed Python files, as they were and are.
+    files: tuple[dict[str, ParsedFile], dict[str, ParsedFile]]
     pairs: Sequence[Pair]
     is_application: bool
 
