@@ -138,7 +138,11 @@ def _evidence(
 def _share(statements: Sequence[Statement], passed: frozenset[int]) -> float:
     """Of the ways that their conditions can go, and of the parts that they may leave out."""
     points = [point for each in statements for point in each.points if point.kind != "gap"]
-    ways = {point.mark + way for point in points for way in range(1 + (point.kind != "part"))}
+    ways = {
+        point.mark + way
+        for point in points
+        for way in range(1 + (point.kind in ("condition", "truth")))
+    }
     ways |= {
         each.mark for each in statements if each.mark and each.in_function and len(each.blocks) > 1
     }

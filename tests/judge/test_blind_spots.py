@@ -119,3 +119,15 @@ def test_a_frame_in_a_counterexample_is_drawn_as_a_table(bench):
         ["'amount'", "0", "5"],
         ["'amount'"],
     )
+
+
+def test_a_handler_may_be_written_otherwise_once_each_type_was_caught(bench):
+    module = """
+    def f(xs: list[int], n: int):
+        try:
+            return 1 // xs[n]
+        except (IndexError, ZeroDivisionError):
+            return None
+    """
+    wider = module.replace("IndexError", "LookupError")
+    assert bench(module).check(wider).verdict == "same"

@@ -11,6 +11,7 @@ import builtins
 import datetime
 import decimal
 import fractions
+import sys
 from typing import Any
 
 # The marks that were passed since it was last emptied. It is never replaced.
@@ -30,7 +31,7 @@ _UNMEASURED = dict.fromkeys(("__left__", "__right__"), dict[int, Any]().get)
 
 def install() -> None:
     """Call before marked code is imported."""
-    vars(builtins).update(__ran__=passed.add, __truth__=_truth)
+    vars(builtins).update(__ran__=passed.add, __truth__=_truth, __caught__=_caught)
     switch_on(0)
     take()
 
@@ -57,6 +58,13 @@ def _truth(mark: int, value: Any) -> Any:
         # An expression of some library's, whose ways cannot be seen from here.
         passed.update((mark, mark + 1))
     return value
+
+
+def _caught(mark: int, kind: Any) -> Any:
+    """An `except` clause is evaluated while its exception is being handled."""
+    if not isinstance(kind, type) or isinstance(sys.exc_info()[1], kind):
+        passed.add(mark)
+    return kind
 
 
 def _left(mark: int, value: Any) -> Any:

@@ -50,8 +50,14 @@ def code_hunks(
             guard = isinstance(statement.owner, ast.If) and _leaves(statement.following)
             yield _hunk(scope, side, node, "no input ran {}", marks, guard)
         arms = _arms(statement, names)
+        caught = [spelling(each.node) in kept for each in statement.points if each.kind == "caught"]
         for point in statement.points:
-            if spelling(point.node, names) not in kept:
+            if point.kind == "caught":
+                # Where the clause is narrowed or widened, its body runs for the types that stay.
+                if any(caught) and spelling(point.node) not in kept:
+                    lack = f"no input raised `{ast.unparse(point.node)}` for {{}}"
+                    yield _hunk(scope, side, point.node, lack, {point.mark}, guard=True)
+            elif spelling(point.node, names) not in kept:
                 inherits = is_new and not pair.before and _otherwise_inherits(statement)
                 ways = {0} if inherits else {0, 1} - {_fallback_way(statement, fallbacks)}
                 yield from _point_hunks(scope, side, point, ways, kept, names)

@@ -81,6 +81,8 @@ def _around(point: Point) -> Iterator[Wrap]:
             yield node, f"(__truth__({mark},(", ")))"
         case "part", _:
             yield node, f"(__ran__({mark})or(", "))"
+        case "caught", _:
+            yield node, f"__caught__({mark},", ")"
         case "gap", ast.Compare(left=left, comparators=others):
             yield left, f"(__left__({mark},(", ")))"
             yield from ((other, f"(__right__({mark},(", ")))") for other in others)

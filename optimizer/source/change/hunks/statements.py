@@ -7,7 +7,7 @@ candidate. `sandbox.guest.observe.marks` says what each stands for.
 import ast
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -24,13 +24,16 @@ _UNSPOKEN = frozenset({"annotation", "returns", "type_comment", "ctx", "kind"})
 _NO_CODE = ast.Pass | ast.Global | ast.Nonlocal | ast.Try | ast.TryStar | Definition
 _MEASURED = ast.Lt | ast.LtE | ast.Gt | ast.GtE | ast.Eq | ast.NotEq
 
+PointKind = Literal["condition", "truth", "part", "gap", "caught"]
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
     """A `condition` is tested where it stands, and a `truth` is a comparison that is passed on. A
-    `part` may not be evaluated when its statement runs. A `gap` lies between two operands."""
+    `part` may not be evaluated when its statement runs. A `gap` lies between two operands. The
+    first statement of a handler has each type of exception that may be `caught`."""
 
-    kind: Literal["condition", "truth", "part", "gap"]
+    kind: PointKind
     node: ast.expr
     mark: int
 
@@ -53,7 +56,7 @@ class Statement:
 
     @property
     def marks(self) -> set[int]:
-        widths = {"condition": 2, "truth": 2, "part": 1, "gap": 3}
+        widths = {"condition": 2, "truth": 2, "part": 1, "caught": 1, "gap": 3}
         own = {point.mark + way for point in self.points for way in range(widths[point.kind])}
         return own | {self.mark} - {0}
 
@@ -78,7 +81,12 @@ def statements_of(path: str, text: str) -> tuple[Statement, ...]:
                 own += f"#{seen[name]}" * (seen[name] > 1 and isinstance(node, Function))
             silent = _is_silent(node, owner) or (outside and isinstance(node, Import))
             mark = 0 if silent else next(marks)
-            inside_it = () if silent and isinstance(node, ast.If) else _points_in(node)
+            inside_it: Iterable[tuple[PointKind, ast.expr]] = (
+                () if silent and isinstance(node, ast.If) else _points_in(node)
+            )
+            if isinstance(owner, ast.ExceptHandler) and owner.type and not place:
+                kinds = owner.type.elts if isinstance(owner.type, ast.Tuple) else [owner.type]
+                inside_it = [*(("caught", each) for each in kinds if dotted_name(each)), *inside_it]
             points = tuple(Point(kind, part, next(marks)) for kind, part in inside_it)
             yield Statement(node, own, around, owner, tuple(body[place:]), mark, points)
             inside = () if own != scope else around
@@ -145,7 +153,7 @@ def spelling(node: object, renamed: Mapping[str, str] = {}) -> str:
 
 def _points_in(
     statement: ast.stmt,
-) -> Iterator[tuple[Literal["condition", "truth", "part", "gap"], ast.expr]]:
+) -> Iterator[tuple[PointKind, ast.expr]]:
     """Each point comes before those inside it."""
     tests: set[ast.AST | None] = {case.guard for case in getattr(statement, "cases", ())}
     parts: set[ast.AST] = set()

@@ -252,3 +252,13 @@ def test_an_ordinary_edit_that_no_caller_can_see_is_no_hunk(files, path, old, ne
 def test_a_name_that_another_file_only_imports_is_missed():
     files = {"m.py": TOTAL + FIND, "u.py": "from m import find\n"}
     assert analysed(files, "m.py", FIND, "").removed == {"m.py": ["find"]}
+
+
+def test_a_type_that_a_handler_no_longer_takes_has_to_be_raised():
+    both = RETRY.replace("KeyError", "(KeyError, IndexError)")
+    assert "no input raised `IndexError`" in lacks(both, "(KeyError, IndexError)", "KeyError")
+
+
+def test_a_new_migration_is_unjudged():
+    [hunk] = analysed({}, "shop/migrations/0002_drop.py", "", "class Migration: ...\n").hunks
+    assert "migration" in hunk.lack
