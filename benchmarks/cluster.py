@@ -16,8 +16,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from optimizer.execution.cluster.client import ClusterWorkers
-from optimizer.scan.measuring import measure
-from optimizer.scan.tasks import Task
+from optimizer.scan.functions.measuring import measure
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.types import Examined
 from optimizer.source.target import find_target
 from sandbox import Options

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from optimizer.model.types import Message, Model
+from optimizer.refine.assessor import Assessor
 from optimizer.refine.author import Author
 from optimizer.refine.clock import Clock
-from optimizer.refine.examples import all_examples
 from optimizer.refine.history import History
-from optimizer.refine.listing import without_docstring
 from optimizer.refine.loop import refine
 from optimizer.refine.policy import Step, plan
-from optimizer.refine.prompts import Prompts
-from optimizer.refine.referee import Referee
+from optimizer.refine.prompting.examples import all_examples
+from optimizer.refine.prompting.listing import without_docstring
+from optimizer.refine.prompting.prompts import Prompts
 from optimizer.refine.stop import batch_width
 from optimizer.refine.types import Attempt, Budget, LoopFinished, LoopJudge, Move, Role
 from optimizer.source.types import Patch, Target
@@ -96,15 +96,15 @@ class _Parts:
         self.history = History(target)
         clock = Clock(_BUDGET.max_time)
         self.author = Author(model, self.history, seed=seed, clock=clock, wording=wording)
-        self.referee = Referee(judge, self.history, clock)
+        self.assessor = Assessor(judge, self.history, clock)
         _drain(self.author.prepare())
 
     def propose(self, *steps: Step) -> None:
         for draft in _drain(self.author.propose(steps)):
-            _drain(self.referee.assess(draft))
+            _drain(self.assessor.assess(draft))
 
     def best(self) -> Answer:
-        winner = _drain(self.referee.confirm())
+        winner = _drain(self.assessor.confirm())
         return Answer(winner and winner.patch, self.history.attempts)
 
     def last(self) -> Answer:
@@ -150,7 +150,7 @@ def ours(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
 def no_critique(target: Target, model: Model, judge: LoopJudge, seed: int) -> Answer:
     parts = _Parts(target, model, judge, seed, Prompts)
     while parts.history.next_round <= CALLS:
-        _drain(parts.referee.profile_best())
+        _drain(parts.assessor.profile_best())
         width = batch_width(parts.history, _BUDGET, model.parallel)
         parts.propose(*plan(parts.history, small=model.small, width=width))
     return parts.best()

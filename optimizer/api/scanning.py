@@ -22,8 +22,8 @@ from sandbox import Options
 
 if TYPE_CHECKING:
     from optimizer.execution.workers import Workers
-    from optimizer.scan.commands import Commands
-    from optimizer.scan.tasks import Task
+    from optimizer.scan.commands.runs import Commands
+    from optimizer.scan.functions.tasks import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +77,7 @@ class Scanner:
 
     def scan(self, paths: Sequence[str | Path]) -> Scan:
         from optimizer.scan.changes import select_changed
-        from optimizer.scan.commands import Commands
+        from optimizer.scan.commands.runs import Commands
         from optimizer.scan.findings import ranked, without_echoes
         from optimizer.scan.selection import LATE, select_suspects
 
@@ -128,7 +128,7 @@ class Scanner:
 
     def _measure_all(self, tasks: "Sequence[Task]", commands: "Commands") -> str:
         """Why it stopped early, if it did."""
-        from optimizer.scan.commands import DeadlinePassed
+        from optimizer.scan.commands.runs import DeadlinePassed
 
         try:
             with sandbox_errors():
@@ -180,8 +180,8 @@ class Scanner:
         return table.get(key, ())
 
     def _measure(self, tasks: "Sequence[Task]") -> None:
-        from optimizer.scan.cache import Cache
-        from optimizer.scan.measuring import measure
+        from optimizer.scan.functions.cache import Cache
+        from optimizer.scan.functions.measuring import measure
 
         options = self._options
         sandbox = replace(sandbox_options(self._settings), import_seconds=options.import_time)

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from optimizer.errors import OptimizeError, Unavailable
 from optimizer.judge.types import GENERATOR
 from optimizer.model.types import Model, OutOfTime, PromptTooLong, Reply, Request
-from optimizer.refine.change_prompts import ChangePrompts
 from optimizer.refine.clock import Clock
 from optimizer.refine.history import History
-from optimizer.refine.listing import header
 from optimizer.refine.policy import Step
-from optimizer.refine.prompts import GENERATOR_HEAD, Prompts, Wording, length
+from optimizer.refine.prompting.change_prompts import ChangePrompts
+from optimizer.refine.prompting.listing import header
+from optimizer.refine.prompting.prompts import GENERATOR_HEAD, Prompts, Wording, length
 from optimizer.refine.replies import (
     Answer,
     parse_answer,

@@ -5,11 +5,11 @@ from collections.abc import Generator, Iterator, Sequence
 from optimizer.errors import Unavailable
 from optimizer.model.types import Model, OutOfTime
 from optimizer.privacy.mask import Mask
+from optimizer.refine.assessor import Assessor
 from optimizer.refine.author import Author, ModelLost
 from optimizer.refine.clock import Clock
 from optimizer.refine.history import History
 from optimizer.refine.policy import plan
-from optimizer.refine.referee import Referee
 from optimizer.refine.stop import batch_width, can_follow_up, out_of_time, stop_rule
 from optimizer.refine.types import (
     Attempt,
@@ -46,7 +46,7 @@ def refine(
     history = History(target, mask or Mask(), one_file=one_file or model.small)
     clock = clock or Clock(budget.max_time)
     author = Author(model, history, seed=seed, clock=clock)
-    referee = Referee(judge, history, clock)
+    assessor = Assessor(judge, history, clock)
     error, interrupted = None, False
     try:
         try:
@@ -55,8 +55,8 @@ def refine(
             if judge.baseline.shortfall and (worth_it or can_follow_up(history, budget)):
                 yield from _add_inputs(judge, author, clock)
             history.data = judge.baseline.evidence.domain
-            stop = yield from _begin(judge, referee, earlier)
-            stop = stop or (yield from _search(history, model, author, referee, budget, clock))
+            stop = yield from _begin(judge, assessor, earlier)
+            stop = stop or (yield from _search(history, model, author, assessor, budget, clock))
         except OutOfTime:
             stop = out_of_time(budget)
         except ModelLost as lost:
@@ -71,10 +71,10 @@ def refine(
             error = Failure(author.unanswered, hint, Unavailable.exit_code)
             stop = Stopped(StopRule.MODEL_LOST, error.message)
         yield stop
-        winner = yield from referee.confirm()
+        winner = yield from assessor.confirm()
     except KeyboardInterrupt:
         stop, interrupted = Stopped(StopRule.INTERRUPTED, "interrupted"), True
-        winner = referee.unconfirmed()
+        winner = assessor.unconfirmed()
     attempts = (*history.attempts, *earlier[len(history.attempts) :])
     yield LoopFinished(winner, stop, attempts, history.usage, interrupted, error)
 
@@ -97,20 +97,20 @@ def _add_inputs(judge: LoopJudge, author: Author, clock: Clock) -> Iterator[Loop
 
 
 def _begin(
-    judge: LoopJudge, referee: Referee, earlier: Sequence[Attempt]
+    judge: LoopJudge, assessor: Assessor, earlier: Sequence[Attempt]
 ) -> Generator[LoopEvent, None, Stopped | None]:
     yield Baselined(judge.baseline)
     if judge.baseline.obstacle:
         return Stopped(StopRule.UNJUDGEABLE, judge.baseline.obstacle)
-    yield from referee.profile_best()
+    yield from assessor.profile_best()
     for attempt in earlier:
-        yield from referee.restore(attempt)
-    yield from referee.profile_best()
+        yield from assessor.restore(attempt)
+    yield from assessor.profile_best()
     return None
 
 
 def _search(
-    history: History, model: Model, author: Author, referee: Referee, budget: Budget, clock: Clock
+    history: History, model: Model, author: Author, assessor: Assessor, budget: Budget, clock: Clock
 ) -> Generator[LoopEvent, None, Stopped]:
     """A pass asks the model once, so that the stop rules come before every call."""
     while not (stop := stop_rule(history, budget, clock.seconds)):
@@ -120,6 +120,6 @@ def _search(
             yield from author.critique(steps[0])
             continue
         for draft in (yield from author.propose(steps)):
-            yield from referee.assess(draft)
-        yield from referee.profile_best()
+            yield from assessor.assess(draft)
+        yield from assessor.profile_best()
     return stop

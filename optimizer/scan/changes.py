@@ -6,8 +6,8 @@ from pathlib import Path
 
 from optimizer.errors import BadInput
 from optimizer.judge.sides import targets_of
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.selection import Selection, select_suspects, silenced
-from optimizer.scan.tasks import Task
 from optimizer.source.analysis.index import is_test, module_of
 from optimizer.source.analysis.syntax import find_definition, parse
 from optimizer.source.change.extract.signature import signature

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from optimizer.errors import BadInput
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.suspects import is_silenced, suspects
-from optimizer.scan.tasks import Task
 from optimizer.scan.types import Skipped
 from optimizer.source.analysis.index import is_test
 from optimizer.source.analysis.names import Function, parameters

@@ -8,8 +8,8 @@ from random import Random
 from optimizer.execution.runner import LONGEST_CALL, Input, Runner
 from optimizer.inputs.generate.plans import NUMBER_STYLES, Plan, styles_for
 from optimizer.inputs.rendering import build_seconds
+from optimizer.timing.emptiness import is_empty
 from optimizer.timing.figures import Rung
-from optimizer.timing.hollow import is_hollow
 from optimizer.timing.workloads import Kind, Workload, Workloads
 
 # A workload is judged at its largest rung under about this many seconds.
@@ -47,7 +47,7 @@ class _Chooser:
         )
         if typical is None:
             still = [Plan(seed, ("small",) * len(seed.parts)) for seed in self._workloads.seeds[:1]]
-            still = [plan for plan in still if not self._is_hollow(self._workloads.input(plan, 1))]
+            still = [plan for plan in still if not self._is_empty(self._workloads.input(plan, 1))]
             typical = next(filter(None, (self._ladder("typical", plan) for plan in still)), None)
         if typical is None:
             return []
@@ -85,12 +85,12 @@ class _Chooser:
         seconds = max(_LONGEST_RUNG, 4 * self._workloads.usual_seconds)
         inputs = [self._workloads.input(plan, size) for plan in plans]
         costs = self._workloads.costs(self._runner, inputs, seconds)
-        return [None if self._is_hollow(i) else cost for i, cost in zip(inputs, costs, strict=True)]
+        return [None if self._is_empty(i) else cost for i, cost in zip(inputs, costs, strict=True)]
 
-    def _is_hollow(self, each: Input) -> bool:
+    def _is_empty(self, each: Input) -> bool:
         """A call with nothing in an argument that it needs may do no work at all."""
         pairs = zip(self._workloads.domain.parameters, each.call.parts, strict=True)
-        return any(p.is_one_argument and not p.optional and is_hollow(part) for p, part in pairs)
+        return any(p.is_one_argument and not p.optional and is_empty(part) for p, part in pairs)
 
     def _neighbours(self, plan: Plan) -> list[Plan]:
         return [

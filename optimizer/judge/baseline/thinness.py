@@ -12,7 +12,7 @@ from optimizer.inputs.shapes import RECORDED, Shape, contains, union
 from optimizer.judge.baseline.corpus import FEWEST_NORMAL, Baseline
 from optimizer.judge.baseline.original import Original
 from optimizer.judge.compare.display import display
-from optimizer.timing.hollow import is_hollow
+from optimizer.timing.emptiness import is_empty
 
 # Inputs outside --assume may well crash or hang, so a job is started again a few times.
 _OUTSIDE_TRIES, _OUTSIDE_JOBS = 300, 10
@@ -54,7 +54,7 @@ def obstacle(baseline: Baseline) -> Obstacle | None:
             and not parameter.optional
             and parameter.name not in " ".join(baseline.survey.criteria.assume)
         )
-        if is_needed and all(is_hollow(each.call.parts[place]) for each in returning.values()):
+        if is_needed and all(is_empty(each.call.parts[place]) for each in returning.values()):
             problem = f"`{parameter.name}` is empty in every input that returns normally"
             return Obstacle(problem, "give an --example in which it is not")
     return _one_answer(baseline)

@@ -15,7 +15,7 @@ from optimizer.source.project.ownership import is_test
 from optimizer.source.types import Change
 from sandbox.guest.protocol.commands import (
     EndedTest,
-    OutOfTime,
+    PatienceRanOut,
     ReportMarks,
     StartedTest,
     WatchServices,
@@ -57,7 +57,7 @@ class _Results:
         """How many tests had their time, where some had none."""
         if self.status is None:
             return max(0, len(set(self.started)) - 1)
-        return len(set(self.started)) if self.execution.found(OutOfTime) else None
+        return len(set(self.started)) if self.execution.found(PatienceRanOut) else None
 
     def lost(self, before: "_Results") -> frozenset[str]:
         """A test that is merely absent may have an address or a date in its name."""

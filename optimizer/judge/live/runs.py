@@ -10,7 +10,7 @@ from optimizer.inputs.recipes import Node
 from optimizer.judge.findings import Sides
 from optimizer.judge.live.sources import source_of
 from optimizer.source.change.hunks.hunk import Side
-from sandbox.guest.protocol.commands import OutOfTime, WatchTests
+from sandbox.guest.protocol.commands import PatienceRanOut, WatchTests
 from sandbox.guest.protocol.live import (
     NO_SITE,
     WITHOUT_COMMAND,
@@ -164,6 +164,6 @@ def _report(execution: Execution) -> Report:
         execution.found(Defaults),
         frozenset(mark for each in execution.found(Imported) for mark in each.marks),
         bool(execution.found(LeftOut)),
-        bool(execution.found(OutOfTime)) or execution.ending.status is None,
+        bool(execution.found(PatienceRanOut)) or execution.ending.status is None,
         bool(execution.ending.status),
     )

@@ -11,7 +11,7 @@ import traceback
 from time import perf_counter
 from typing import Any
 
-from ..protocol.commands import EndedTest, OutOfTime, StartedTest, WatchTests
+from ..protocol.commands import EndedTest, PatienceRanOut, StartedTest, WatchTests
 from . import services, spool
 
 _LONGEST_ERROR = 500
@@ -37,7 +37,7 @@ def start(order: WatchTests) -> None:
 
 def _has_time() -> bool:
     if _order.patience and _begun and perf_counter() - _BEGAN > _order.patience:
-        spool.report(OutOfTime())
+        spool.report(PatienceRanOut())
         return False
     return _order.most is None or _begun < _order.most
 

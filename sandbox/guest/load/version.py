@@ -14,7 +14,7 @@ from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from ..observe import marks
-from ..observe.attempts import Reach
+from ..observe.attempts import AttemptWatcher
 from ..protocol.calls import Load, Loaded
 from . import clock
 from .overlay import lay_over
@@ -72,7 +72,7 @@ def load_version(order: Load, project: str, scratch: str) -> tuple[ImportedVersi
     clock.install_timers(project)
     marks.install()
     random.seed(0)
-    reach = Reach(project, scratch)
+    reach = AttemptWatcher(project, scratch)
     if order.watched:
         reach.install()
     os.chdir(project)

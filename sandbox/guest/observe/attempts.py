@@ -30,7 +30,7 @@ _EVENTS = frozenset({"open", "os.symlink", "os.link", *_NETWORK, *_FILE_CHANGES,
 _HARMLESS = (os.devnull, ":memory:", "")
 
 
-class Reach:
+class AttemptWatcher:
     def __init__(self, project: str, scratch: str) -> None:
         self._project = project
         self._scratch = scratch

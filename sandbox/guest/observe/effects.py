@@ -14,7 +14,7 @@ import tempfile
 import warnings
 from typing import Any
 
-from .attempts import Reach
+from .attempts import AttemptWatcher
 
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
 # A longer file is compared by its digest.
@@ -41,7 +41,7 @@ class Effects:
         # Every level is on, as a caller may turn it on.
         logging.Logger.isEnabledFor = lambda self, level: True  # type: ignore[method-assign]
         logging.Logger.handle = self._log  # type: ignore[method-assign,assignment]
-        self.reach = Reach(project, scratch)
+        self.reach = AttemptWatcher(project, scratch)
         self.reach.install()
 
     def _redirect(self, descriptor: int) -> int:

@@ -132,7 +132,7 @@ class EndedTest:
 
 @message
 @dataclass(frozen=True)
-class OutOfTime:
+class PatienceRanOut:
     """Tests were left out, since the patience had run out."""
 
 

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from optimizer.execution.environment import environment
-from optimizer.scan.tasks import Task
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.analysis.index import Index, Unit
 from optimizer.source.analysis.units import ANY, SELF

@@ -26,7 +26,7 @@ class Task:
 def run(task: Task, pool: Pool) -> Examined:
     """Raises Unimportable, which holds for the whole file."""
     # Hypothesis is slow to import, and a scan that the cache answers has no use for it.
-    from optimizer.scan.examination import examine
+    from optimizer.scan.functions.examination import examine
 
     label = task.target.label
     # On a cluster, the project lies in a folder of the worker's.

@@ -17,13 +17,13 @@ from optimizer.cutting import where_it_differs
 from optimizer.judge.types import GENERATOR, Counterexample
 from optimizer.model.types import Message
 from optimizer.refine.bottleneck import Bottleneck, Suspect, find_bottleneck
-from optimizer.refine.calibration import misjudged
-from optimizer.refine.examples import Example, examples_for
 from optimizer.refine.history import CORRECT, ORIGINAL, History
-from optimizer.refine.listing import without_docstring
 from optimizer.refine.policy import Step
+from optimizer.refine.prompting.calibration import misjudged
+from optimizer.refine.prompting.examples import Example, examples_for
+from optimizer.refine.prompting.listing import without_docstring
+from optimizer.refine.prompting.sources import Excerpt, excerpts, units_named
 from optimizer.refine.replies import NOTHING_MORE
-from optimizer.refine.sources import Excerpt, excerpts, units_named
 from optimizer.refine.types import Attempt, Move, Role
 from optimizer.source.analysis.context import prompt_context
 from optimizer.source.analysis.index import Unit

@@ -5,9 +5,9 @@ import pytest
 
 from optimizer.judge.types import Counterexample
 from optimizer.refine.history import History
-from optimizer.refine.listing import header, without_docstring
 from optimizer.refine.policy import Step
-from optimizer.refine.prompts import Prompts, length
+from optimizer.refine.prompting.listing import header, without_docstring
+from optimizer.refine.prompting.prompts import Prompts, length
 from optimizer.refine.types import Claim, Move, Role
 from optimizer.timing.figures import Curve, HotLine, Profile
 from tests.refine.histories import DIFFERENT, RIGHT, SLOW, WRONG, add, faster, new_history

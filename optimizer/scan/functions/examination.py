@@ -13,9 +13,9 @@ from optimizer.judge.baseline.thinness import obstacle
 from optimizer.judge.scope import Scope
 from optimizer.scan.blame import MOST_OF_A_CALL, Blame, blame, row_loops
 from optimizer.scan.findings import growth_finding, regression_finding, rows_finding
-from optimizer.scan.growth import Growth, is_only_a_product, is_steep_too, steep_growth
+from optimizer.scan.functions.growth import Growth, is_only_a_product, is_steep_too, steep_growth
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.steepness import LEAST_SLOWDOWN
-from optimizer.scan.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.change.hunks.statements import nodes_in
 from optimizer.source.types import Change, Target

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from optimizer.errors import Unimportable
 from optimizer.execution.workers import Workers
-from optimizer.scan.cache import Cache
-from optimizer.scan.tasks import Task, run
+from optimizer.scan.functions.cache import Cache
+from optimizer.scan.functions.tasks import Task, run
 from optimizer.scan.types import Examined
 
 # How often the deadline and the workers are looked at while every task is still running.

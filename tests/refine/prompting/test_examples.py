@@ -10,7 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from optimizer.refine.examples import Example, all_examples, change_examples_for, examples_for
+from optimizer.refine.prompting.examples import (
+    Example,
+    all_examples,
+    change_examples_for,
+    examples_for,
+)
 from optimizer.source.analysis.patterns import Kind, find_patterns
 
 each_example = pytest.mark.parametrize("example", all_examples(), ids=lambda e: e.kinds[0])
@@ -65,7 +70,7 @@ def test_an_example_has_the_pattern_that_it_is_filed_under(example: Example) -> 
 
 
 def test_no_example_is_a_fixture() -> None:
-    fixtures = (Path(__file__).parents[2] / "fixtures").glob("*.py")
+    fixtures = (Path(__file__).parents[3] / "fixtures").glob("*.py")
     names = {definition(path.read_text()).name for path in fixtures}
     assert names
     assert not names & {definition(example.before).name for example in all_examples()}

@@ -13,11 +13,11 @@ from optimizer.execution.pool import Pool
 from optimizer.execution.workers import LocalWorkers
 from optimizer.judge.types import Criteria
 from optimizer.scan.changes import Branch
+from optimizer.scan.commands.in_place import InPlace, measure_in_place
+from optimizer.scan.commands.workload import WorkloadProfile, news
 from optimizer.scan.findings import Place, command_finding
-from optimizer.scan.in_place import InPlace, measure_in_place
 from optimizer.scan.steepness import LEAST_SLOWDOWN
 from optimizer.scan.types import Examined, Finding
-from optimizer.scan.workload import WorkloadProfile, news
 from optimizer.source.target import decode, shown_path
 from optimizer.source.types import Change, Location, Project, Target
 from optimizer.timing.hotspots import sample

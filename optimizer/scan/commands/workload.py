@@ -9,10 +9,10 @@ from functools import cache
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
 from optimizer.scan.blame import MOST_OF_A_CALL, Blame, blame_sampled, row_loops
+from optimizer.scan.commands.queries import repeated_queries
 from optimizer.scan.findings import ON_COLUMNS, Place, workload_finding
-from optimizer.scan.queries import repeated_queries
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.suspects import is_silenced
-from optimizer.scan.tasks import Task
 from optimizer.scan.types import Finding, Kind
 from optimizer.source.analysis.names import Definition, Function, Import
 from optimizer.source.analysis.syntax import find_definition, last_line, parse, statements

@@ -32,7 +32,7 @@ from optimizer.timing.command_profile import CommandProfile
 _CONFIRMING, _TRIMMING = 1.5, 4.0
 
 
-class Referee:
+class Assessor:
     def __init__(self, judge: LoopJudge, history: History, clock: Clock) -> None:
         self._judge = judge
         self._history = history

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from optimizer.model.types import Message
 from optimizer.refine.bottleneck import Suspect, scans_own_list, suspects_in
-from optimizer.refine.examples import change_examples_for
 from optimizer.refine.history import History
 from optimizer.refine.policy import Step
-from optimizer.refine.prompts import Wording, length
-from optimizer.refine.sources import excerpts, hot_units, other_files
+from optimizer.refine.prompting.examples import change_examples_for
+from optimizer.refine.prompting.prompts import Wording, length
+from optimizer.refine.prompting.sources import excerpts, hot_units, other_files
 from optimizer.refine.types import Role
 from optimizer.source.analysis.index import Unit, is_application
 from optimizer.source.project.packages import oldest_python, used_packages

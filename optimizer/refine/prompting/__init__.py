@@ -1,0 +1,1 @@
+"""From the history to the messages that a model is sent."""
