@@ -120,16 +120,17 @@ class Examiners:
         found = "" if criteria.tests else self._found_tests(sides, analysis)
         whole = [Turn(self.program(criteria.workload), 0)] if criteria.workload else []
         calls = [Turn(self.entry_points, 2)]
-        # One run of the workload is quicker than a baseline for each of many functions.
-        yield from calls + whole if self._scope.target else whole + calls
+        tests = criteria.tests or found
+        live = [Turn(self._live(tests), 3, bool(found), is_costly=True)] if tests else []
+        # One run of a command is quicker than a baseline for each of many functions.
+        yield from calls + whole if self._scope.target else whole + live + calls
         for script in analysis.scripts:
             if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
                 program = self.program(
                     running_script(self._scope.project, script, self._scope.folder)
                 )
                 yield Turn(program, 0, is_optional=True, is_costly=True)
-        if tests := criteria.tests or found:
-            yield Turn(self._live(tests), 3, is_optional=bool(found), is_costly=True)
+        yield from live if self._scope.target else ()
         if criteria.workload:
             yield Turn(self._worlds(criteria.workload), 2, is_costly=True)
             yield Turn(self._live(criteria.workload), 1, is_costly=True)

@@ -21,7 +21,7 @@ from sandbox.staging.snapshot import listed
 
 # No test is begun after so many seconds: of the likeliest files, and of all files together. Where
 # every hunk has been judged, the other files get less.
-_FIRST_SECONDS, _ALL_SECONDS, _MORE_SECONDS = 20.0, 40.0, 10.0
+_FIRST_SECONDS, _ALL_SECONDS, _MORE_SECONDS = 15.0, 35.0, 6.0
 # Merely importing all test files may take longer than that. A file of data is quick to collect.
 _FIRST_MODULES, _FIRST_FILES = 6, 400
 _DONOR_FILES = 8
@@ -59,7 +59,8 @@ class CallSurvey:
         self.command = shortened(command.text, _LONGEST_COMMAND)
         self._originals: list[Report] = []
         self._began = monotonic()
-        modules = [path for path in order.first if path.endswith(".py")][:_FIRST_MODULES]
+        named = [path for path in order.first if path in command.text] or order.first
+        modules = [path for path in named if path.endswith(".py")][:_FIRST_MODULES]
         data = [path for path in order.first[:_FIRST_FILES] if not path.endswith(".py")]
         self._first = modules + data if len(order.test_files) > 2 * _FIRST_MODULES else []
 

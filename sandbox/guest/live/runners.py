@@ -17,7 +17,8 @@ from ..command import spool
 from ..protocol.live import LeftOut, WatchCalls
 
 # Rewriting assertions takes most of the time of a collection.
-_OPTIONS = "--assert=plain --tb=no -p no:randomly"
+# A project that makes errors of warnings may be older than its pytest.
+_OPTIONS = "--assert=plain --tb=no -p no:randomly -W ignore::pytest.PytestWarning"
 
 _order: WatchCalls
 _turn_to: Callable[[str], None]
