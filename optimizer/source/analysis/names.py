@@ -38,6 +38,14 @@ def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
     return [parameter for parameter in every if parameter is not None]
 
 
+def defaults_of(function: Function) -> dict[str, ast.expr]:
+    args = function.args
+    positional = [*args.posonlyargs, *args.args][::-1]
+    pairs = [*zip(positional, args.defaults[::-1], strict=False)]
+    pairs += [(p, d) for p, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if d]
+    return {parameter.arg: default for parameter, default in pairs}
+
+
 def imported(statement: Import) -> dict[str, str]:
     """Each name that the import binds, with the dotted name of what it stands for."""
     if isinstance(statement, ast.Import):

@@ -2,7 +2,7 @@
 
 import ast
 
-from optimizer.source.analysis.names import Definition, Function, parameters
+from optimizer.source.analysis.names import Definition, Function, defaults_of, parameters
 from optimizer.source.analysis.syntax import is_string
 from optimizer.source.change.extract.rewrite import Refusal
 
@@ -73,10 +73,7 @@ def _adds_defaults(original: Function, written: Function) -> bool:
 
 
 def _defaults(function: Function) -> dict[str, str]:
-    args = function.args
-    positional = zip(reversed(args.posonlyargs + args.args), reversed(args.defaults), strict=False)
-    pairs = [*positional, *zip(args.kwonlyargs, args.kw_defaults, strict=True)]
-    return {parameter.arg: ast.dump(default) for parameter, default in pairs if default}
+    return {name: ast.dump(default) for name, default in defaults_of(function).items()}
 
 
 def parameter_names(function: Function) -> list[str]:

@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from optimizer.source.analysis.names import Import, binds, parameters
+from optimizer.source.analysis.names import Import, binds, defaults_of, parameters
 from optimizer.source.analysis.syntax import decorator_names
 from optimizer.source.change.hunks.bodies import quoted, unrun_raises
 from optimizer.source.change.hunks.hunk import Hunk, Side
 from optimizer.source.change.hunks.pairing import CodeScope, Pair, ParsedFile
 from optimizer.source.change.hunks.statements import Statement, nodes_in
 from optimizer.source.change.hunks.surface import Surface, is_in_an_import, is_private
-from optimizer.source.change.hunks.values import defaults_of, subject_of
+from optimizer.source.change.hunks.values import subject_of
 from optimizer.source.project.roots import module_file
 from optimizer.source.types import Location, Project
 

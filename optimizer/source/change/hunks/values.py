@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from optimizer.source.analysis.names import Definition, Function, binds, parameters
+from optimizer.source.analysis.names import Definition, binds, defaults_of, parameters
 from optimizer.source.analysis.syntax import decorator_names, mutates
 from optimizer.source.change.hunks.bodies import quoted
 from optimizer.source.change.hunks.hunk import Hunk, Side
@@ -135,14 +135,6 @@ def _header(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
         for lost in (each for each in olds if spelling(each) not in map(spelling, news)):
             lack = f"no call shows what {quoted(before, 'original', lost)} did at import"
             yield Hunk("original", Location(before.file.path, lost.lineno), lack)
-
-
-def defaults_of(function: Function) -> dict[str, ast.expr]:
-    args = function.args
-    positional = [*args.posonlyargs, *args.args][::-1]
-    pairs = [*zip(positional, args.defaults[::-1], strict=False)]
-    pairs += [(p, d) for p, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if d]
-    return {parameter.arg: default for parameter, default in pairs}
 
 
 def described_hunks(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
