@@ -77,3 +77,13 @@ def test_a_private_index_is_judged_by_what_public_calls_then_show(bench):
     found = case.without_rules(CALENDAR.format(start, add, "", drop, count))
     assert found.verdict is Verdict.DIFFERENT
     assert found.counterexample.call.count(".book(") == 2
+
+
+def test_a_changed_value_is_not_judged_by_a_mutant_that_only_fails_to_load(bench):
+    module = """
+        import codecs
+        NAME = {!r}
+        def f(on: bool): return codecs.lookup(NAME).encode("a")[0], on
+    """
+    found = bench(module.format("utf-8")).without_rules(module.format("ascii"))
+    assert found.verdict is Verdict.UNVERIFIED

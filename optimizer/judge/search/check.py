@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from optimizer.execution.outcome import Status
 from optimizer.inputs.infer.literals import Literals
 from optimizer.judge.baseline.code import Code
 from optimizer.judge.baseline.exploring import Explorer
@@ -25,6 +26,8 @@ _MOST_NEAR_MISSES = 3
 _GLANCED = 2
 # So many calls show whether an object is kept alive.
 _RELEASED = 4
+# And so many whether any call returns.
+_SPREAD = 100
 _CACHES = frozenset({"cache", "lru_cache"})
 
 
@@ -40,6 +43,8 @@ def check(
     try:
         stock, mutants = _search(original, replay, explorer, code, sides, deadline)
     except Differs as error:
+        if sides.mutant and _always_fails(original, candidate):
+            return Findings()
         return _different(error.refutation, replay, sides)
     findings = Findings(
         inputs=replay.count,
@@ -126,6 +131,13 @@ def _search(
     if pursuit.must_stop or not sides.mutants:
         return replace(stock, passed=passed), {}
     return replace(stock, passed=passed), try_mutants(pursuit, stock, sides.mutants, passed)
+
+
+def _always_fails(original: Original, mutant: Runners) -> bool:
+    """A value whose mutant only breaks every call has been loaded, and no more."""
+    inputs = original.baseline.stock.normal[:: len(original.baseline.stock.normal) // _SPREAD + 1]
+    outcomes = mutant.exact.observe(inputs, original.survey.limits.roomier()).outcomes
+    return all(each.status is not Status.RETURNED for each in outcomes)
 
 
 def _keeps_its_object(original: Original, candidate: Runners) -> bool:
