@@ -20,7 +20,8 @@ class Bench:
     def __init__(self, folder, stack, original, name, files, criteria):
         write(folder, {"subject.py": textwrap.dedent(original), **files})
         self.target = find_target(f"{folder / 'subject.py'}::{name}")
-        pool = stack.enter_context(Pool(folder, Options()))
+        # It starts in a third of Docker's time.
+        pool = stack.enter_context(Pool(folder, Options("local")))
         self.scope = Scope(
             pool, self.target.project, Change(), Criteria(**criteria), folder, self.target
         )

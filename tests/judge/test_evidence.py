@@ -49,7 +49,7 @@ BISECT = "from bisect import bisect_left\ndef f(xs, x):\n {}\n return bisect_lef
 
 def test_an_assumption_narrows_the_domain_and_excuses_a_guard(bench):
     assert bench(SEARCH).check(BISECT.format("pass")).verdict == "different"
-    narrowed = bench(SEARCH, assume=("xs and xs == sorted(xs)",))
+    narrowed = bench(SEARCH, assume=("xs and xs == sorted(xs)",), search_time=2)
     result = narrowed.check(BISECT.format("if not xs:\n  return 0"))
     assert result.verdict == "same"
     assert "assuming xs and xs == sorted(xs)" in result.evidence.domain
@@ -80,7 +80,7 @@ def test_a_changed_line_that_never_ran_blocks_and_an_unchanged_one_is_listed(ben
             return -1
         return len(text)
     """
-    hashed = bench(module)
+    hashed = bench(module, search_time=2)
     result = hashed.check(module.replace("len(text)", "text.__len__()"))
     assert (result.verdict, result.evidence.notes) == ("same", ("line 5 never ran: return -1",))
     unverified(hashed.check(module.replace("-1", "-2")), "line 5 of the candidate")
@@ -102,7 +102,7 @@ def test_a_changed_line_that_never_ran_blocks_and_an_unchanged_one_is_listed(ben
     ],
 )
 def test_an_original_that_cannot_be_judged_says_why(bench, module, words):
-    subject = bench(module)
+    subject = bench(module, search_time=2)
     assert words in subject.judge.baseline.obstacle
     unverified(subject.check(module), words)
 

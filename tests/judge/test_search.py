@@ -1,5 +1,8 @@
 """The search finds the one input that matters, and says what its inputs could not show."""
 
+import math
+
+from optimizer.judge.search import mutation
 from optimizer.judge.types import Verdict
 
 
@@ -38,7 +41,8 @@ def test_a_cache_may_not_take_one_decimal_for_an_equal_one(bench):
     assert found.verdict is Verdict.DIFFERENT
 
 
-def test_a_final_verdict_lists_the_mutants_that_no_input_tells_apart(bench):
+def test_a_final_verdict_lists_the_mutants_that_no_input_tells_apart(bench, monkeypatch):
+    monkeypatch.setattr(mutation, "_SECONDS", math.inf)
     case = bench("def f(a: int, b: int): return max(a, b) - b")
     found = case.judge.assess(
         case.patch("def f(a, b):\n    return a - b if a > b else 0"), timing=False, final=True

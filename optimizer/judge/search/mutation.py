@@ -14,7 +14,7 @@ from optimizer.source.change.hunks.faults import Mutant, Mutants
 from sandbox import LoadFailed
 
 # The inputs that a mutant has not had by then do not tell it apart.
-_SECONDS = 3.0
+_SECONDS = 1.5
 # Most that are left behave just as the change does, so the search for them is short.
 _FURTHER_ROUNDS = 2
 
@@ -29,10 +29,10 @@ def try_mutants(
         for turn in range(1 + _FURTHER_ROUNDS):
             if turn:
                 # What tells a mutant apart lies at a boundary of the change.
-                pioneers = *trials.telling, *stock.pioneers
+                pioneers = *trials.telling * bool(left), *stock.pioneers
                 stock = pursuit.further(replace(stock, pioneers=pioneers))
             left = trials.survivors(left)
-            if (not left and stock.is_surrounded) or trials.is_late or pursuit.must_stop:
+            if pursuit.must_stop or (stock.is_surrounded and (trials.is_late or not left)):
                 break
     except LoadFailed:
         return {}
