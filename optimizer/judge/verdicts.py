@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 
 from optimizer.judge.baseline.preparation import Prepared
-from optimizer.judge.baseline.thinness import obstacle, shortfall
+from optimizer.judge.baseline.sufficiency import obstacle, shortfall
 from optimizer.judge.findings import Findings, Sides
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import (

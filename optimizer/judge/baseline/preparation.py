@@ -19,8 +19,8 @@ from optimizer.judge.baseline.recording import (
     Recording,
 )
 from optimizer.judge.baseline.runners import Runners
+from optimizer.judge.baseline.sufficiency import shortfall
 from optimizer.judge.baseline.survey import Survey
-from optimizer.judge.baseline.thinness import shortfall
 from optimizer.judge.commands.discovery import django_setup, find_tests
 from optimizer.judge.findings import Sides
 from optimizer.judge.scope import Scope

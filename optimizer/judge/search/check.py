@@ -9,7 +9,7 @@ from optimizer.judge.baseline.exploring import Explorer
 from optimizer.judge.baseline.original import Original
 from optimizer.judge.baseline.runners import Runners
 from optimizer.judge.baseline.stock import Stock
-from optimizer.judge.baseline.thinness import obstacle, passed_outside
+from optimizer.judge.baseline.sufficiency import obstacle, passed_outside
 from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.findings import Findings, Marks, Sides
 from optimizer.judge.search import sequences, world

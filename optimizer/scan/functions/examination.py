@@ -9,7 +9,7 @@ from optimizer.execution.pool import Pool
 from optimizer.execution.runner import Runner
 from optimizer.execution.versions import Versions
 from optimizer.judge.baseline.preparation import declare, imports_of, with_baseline
-from optimizer.judge.baseline.thinness import obstacle
+from optimizer.judge.baseline.sufficiency import obstacle
 from optimizer.judge.scope import Scope
 from optimizer.scan.blame import MOST_OF_A_CALL, Blame, blame, row_loops
 from optimizer.scan.findings import growth_finding, regression_finding, rows_finding
