@@ -15,6 +15,7 @@ from typing import Any
 import docker
 
 from sandbox.engines.container import LABEL
+from tests.sandbox.driving import eventually
 from tests.scripted_server import Body, Scripted, ScriptedServer, prompt_of
 
 TARGET = "slow.py::dedupe"
@@ -95,7 +96,8 @@ class Project:
         finally:
             process.kill()
         assert "Traceback" not in f"{stdout}{stderr}"
-        assert not self.leftovers(process.pid)
+        # A container that was still starting is removed by the cleanup process.
+        assert eventually(lambda: not self.leftovers(process.pid))
         return Finished(process.returncode, stdout, stderr)
 
     def leftovers(self, pid: int) -> list[object]:
