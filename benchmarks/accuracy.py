@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +21,7 @@ from benchmarks.pairs import Pair
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.source.types import BrokenRule
 
-GROUPS = ("cases", "humanevalfix", "enamel", "evalperf", "mutations")
+GROUPS = ("cases", "subtle", "humanevalfix", "enamel", "evalperf", "mutations")
 _MUTANTS = {"fixtures": 8, "cases": 3}
 _TOOLS = ("optimize", "ghostwriter", "crosshair")
 
@@ -61,7 +62,9 @@ def _all_pairs(cases: Path, data: Path, seed: int) -> list[Pair]:
     originals += mutations.fixtures(Path(__file__).parent.parent / "fixtures")
     mutants = [m for p in originals for m in mutations.mutants(p, _MUTANTS[p.group], seed)]
     public = [*pairs.humanevalfix(data), *pairs.enamel(data), *pairs.evalperf(data)]
-    return labelled + public + mutants
+    subtle = [replace(pair, group="subtle") for pair in pairs.cases(cases, "subtle")]
+    subtle += [replace(p, name=f"{p.name}, no examples", examples=()) for p in subtle if p.examples]
+    return labelled + subtle + public + mutants
 
 
 def _measure(groups: list[list[Pair]], seed: int, baselines: bool) -> list[Row]:
