@@ -7,7 +7,7 @@ from random import Random
 _TOKEN = re.compile(r"\w+ ?|\s+|. ?", re.DOTALL)
 _BLOCK = re.compile(r"(?<=\n\n)(?=\S)")
 # A longer text is slow to run, and most of it has nothing to do with what is varied.
-_SHORT = 300
+SHORT = 300
 
 
 def tokens(text: str) -> list[str]:
@@ -20,7 +20,7 @@ def _lines(text: str) -> list[str]:
 
 def cropped(text: str, random: Random) -> str:
     """A few of its blocks or lines."""
-    if len(text) <= _SHORT:
+    if len(text) <= SHORT:
         return text
     pieces = _BLOCK.split(text)
     if len(pieces) == 1 or random.random() < 0.25:
@@ -80,7 +80,7 @@ def shorter(text: str) -> Iterator[str]:
     for pieces in (_BLOCK.split(text), _lines(text), tokens(text)):
         count = len(pieces)
         if pieces[1:]:
-            yield from pieces[:_SHORT] if count < len(text) / 10 else ()
+            yield from pieces[:SHORT] if count < len(text) / 10 else ()
         widths = {count >> shift for shift in range(1, 5)} | {*range(1, 5 if count < 60 else 1)}
         for width in sorted(widths - {0}, reverse=True):
             for start in range(0, count, 1 if width < 5 else width // 2):

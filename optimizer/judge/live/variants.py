@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
+from statistics import fmean
 
 from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.recipes import Node, scalars
@@ -13,15 +14,17 @@ from optimizer.judge.findings import Marks
 from optimizer.judge.live.editing import CallEditor
 from optimizer.judge.live.runs import Report, Trial
 from optimizer.judge.live.sources import head_of, needs_its_site
+from optimizer.judge.live.texts import SHORT
 from sandbox.guest.protocol.live import Seen
 
 # Calls in one fork. Those on the command's own objects may leave them spoilt for the next.
 _CLOSED_BATCH, _OPEN_BATCH = 250, 12
+_BATCH_SECONDS = 0.6  # a round ends only between two forks
 _MOST_VARIANTS = 5000
 # What building a call, looking at it and sending it takes, beside the call itself.
 _OVERHEAD_SECONDS = 0.002
 # A slower call is varied less often, so that it gets no more of the time than others do.
-_QUICK_SECONDS = 0.02
+_QUICK_SECONDS = 0.03
 # Of a round's time, the most that goes on the tests that lead to its sites.
 _REACHING_SHARE = 0.4
 _MOST_FILES = 4
@@ -50,6 +53,12 @@ class Seed:
     @cached_property
     def is_open(self) -> bool:
         return needs_its_site(self.call)
+
+    @cached_property
+    def estimate(self) -> float:
+        """The seconds that a variant takes. Most have only a piece of a long text."""
+        texts = [len(each) for each in scalars(self.call) if isinstance(each, str)]
+        return self.seconds * (1 + sum(min(n, SHORT) for n in texts)) / (1 + sum(texts))
 
 
 class Variants:
@@ -160,7 +169,7 @@ class Variants:
         groups: dict[object, list[Seed]] = defaultdict(list)
         count, seconds = 0, seconds * self._speeds[alone]
         for seed, site in placed:
-            if count and self._random.random() * seed.seconds > _QUICK_SECONDS:
+            if count and self._random.random() * seed.estimate > _QUICK_SECONDS:
                 continue
             partner = self._random.choice(partners).call
             call = self._editor.varied(seed.call, site.entry_point, partner)
@@ -169,7 +178,7 @@ class Variants:
             self._made.add(key)
             group = (site.entry_point, repr(site.prelude)) if alone else (site.site, seed.is_open)
             groups[group].append(Seed(site, call, seed.seconds))
-            seconds -= _OVERHEAD_SECONDS + seed.seconds * min(1, _length(call) / _length(seed.call))
+            seconds -= _OVERHEAD_SECONDS + seed.estimate
             if seconds < 0 or (count := count + 1) == _MOST_VARIANTS:
                 break
         trials = [trial for group in groups.values() for trial in _batched(group, alone)]
@@ -177,12 +186,10 @@ class Variants:
         return trials
 
 
-def _length(call: Node) -> int:
-    return 1 + sum(len(each) if isinstance(each, str | bytes) else 1 for each in scalars(call))
-
-
 def _batched(seeds: Sequence[Seed], alone: bool) -> Iterator[Trial]:
     site, size = seeds[0].site, _OPEN_BATCH if seeds[0].is_open else _CLOSED_BATCH
+    mean = fmean(seed.estimate for seed in seeds) + _OVERHEAD_SECONDS
+    size = max(1, min(size, int(_BATCH_SECONDS / mean)))
     for start in range(0, len(seeds), size):
         some = seeds[start : start + size]
         calls = tuple(seed.call for seed in some)

@@ -57,6 +57,16 @@ def _import_name(module: ModuleType) -> str:
     return name
 
 
+def _is_given(field: dataclasses.Field[Any], owner: Any) -> bool:
+    value = getattr(owner, field.name, None)
+    is_empty = type(value) is field.default_factory and not value
+    if not field.init or is_empty or value is field.default:
+        return False
+    if not is_public(field.name):
+        raise NoRecipe
+    return True
+
+
 def _beginning(path: pathlib.Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_MOST_BYTES) + file.readline(_MOST_BYTES)
@@ -188,7 +198,7 @@ class Origins(Recipes):
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
             return ["form", f"{self._name(kind)}({holes(len(value))})", list(map(self.of, value))]
         if dataclasses.is_dataclass(kind):
-            names = [field.name for field in dataclasses.fields(kind) if field.init]
+            names = [field.name for field in dataclasses.fields(kind) if _is_given(field, value)]
             places = ", ".join(f"{name}={HOLE}" for name in names)
             parts = [self.of(getattr(value, name, None)) for name in names]
             return ["form", f"{self._name(kind)}({places})", parts]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from time import perf_counter
+from time import process_time, thread_time
 from types import FrameType, GeneratorType
 from typing import Any, NamedTuple, Protocol
 
@@ -22,8 +22,8 @@ from .origins import Origins
 # Of one test's calls of one name, the first 2**bits are looked at, and then half as many each time
 # that their number doubles. So both versions look at the same ones.
 _OUTER_BITS, _INNER_BITS = 8, 2
-# Looking may take this share of the process's time, after a first allowance.
-_LOOKING_SHARE, _LOOKING_SECONDS = 0.6, 3.0
+# Looking may take these shares of the processor's time, after a first allowance.
+_OUTER_SHARE, _INNER_SHARE, _LOOKING_SECONDS = 0.6, 0.2, 0.5
 _GUEST = __name__.partition(".")[0]
 
 
@@ -67,11 +67,12 @@ class CallSampler:
         self._watched = set(order.watched)
         self._reaching = set(order.watched)  # the names of calls that have reached the change
         self._passed: set[int] = set()
-        self._began = perf_counter()
 
     def begin(self, entry: EntryPoint, arguments: Arguments, place: CallSite) -> WatchedCall | None:
-        bits = _OUTER_BITS if place.outermost else _INNER_BITS
-        allowed = _LOOKING_SECONDS + _LOOKING_SHARE * (perf_counter() - self._began)
+        bits, share = (
+            (_OUTER_BITS, _OUTER_SHARE) if place.outermost else (_INNER_BITS, _INNER_SHARE)
+        )
+        allowed = _LOOKING_SECONDS + share * process_time()
         sampled = place.number % (1 << max(0, place.number.bit_length() - bits)) == 0
         sampled = sampled and self.looking < allowed
         if self._sites is not None:
@@ -158,21 +159,21 @@ class WatchedCall:
             self._look(self._report, result, error)
 
     def _step(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        earlier, began = marks.take(), perf_counter()
+        earlier, began = marks.take(), thread_time() - self._sampler.looking
         try:
             return self._watcher.step(function, *args, **kwargs)
         finally:
-            self._seconds += perf_counter() - began
+            self._seconds += thread_time() - self._sampler.looking - began
             self._passed |= marks.passed
             if not self._place.outermost:
                 marks.passed.update(earlier)
 
     def _look(self, look: Callable[..., None], *arguments: Any) -> None:
         """Whatever a value does when it is looked at, the command must go on."""
-        began = perf_counter()
+        began = thread_time()
         with self._watcher.pause(), suppress(Exception):
             look(*arguments)
-        self._sampler.looking += perf_counter() - began
+        self._sampler.looking += thread_time() - began
 
     def _look_before(self, is_likely_wanted: bool) -> None:
         frame: FrameType | None = sys._getframe()
