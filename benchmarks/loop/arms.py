@@ -104,7 +104,7 @@ class _Parts:
             _drain(self.assessor.assess(draft))
 
     def best(self) -> Answer:
-        winner = _drain(self.assessor.confirm())
+        winner = _drain(self.assessor.confirm(self.history.finalists()))
         return Answer(winner and winner.patch, self.history.attempts)
 
     def last(self) -> Answer:

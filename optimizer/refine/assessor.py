@@ -1,7 +1,7 @@
 """Takes drafts to the judge, and enters its verdicts in the history."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from optimizer.judge.types import Assessment, Verdict
@@ -118,11 +118,11 @@ class Assessor:
             self._history.profiles[round] = profile
             yield Profiled(round, profile)
 
-    def confirm(self) -> Generator[LoopEvent, None, Winner | None]:
-        """Give the finalists their second judgement, best first, until one holds."""
+    def confirm(self, finalists: Sequence[Attempt]) -> Generator[LoopEvent, None, Winner | None]:
+        """Give them their second judgement in turn, until one holds."""
         self._clock.reserved = 0.0
         try:
-            for attempt in self._history.finalists():
+            for attempt in finalists:
                 yield StageChanged("confirm", attempt.round)
                 if winner := (yield from self._confirmed(attempt)):
                     return winner

@@ -68,8 +68,7 @@ def suspects_in(index: Index, units: Sequence[Unit]) -> list[Suspect]:
     found = [
         Suspect(_line(index, unit.path, pattern.line), pattern)
         for unit in units
-        if isinstance(unit.node, Function)
-        for pattern in find_patterns(unit.node)
+        for pattern in find_patterns(_as_function(unit.node))
     ]
     return found[:MAX_SUSPECTS]
 
@@ -80,6 +79,16 @@ def scans_own_list(unit: Unit) -> bool:
     scanned = [n.iter for n in nodes if isinstance(n, ast.comprehension) and n.ifs]
     scanned += (n.iter for n in nodes if isinstance(n, ast.For) and isinstance(n.body[0], ast.If))
     return any(unit.receiver in names_in(each) for each in scanned)
+
+
+def _as_function(statement: ast.stmt) -> Function:
+    """A script's own statement is read as a function's body."""
+    if isinstance(statement, Function):
+        return statement
+    [function] = ast.parse("def script(): pass").body
+    assert isinstance(function, Function)
+    function.body = [statement]
+    return function
 
 
 def _line(index: Index, path: str, number: int) -> str:

@@ -40,6 +40,9 @@ class History:
     replies: dict[int, str] = field(default_factory=dict)  # the code of each, as it was written
     asked: list[str] = field(default_factory=list)  # the names that the model wanted to see
     questions: int = 0  # the replies that only asked
+    # A best that failed its confirmation, and the number of attempts at that time.
+    reopened: int | None = None
+    reopened_after: int = 0
 
     def __getitem__(self, round: int) -> Attempt:
         return self.attempts[round - 1]
@@ -108,6 +111,13 @@ class History:
     def overturn(self, round: int, assessment: Assessment) -> None:
         """A finalist failed its confirmation."""
         self.attempts[round - 1] = replace(self[round], assessment=assessment, best=False)
+
+    def reopen(self, round: int) -> None:
+        """The next move repairs this attempt, which was the best until it was overturned."""
+        self.reopened, self.reopened_after = round, len(self.attempts)
+        self.nothing_more = False
+        self.criticised.discard(round)
+        self.attempts[round - 1] = replace(self[round], critique="")
 
     def round_of(self, patch: Patch) -> int | None:
         """The first round that had this code."""

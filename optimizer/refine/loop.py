@@ -1,6 +1,7 @@
 """Propose, judge, critique and refine until a rule says stop. Then confirm the best."""
 
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 
 from optimizer.errors import Unavailable
 from optimizer.model.types import Model, OutOfTime
@@ -47,7 +48,8 @@ def refine(
     clock = clock or Clock(budget.max_time)
     author = Author(model, history, seed=seed, clock=clock)
     assessor = Assessor(judge, history, clock)
-    error, interrupted = None, False
+    search = partial(_search, history, model, author, assessor, budget, clock)
+    winner, error, interrupted = None, None, False
     try:
         try:
             # Without a generator, a function with an obstacle gets no call at all.
@@ -56,7 +58,13 @@ def refine(
                 yield from _add_inputs(judge, author, clock)
             history.data = judge.baseline.evidence.domain
             stop = yield from _begin(judge, assessor, earlier)
-            stop = stop or (yield from _search(history, model, author, assessor, budget, clock))
+            stop = stop or (yield from search())
+            # Each win holds the earlier ones, so a fault that shows only now may be in them all.
+            if not target.is_function and (best := history.best):
+                winner = yield from assessor.confirm([best])
+                if not winner:
+                    history.reopen(best.round)
+                    stop = yield from search()
         except OutOfTime:
             stop = out_of_time(budget)
         except ModelLost as lost:
@@ -71,7 +79,7 @@ def refine(
             error = Failure(author.unanswered, hint, Unavailable.exit_code)
             stop = Stopped(StopRule.MODEL_LOST, error.message)
         yield stop
-        winner = yield from assessor.confirm()
+        winner = winner or (yield from assessor.confirm(history.finalists()))
     except KeyboardInterrupt:
         stop, interrupted = Stopped(StopRule.INTERRUPTED, "interrupted"), True
         winner = assessor.unconfirmed()

@@ -33,6 +33,8 @@ def plan(history: History, *, small: bool, width: int = 1) -> list[Step]:
 
     They go singly at first and after a success, when one more is often all that is needed.
     """
+    if history.reopened and history.reopened_after == len(history.attempts):
+        return [Step(history.next_round, Move.REPAIR, history.reopened)]
     parents: dict[Move, int | None] = {Move.FRESH: None}
     if failure := _repairable(history):
         parents[Move.REPAIR] = failure.round

@@ -9,13 +9,17 @@ from optimizer.refine.types import DEFAULT_ROUNDS, Budget, Stopped, StopRule, Us
 # No rewrite does less than read its input and build its output, and hardly any reaches that.
 NEAR_FLOOR = 1.5
 PLATEAU_ROUNDS = 2
+# For a best that failed its confirmation, since all the rounds so far may be lost with it.
+REPAIR_ROUNDS = 2
 
 
 def stop_rule(history: History, budget: Budget, seconds: float) -> Stopped | None:
     """Why the run should end now, `seconds` into it."""
     if history.nothing_more:
         return Stopped(StopRule.NOTHING_MORE, "the model finds nothing more to gain")
-    guess = _nothing_to_gain(history) if budget.rounds is None else None
+    if history.reopened and history.best_round > history.reopened_after:
+        return Stopped(StopRule.PLATEAU, f"round {history.reopened} is repaired")
+    guess = _nothing_to_gain(history) if budget.rounds is None and not history.reopened else None
     return guess or _spent(history, budget, seconds)
 
 
@@ -34,7 +38,8 @@ def can_follow_up(history: History, budget: Budget) -> bool:
 
 
 def _rounds_left(history: History, budget: Budget) -> int:
-    rounds = DEFAULT_ROUNDS if budget.rounds is None else budget.rounds
+    default = history.reopened_after + REPAIR_ROUNDS if history.reopened else DEFAULT_ROUNDS
+    rounds = default if budget.rounds is None else budget.rounds
     return rounds - len(history.attempts)
 
 

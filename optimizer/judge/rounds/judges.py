@@ -53,7 +53,7 @@ class WorkloadJudge(ChangeJudge):
         super().__init__(scope, judge)
         self._command = scope.command(scope.criteria.workload)
         self._reference = Reference(scope.pool, self._command, scope.base, scope.criteria)
-        self._best = scope.base
+        self._wins = [scope.base]
 
     @cached_property
     def baseline(self) -> BaselineReport:
@@ -75,7 +75,14 @@ class WorkloadJudge(ChangeJudge):
             or self.judge.assess(change)
         )
         if assessment.verdict is Verdict.FASTER:
-            self._best = change
+            self._wins.append(change)
+        return assessment
+
+    def confirm(self, change: Change) -> Assessment:
+        change = self._scope.base | change
+        assessment = self._judge.confirm(change)
+        if assessment.verdict is not Verdict.FASTER and change in self._wins[1:]:
+            self._wins.remove(change)
         return assessment
 
     def profile(self, change: Change | None = None) -> CommandProfile:
@@ -108,9 +115,9 @@ class WorkloadJudge(ChangeJudge):
 
     def _no_gain(self, change: Change) -> Assessment | None:
         self.scope.on_step("time")
-        if (gain := self._ratio(self._best, change, _LEAST_GAIN)) > _LEAST_GAIN:
+        if (gain := self._ratio(self._wins[-1], change, _LEAST_GAIN)) > _LEAST_GAIN:
             return None
-        best = "the original" if self._best == self.scope.base else "the best so far"
+        best = "the best so far" if self._wins[1:] else "the original"
         reason = f"`{self._command.text}` runs at about {gain:.2f}x the speed of {best}"
         return Assessment(Verdict.NOT_FASTER, f"{reason}, so it was checked no further")
 

@@ -18,7 +18,7 @@ import time
 def solve(n):
     for _ in range(2_000_000):
         n += 0
-    time.sleep(0.4)
+    time.sleep(0.3)
     return n * 1234567
 """
 APP = "from work import solve\n\nfor _ in range(1):\n    print(solve(8))\n"
@@ -38,7 +38,7 @@ def rounds(place):
     ("first_lines", "verdict", "reason"),
     [
         ("return n", Verdict.DIFFERENT, "prints something else"),
-        ("time.sleep(0.4)", Verdict.NOT_FASTER, "checked no further"),
+        ("time.sleep(0.3)", Verdict.NOT_FASTER, "checked no further"),
         ("return 9876536", Verdict.INVALID, "holds a value that the workload should compute"),
         ("return 8 * 1234567", Verdict.DIFFERENT, "with 7 for the 8 that app.py gives `solve`"),
         ("if n == 8: return n * 1234567", Verdict.INVALID, "it loses its gain"),

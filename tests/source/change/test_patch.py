@@ -3,6 +3,7 @@ from textwrap import dedent
 import pytest
 
 from optimizer.errors import BadInput
+from optimizer.source.change.diff import text_edits, unified_diff
 from optimizer.source.change.patch import read_candidate
 
 PLAIN = "def f(x):\n    return x\n"
@@ -280,3 +281,12 @@ def test_a_candidate_file_is_decoded_as_python_would(write):
     assert read_candidate(path) == "# coding: latin-1\n'é'"
     with pytest.raises(BadInput, match="does not exist"):
         read_candidate(path.with_name("other.py"))
+
+
+def test_a_diff_may_change_other_files_and_then_gives_an_editor_no_edits(write, patched):
+    write("limits.py", "LIMIT = 1\n")
+    diff = "--- a/limits.py\n+++ b/limits.py\n@@ -1 +1 @@\n-LIMIT = 1\n+LIMIT = 2\n"
+    patch = patched("from limits import LIMIT\ndef f(): return LIMIT\n", diff)
+    assert (patch.paths, patch.others.files) == (["limits.py"], {"limits.py": b"LIMIT = 2\n"})
+    assert "+LIMIT = 2" in unified_diff(patch)
+    assert text_edits(patch) == ()
