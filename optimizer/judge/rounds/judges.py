@@ -79,8 +79,8 @@ class WorkloadJudge(ChangeJudge):
         return assessment
 
     def confirm(self, change: Change) -> Assessment:
-        change = self._scope.base | change
-        assessment = self._judge.confirm(change)
+        change = self.scope.base | change
+        assessment = self.judge.confirm(change)
         if assessment.verdict is not Verdict.FASTER and change in self._wins[1:]:
             self._wins.remove(change)
         return assessment

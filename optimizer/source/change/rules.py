@@ -192,6 +192,12 @@ def _check_members(file: _Edited, before: Index, lenient: bool) -> None:
         inherited = {name for each in lineage for m in before.members(each) for name in m.names}
         is_public = not any(part.startswith("_") for part in unit.owner.split("."))
         for name in sorted(binds(unit.node) - inherited - _CONSTRUCTORS):
+            # Timing resets a module's new state, and watches it for leaks, but not a class's.
+            if _starts_empty(unit.node):
+                raise Refusal(
+                    f"`{name}` would be state that all objects of the class share. "
+                    "Set it up in `__init__`, or inside the call."
+                )
             if is_public and (name.endswith("__") or not (name.startswith("_") or lenient)):
                 raise Refusal(
                     f"`{name}` would change the class's interface. "
@@ -200,6 +206,15 @@ def _check_members(file: _Edited, before: Index, lenient: bool) -> None:
             attributes = (node for each in file.kept for node in ast.walk(each.node))
             if any(isinstance(node, ast.Attribute) and node.attr == name for node in attributes):
                 raise Refusal(f"The module already uses an attribute `{name}`. Choose another.")
+
+
+def _starts_empty(member: ast.stmt) -> bool:
+    match getattr(member, "value", None):
+        case ast.Dict(keys=[]) | ast.List(elts=[]) | ast.Call(args=[], keywords=[]):
+            return True
+        case ast.Call(func=kind):
+            return dotted_name(kind).endswith("defaultdict")
+    return False
 
 
 def _check_caches(file: _Edited) -> None:

@@ -85,6 +85,7 @@ def test_ordinary_code_breaks_no_rule(patched, candidate):
         ("def extra(self): pass", "leading underscore"),
         ("def __eq__(self, other): pass", "interface"),
         ("def _count(self): pass", "already uses"),
+        ("_memo = {}", "all objects of the class share"),
         ("@functools.cache\n    def _g(self): pass", "inside the call"),
     ],
 )
@@ -99,7 +100,7 @@ def test_a_class_gains_only_private_helpers(refused, member, expected):
         ("def helper(x): return 0", "return 0"),
         ("LIMIT = 4", "LIMIT = 4"),
         ("class Box:\n    def size(self): return 7", "return 7"),
-        ("class Box:\n    _memo = {}", "_memo = {}"),
+        ("class Box:\n    _most = 9", "_most = 9"),
     ],
 )
 def test_other_definitions_may_change_and_the_patchs_code_says_so(patched, edit, expected):
