@@ -98,3 +98,15 @@ def test_a_scripts_loop_over_rows_gets_its_pattern_and_a_worked_example(tmp_path
     list(refine(script, model, ListedJudge(), Budget(), seed=0))
     assert "runs Python code for every row" in model.prompts[0]
     assert "Whole columns take the place" in model.prompts[0]
+
+
+def test_a_masked_value_goes_back_only_into_the_file_that_holds_it(box):
+    key = "sk-live-4f9a8b7c6d5e4f3a2b1c"
+    box.path.with_name("other.py").write_text(f"def c():\n    api_key = '{key}'\n    return 3\n")
+    keeps = "```\n# file: other.py\ndef c():\n    api_key = '<masked-1>'\n    return 4\n```"
+    model = ListedModel("Show: c", edit("a", "'<masked-1>'"), "It is hidden.", keeps)
+    *_, finished = refine(box, model, ListedJudge(faster(2), faster(2)), Budget(rounds=2), seed=0)
+    assert "api_key = '<masked-1>'" in model.prompts[1]
+    assert key not in "".join(model.prompts)
+    assert "stands for a hidden value" in finished.attempts[0].assessment.reason
+    assert key.encode() in finished.winner.patch.others.files["other.py"]

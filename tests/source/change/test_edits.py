@@ -121,7 +121,7 @@ def test_other_definitions_may_get_new_parameters_decorators_and_bases(edit):
         class _Base:
             pass
         class Cart(_Base):
-            _memo = {}
+            _most = 9
         @lru_cache(8)
         def _count(cart, start=0):
             return start
