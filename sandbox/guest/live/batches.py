@@ -28,6 +28,7 @@ from ..observe.effects import Effects, use_seed
 from ..observe.results import awaited, lazy_items
 from ..protocol import codec
 from ..protocol.live import AS_GIVEN, GIVEN, ForkedCalls, LiveOutcome
+from .chance import reseed
 from .files import Journal, Notes, undone
 from .observation import MOST_ITEMS, LiveObservation
 from .state import Databases, PublicGlobals
@@ -82,6 +83,7 @@ def run(
         if not (pid := fork()):
             try:
                 use_seed(chance)
+                reseed(chance)
                 _Fork(batch, given, watcher, journal).run(notes)
             finally:
                 _exit(_DONE)

@@ -16,10 +16,11 @@ from typing import Any
 from ..describe.capture import NoRecipe, Recipes, dict_recipe
 from ..protocol.live import GIVEN, Defaults
 from ..protocol.shapes import HOLE
+from ..values.anatomy import is_plain, stored_state
 from ..values.naming import holes
 from ..values.signatures import signature_of
 from .clients import is_client
-from .entries import EntryPoint, is_public, is_public_module
+from .entries import Entries, EntryPoint, is_public, is_public_module
 
 # A recipe is only a start for variations, so of a large value it holds the beginning.
 _MOST_ITEMS, _LONGEST_TEXT, _MOST_PARTS = 40, 20_000, 1500
@@ -59,7 +60,8 @@ def _import_name(module: ModuleType) -> str:
 
 def _is_given(field: dataclasses.Field[Any], owner: Any) -> bool:
     value = getattr(owner, field.name, None)
-    is_empty = type(value) is field.default_factory and not value
+    factory: object = field.default_factory
+    is_empty = factory is type(value) and not value
     if not field.init or is_empty or value is field.default:
         return False
     if not is_public(field.name):
@@ -73,9 +75,9 @@ def _beginning(path: pathlib.Path) -> bytes:
 
 
 class Origins(Recipes):
-    def __init__(self, is_test: Callable[[str], Any], report: Callable[[object], None]) -> None:
+    def __init__(self, entries: Entries, report: Callable[[object], None]) -> None:
         super().__init__({})
-        self._is_test = is_test
+        self._is_test, self._is_own = entries.test_path, entries.modules.__contains__
         self._report = report
         self._known: dict[int, tuple[Any, Any, int]] = {}  # each object, its recipe and its size
         self._heads: set[tuple[str, str]] = set()
@@ -163,7 +165,7 @@ class Origins(Recipes):
         size = self._size
         try:
             return self.of(value)
-        except (NoRecipe, RecursionError, OSError):
+        except (NoRecipe, RecursionError, OSError, ValueError):
             self._size, self._closed = size, False
             return ["form", f"{GIVEN}[{key!r}]", []]
 
@@ -202,7 +204,24 @@ class Origins(Recipes):
             places = ", ".join(f"{name}={HOLE}" for name in names)
             parts = [self.of(getattr(value, name, None)) for name in names]
             return ["form", f"{self._name(kind)}({places})", parts]
-        return super().of(value)
+        return self._constructed(value) if self._is_own(kind.__module__) else super().of(value)
+
+    def _constructed(self, value: Any) -> Any:
+        """Where an object holds little more than its constructor's arguments, under their names."""
+        kind, parts = type(value), {}
+        if not is_plain(kind):
+            raise NoRecipe
+        state = {name.lstrip("_"): part for name, part in stored_state(value).items()}
+        for name, parameter in signature_of(kind).parameters.items():
+            is_named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            if not is_named or (name not in state and parameter.default is parameter.empty):
+                raise NoRecipe
+            if (part := state.pop(name, parameter.default)) is not parameter.default:
+                parts[name] = self.of(part)
+        if any(type(part) not in _PLAIN or part for part in state.values()):
+            raise NoRecipe
+        places = ", ".join(f"{name}={HOLE}" for name in parts)
+        return ["form", f"{self._name(kind)}({places})", list(parts.values())]
 
     def _path(self, path: pathlib.Path) -> Any:
         """A file's first lines, or those of a folder's first files."""

@@ -6,7 +6,6 @@ import atexit
 import builtins
 import functools
 import os
-import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -23,6 +22,7 @@ from ..observe import marks
 from ..process import bytecode
 from ..protocol.live import NO_SITE, Compiled, Imported, RanTest, Tried, WatchCalls
 from . import batches, hints, runners, steps
+from .chance import reseed
 from .entries import Entries, EntryPoint, is_public_module
 from .observation import LiveObservation
 from .origins import public_name
@@ -40,7 +40,7 @@ def start(order: WatchCalls) -> None:
     sys.addaudithook(watcher.audit)
     atexit.register(watcher.end_test)
     vars(builtins)["__batches__"] = functools.partial(watcher.fork_at, NO_SITE, None)
-    random.seed(order.chance)
+    reseed(order.chance)
 
 
 def _keep_bytecode(order: WatchCalls) -> None:
@@ -83,7 +83,7 @@ class Watcher:
         self._counts = Counter() if test else self._counts_outside_tests
         self.inside = self.paused = False
         self._outer_way = 0
-        random.seed(self._order.chance)
+        reseed(self._order.chance)
 
     def end_test(self) -> None:
         if self._order.record and self._pid == os.getpid():

@@ -57,7 +57,7 @@ class _Watcher(Protocol):
 class CallSampler:
     def __init__(self, order: WatchCalls, watcher: _Watcher) -> None:
         self.watcher = watcher
-        self.origins = Origins(watcher.entries.test_path, spool.report)
+        self.origins = Origins(watcher.entries, spool.report)
         self.looking = 0.0
         # For each closure, the marks of the call that made it.
         self.makers: dict[int, set[int]] = {}

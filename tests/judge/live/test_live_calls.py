@@ -291,3 +291,22 @@ def test_what_a_fork_commits_to_a_database_is_undone_for_the_next(place):
     )
     example = examine(place, files, "return len(", "return 1 + len(").objection.counterexample
     assert (example.original, example.candidate) == ("1", "2")
+
+
+def test_an_order_that_follows_addresses_is_no_difference(place):
+    files = project(
+        """
+        class Node:
+            def __init__(self, name):
+                self.name = name
+        def names(text):
+            nodes = {Node(name) for name in text}
+            return [node.name for node in nodes]
+        """,
+        """
+        import lib
+        lib.names("abcdefgh")
+        """,
+    )
+    found = examine(place, files, "{Node(name) for name in text}", "list(map(Node, text))")
+    assert (found.objection, found.doubts, found.entry_points) == (None, (), ("lib.py::names",))
