@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from optimizer.inputs.worlds.cells import is_text
 from optimizer.inputs.worlds.tables import MOST_ROWS, DataTable, Link, Rows
 
 HEADER = b"SQLite format 3\0"
@@ -51,6 +52,25 @@ class Database:
         statements += [sql for _, sql in self.triggers]
         script = "".join(f"    {statement + ';'!r}\n" for statement in statements)
         return f"sqlite3.connect(copy / {self.path!r}).executescript(\n{script})"
+
+    def updates(self) -> list[str]:
+        """For each table, SQL that alters its numbers and texts. Its keys and its kinds stay, since
+        they decide which rows are shown at all."""
+        found = []
+        for table in self.tables:
+            fixed = table.unique | table.flags | {link.column for link in table.links}
+            settings = []
+            for column, values in table.columns.items():
+                given, name = [each for each in values if each is not None], _quoted(column)
+                if column in fixed or not given:
+                    continue
+                if all(type(each) in (int, float) for each in given):
+                    settings.append(f"{name} = {name} + 1")
+                elif all(map(is_text, given)) and not table.holds_kinds(column):
+                    settings.append(f"{name} = upper({name}) || 1")
+            if settings:
+                found.append(f"UPDATE OR IGNORE {_quoted(table.name)} SET {', '.join(settings)}")
+        return found
 
     def _built(self, rows: Mapping[DataTable, Rows]) -> sqlite3.Connection:
         """Without the rows that break a constraint."""

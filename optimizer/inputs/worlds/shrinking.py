@@ -10,8 +10,6 @@ from optimizer.inputs.worlds.tables import DataTable, Rows, World
 
 # A table is cut into at most this many parts, to try without each. More would take too many runs.
 _MOST_PARTS = 16
-# A column with so few values holds kinds, such as `paid`, without which a row makes no sense.
-_MOST_KINDS = 12
 
 
 def smaller(world: World) -> Iterator[World]:
@@ -67,8 +65,8 @@ def texts_by_column(world: World) -> list[list[str]]:
     found = [
         list(dict.fromkeys(row[column] for row in rows if is_text(row.get(column)) and row[column]))
         for table, rows in world.rows.items()
-        for column, values in table.columns.items()
-        if not len(values) <= _MOST_KINDS < len(table.rows)
+        for column in table.columns
+        if not table.holds_kinds(column)
     ]
     return [texts for texts in found if 0 < len(texts) <= len(ascii_lowercase)]
 

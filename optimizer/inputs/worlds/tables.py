@@ -11,6 +11,7 @@ Rows = tuple[Row, ...]
 
 # Enough to draw any value and any size from, and read in a few milliseconds.
 MOST_ROWS = 20_000
+_MOST_KINDS = 12
 
 
 class Link(NamedTuple):
@@ -39,6 +40,10 @@ class DataTable:
             for column, value in row.items():
                 found.setdefault(column, {})[repr(value)] = value
         return {column: list(values.values()) for column, values in found.items()}
+
+    def holds_kinds(self, column: str) -> bool:
+        """Such as `paid` and `open`, without which a row makes no sense."""
+        return len(self.columns[column]) <= _MOST_KINDS < len(self.rows)
 
     def having(self, column: str, value: Any) -> Rows:
         return tuple(self._by_value.get((column, str(value)), ()))

@@ -20,6 +20,7 @@ from optimizer.judge.commands.program import objection
 from optimizer.judge.commands.reading import Reading, reading_of
 from optimizer.judge.commands.reproduction import as_python
 from optimizer.judge.commands.runs import SLOW_PACE, Reference
+from optimizer.judge.commands.serving import across_updates
 from optimizer.judge.findings import Findings, Marks, Sides
 from optimizer.judge.types import Criteria, Objection
 from optimizer.source.types import Change
@@ -89,6 +90,7 @@ class Worlds:
     ) -> Findings:
         text, sides = self._command.text, search.sides
         passed, compared, unconfirmed = Marks(), 0, 0
+        furthest: list[_Trial] = []
         for trial in search.trials(self._telling, deadline):
             if self._can_fork is None:
                 self._can_fork = search.forks_faithfully(trial.world)
@@ -113,8 +115,11 @@ class Worlds:
             if trial.passed - passed and trial.world not in self._telling:
                 self._telling.append(trial.world)
             passed |= trial.passed
+            furthest = [max([*furthest, trial], key=lambda each: len(each.passed.candidate))]
             if compared % _ROUND == 0:
                 progress(f"`{text}` agrees on {compared:,} variations of its data")
+        if furthest and not sides.mutant and (stale := search.stale(furthest[0].world)):
+            return Findings(stale, passed, (text,), compared + 1)
         notes = [f"`{text}` agrees on {counted(compared, 'variation')} of {search.subject}"]
         notes += [f"`{text}` differed on some varied data, but not when run again"] * bool(
             unconfirmed
@@ -167,7 +172,7 @@ class _Search:
         if not self.runs.steps:
             return True
         [runs] = self.runs.run([self.reading.runs(world, (_ORIGINAL, 1))], 0)
-        return bool(runs) and not self._reference(world).compare(runs[0])
+        return bool(runs) and not self._reference(self.runs.command, world).compare(runs[0])
 
     def shrunk(self, world: World, found: Divergence) -> World:
         deadline = monotonic() + _SHRINKING_SECONDS
@@ -194,8 +199,24 @@ class _Search:
         return (showing([reduce(shrinking.without_texts, can_go, world)]) or plain or [world])[0]
 
     def confirmed(self, world: World) -> Objection | None:
+        settings = [f"{name}={value}" for name, value in world.variables.items()]
+        given = [f"{counted(world.size, 'row')} of other data"] * bool(world.rows) + settings
+        return self._objection(self.runs.command, world, f"given {' and '.join(given)}")
+
+    def stale(self, world: World) -> Objection | None:
+        if not (command := across_updates(self.runs.command, self.reading)):
+            return None
+        steps = self.runs.steps and steps_of(command.text)
+        search = replace(self, runs=replace(self.runs, command=command, steps=steps), _tried=set())
+        for trial in search._compare([world], monotonic()):
+            if trial.found:
+                when = "once its database changes between requests"
+                return self._objection(command, search.shrunk(world, trial.found), when)
+        return None
+
+    def _objection(self, command: Command, world: World, when: str) -> Objection | None:
         """On exact bytes, and by the real command."""
-        reference = self._reference(world)
+        reference = self._reference(command, world)
         if reference.first.ending.status != 0:
             return None
         candidate = self.sides.candidate | Change(self.reading.files(world))
@@ -203,17 +224,13 @@ class _Search:
         found = reference.compare(after) and reference.confirm(candidate, after)
         if not (found and found.is_sure):
             return None
-        command = self.runs.command
-        plain = objection(command.text, found, as_python(command, self.reading, world, found))
-        settings = [f"{name}={value}" for name, value in world.variables.items()]
-        given = [f"{counted(world.size, 'row')} of other data"] * bool(world.rows) + settings
-        return plain._replace(reason=f"{plain.reason}, given {' and '.join(given)}")
+        call = as_python(command, self.reading, world, found)
+        plain = objection(self.runs.command.text, found, call)
+        return plain._replace(reason=f"{plain.reason}, {when}")
 
-    def _reference(self, world: World) -> Reference:
+    def _reference(self, command: Command, world: World) -> Reference:
         original = self.sides.original | Change(self.reading.files(world))
-        return Reference(
-            self.runs.pool, self.runs.command, original, self.criteria, world.variables
-        )
+        return Reference(self.runs.pool, command, original, self.criteria, world.variables)
 
     def _is_new(self, world: World) -> bool:
         key = hash(repr((list(world.rows.values()), sorted(world.variables.items()))))

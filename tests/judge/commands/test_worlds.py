@@ -82,6 +82,21 @@ def test_a_database_is_varied_and_a_command_that_takes_a_shell_runs_in_one(place
     assert found.objection.counterexample.call.count("INSERT INTO") == 2
 
 
+@pytest.mark.parametrize("is_server", [True, False])
+def test_only_a_server_may_not_keep_rows_from_one_run_to_the_next(place, monkeypatch, is_server):
+    monkeypatch.setattr("optimizer.judge.commands.worlds._PATIENCE", 1)
+    monkeypatch.setattr("optimizer.judge.commands.serving._CLIENTS", {"wsgiref"})
+    source = sqlite3.connect(":memory:")
+    source.executescript("create table t (price); insert into t values (5)")
+    view = "import functools, sqlite3\n{}\ndef get():\n    return {}"
+    query = "sqlite3.connect('a.db').execute('select * from t').fetchall()"
+    script = "import wsgiref\n" * is_server + "import view; print(view.get())"
+    files = {"a.db": source.serialize(), "app.py": script, "view.py": view.format("", query)}
+    edits = {"view.py": view.format("@functools.cache", query)}
+    found = place.examine(Worlds, "python app.py", files, edits, seconds=SECONDS).objection
+    assert "changes between requests" in found.reason if is_server else found is None
+
+
 def test_a_variable_that_the_program_reads_is_varied(place):
     script = "import os; print(os.environ.get('LOUD') {})"
     files, edits = {"app.py": script.format("== '1'")}, {"app.py": script.format("is not None")}
