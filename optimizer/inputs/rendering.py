@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -49,8 +49,13 @@ def for_user(domain: Domain, call: Node) -> str:
     return "\n".join([*setup, _then(_invocation(domain, positional, named, owner), later)])
 
 
-def with_variables(domain: Domain, call: Node, prefix: str) -> tuple[list[str], str]:
-    """Statements that put the arguments in `<prefix>0`, `<prefix>1`..., and the call on those."""
+def with_variables(
+    domain: Domain, call: Node, prefix: str, edits: Sequence[str] = ()
+) -> tuple[list[str], str]:
+    """Statements that put the arguments in `<prefix>0`, `<prefix>1`..., and the call on those.
+
+    The `edits` come between the making of a function and its use.
+    """
     setup, positional, named, owner, later = _Writer(hooks=False, prefix=f"{prefix}_").arguments(
         domain, call
     )
@@ -58,7 +63,10 @@ def with_variables(domain: Domain, call: Node, prefix: str) -> tuple[list[str], 
     names = [f"{prefix}{place}" for place in range(len(texts))]
     setup += [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
     keywords = dict(zip(named, names[len(positional) :], strict=True))
-    return setup, _then(_invocation(domain, names[: len(positional)], keywords, owner), later)
+    made = _invocation(domain, names[: len(positional)], keywords, owner)
+    if edits:
+        return [*setup, f"made = {made}", *edits], _then("made", later)
+    return setup, _then(made, later)
 
 
 def _then(call: str, later: str) -> str:

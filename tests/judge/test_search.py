@@ -24,6 +24,16 @@ def test_a_returned_closure_is_compared_by_calling_it(bench):
     assert repr(eval(found.counterexample.call, namespace)) == found.counterexample.original
 
 
+def test_a_closure_may_not_copy_an_argument_that_the_original_goes_on_reading(bench):
+    case = bench("def f(xs: list[bool]): return lambda: len(xs)")
+    found = case.check("def f(xs):\n    count = len(xs)\n    return lambda: count")
+    assert found.verdict is Verdict.DIFFERENT
+    *setup, last = found.counterexample.call.splitlines()
+    namespace = {}
+    exec("\n".join([case.target.text, *setup]), namespace)
+    assert repr(eval(last, namespace)) == found.counterexample.original
+
+
 def test_a_tie_is_solved_for_where_it_takes_two_values_to_reach_it(bench):
     case = bench("def f(x: int, y: int): return x > 999 and y > 999 and x * 370 < y * 91 + 7")
     found = case.check("def f(x, y): return min(x, y) > 999 and 370 * x - 7 <= 91 * y")

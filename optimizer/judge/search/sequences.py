@@ -22,6 +22,7 @@ _WHEN = (
     "",
     "when the generator is closed after one item, ",
 )
+_BEFORE_USE = "when the arguments are edited before the returned function is called, "
 
 
 def replay(original: Original, investigation: Investigation) -> Explored:
@@ -42,7 +43,9 @@ def replay(original: Original, investigation: Investigation) -> Explored:
         )
         for step, call, difference in _differing([pair], expected, found, sameness, limits):
             if step < len(again) and not sameness.is_unsteady(pair[0], expected[step], again[step]):
-                difference = replace(difference, reason=_WHEN[step] + difference.reason)
+                is_closure = step == 4 and expected[step].facts.edits
+                when = _BEFORE_USE if is_closure else _WHEN[step]
+                difference = replace(difference, reason=when + difference.reason)
                 script = _script(original.survey, pair, expected, step)
                 raise Differs(Refutation(difference, call, limits, script, original))
     steps = zip(original.sequences, actual, strict=False)
@@ -72,6 +75,9 @@ def _script(survey: Survey, pair: Pair, outcomes: Sequence[Outcome], step: int) 
     setup, call = with_variables(survey.domain, pair[0].call, "a")
     if step == 0:
         return survey.show(pair[0])
+    if step == 4 and (edits := outcomes[4].facts.edits):
+        setup, call = with_variables(survey.domain, pair[0].call, "a", edits)
+        return "\n".join([*setup, call])
     if step == 4:
         arguments = ", ".join(line.partition(" = ")[0] for line in setup if line[1].isdigit())
         return "\n".join(

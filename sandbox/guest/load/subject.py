@@ -30,6 +30,7 @@ class Subject:
         _show_through_decorators(self.function, self.name)
         self._makes_a_function = entry.makes_a_function
         self.later: list[tuple[Any, ...]] | None = None  # the latest input's calls of that
+        self.before_later: Callable[[], object] = int
         self.function = self._with_later_calls(self.function)
         self.namespace = version.namespace
         self.namespace.update(__items__=_items, __held__=_same, __callback__=_same)
@@ -50,6 +51,7 @@ class Subject:
         @functools.wraps(function)
         def calling(*args: Any, **kwargs: Any) -> Any:
             made = function(*args, **kwargs)
+            self.before_later()
             return made if self.later is None else list(starmap(made, self.later))
 
         return calling if self._makes_a_function else function

@@ -54,8 +54,21 @@ def _sequence(observer: Observer, first: str, second: str, added: list[str]) -> 
 
     if lazy_items(result):
         yield observer.call(observer.build(prepare(first)), Facts(), abandon=True)[0]
+    elif later:
+        yield _with_arguments_edited(observer, first)
     else:
         yield outcome(Facts(), {}, Snapshot())
+
+
+def _with_arguments_edited(observer: Observer, source: str) -> bytes:
+    """Before the function that the call makes is used. It may hold them, or copies of them."""
+    arguments, facts = observer.build(prepare(source)), Facts()
+    names = _named("a", arguments)
+    edits = (edit for name, value in [*names.items()] for edit in _spoil(value, name))
+    observer.subject.before_later = lambda: facts.edits.extend(_apply(edits, names))
+    item, _ = observer.call(arguments, facts)
+    observer.subject.before_later = int
+    return item
 
 
 def _named(prefix: str, arguments: Arguments) -> dict[str, Any]:
