@@ -63,7 +63,7 @@ def fill(
 def with_guesses(target: Target, classes: Mapping[str, Shape]) -> dict[str, Shape]:
     """With a guess for each parameter of the module's own that has no annotation."""
     module = outline(parse(target.text))
-    return {name: _in_class(shape, module) for name, shape in classes.items()}
+    return {name: _in_class(shape, module, texts=True) for name, shape in classes.items()}
 
 
 def _open_ones(shape: Shape, definition: Function, name: str) -> list[Shape]:
@@ -87,12 +87,14 @@ def _guesses(definition: Function, name: str) -> list[Shape]:
     return guesses(definition, name)
 
 
-def _in_class(shape: Shape, module: Outline) -> Shape:
+def _in_class(shape: Shape, module: Outline, texts: bool = False) -> Shape:
+    """With `texts`, it may also be one wherever the body allows that."""
     if shape.kind != "unknown" or shape.parts:
-        return shape._replace(parts=tuple(_in_class(part, module) for part in shape.parts))
+        return shape._replace(parts=tuple(_in_class(part, module, texts) for part in shape.parts))
     where, _, name = shape.text.partition(":")
     definition = module.classes.get(where) or module.functions.get(where)
-    return guesses(definition, name)[0] if definition else shape
+    first, *others = guesses(definition, name) if definition else [shape]
+    return union([first, *(each for each in others if texts and each.kind == "str")])
 
 
 def _choices(

@@ -42,6 +42,8 @@ _WATCHED_STEPS = 3
 _SENT = (None, 3, 0, None, -2, 7)
 # Up to this, each count is a sort of result: a streak of three shows what one of two does not.
 _SMALL_COUNTS = 5
+# A mutant may wait where the change does not, which takes no processor time.
+_MUTANT_SECONDS = 3.0
 # More patterns than this are made from the inputs, and say nothing of their own.
 _MOST_PATTERNS = 20
 
@@ -285,6 +287,7 @@ def observe(subject: Subject, order: Observe) -> Iterator[bytes | Finished]:
     additions = Additions(subject)
     before, known_patterns = additions.sizes(), compiled_patterns()
     kept: list[object] = []
+    mutant_deadline = perf_counter() + _MUTANT_SECONDS
     for source in order.inputs:
         limit_time(_SNAPSHOT_SECONDS)
         began, program = thread_time(), prepare(source)
@@ -301,7 +304,8 @@ def observe(subject: Subject, order: Observe) -> Iterator[bytes | Finished]:
         yield observer.call(arguments, Facts(cost=began))[0]
         if order.scatter:
             kept.append((arguments, [float(n) for n in range(len(kept) % 7)]))
-        if process_time() > order.limits.total:
+        is_late = order.mutant and perf_counter() > mutant_deadline
+        if is_late or process_time() > order.limits.total:
             yield Finished(overran=True)
             return
     limit_time(_SNAPSHOT_SECONDS)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
+from optimizer.source.analysis.names import dotted_name
 from optimizer.source.change.hunks.marking import Wrap, rewritten
 from optimizer.source.change.hunks.statements import Statement, head
 from optimizer.source.types import Change, Location, Project
@@ -17,6 +18,8 @@ from optimizer.source.types import Change, Location, Project
 # Each takes about as long as one replay where no input tells it apart.
 _MOST = 16
 _QUOTED_CHARACTERS = 60
+# A longer wait changes no outcome, and no limit on processor time ends it.
+_WAITS = ("sleep", "wait", "wait_for")
 _SWAPS: dict[object, object] = {
     ast.Lt: ast.LtE,
     ast.Gt: ast.GtE,
@@ -95,7 +98,9 @@ def _slips(statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr]]:
         if isinstance(node, ast.expr) and (other := _slip(node)):
             yield node, other
         # Before Python 3.12, the places of the parts of an f-string are not reliable.
-        if type(node).__name__ not in ("JoinedStr", "TemplateStr"):
+        is_text = type(node).__name__ in ("JoinedStr", "TemplateStr")
+        waits = isinstance(node, ast.Call) and dotted_name(node.func).endswith(_WAITS)
+        if not (is_text or waits):
             pending += head(node)
 
 
