@@ -70,6 +70,8 @@ class Entries:
         self.modules: set[str] = set()  # the project's own
         self.files: dict[str, ModuleType] = {}  # the same, by path
         self.constants: dict[int, Any] = {}  # the large tables of modules and classes, by id
+        # By id: what the project's public modules hold under public names.
+        self.named: dict[int, tuple[ModuleType, str, Any]] = {}
         self.at_import: set[int] = set()  # the marks that imports passed
 
     def install(self) -> None:
@@ -152,6 +154,12 @@ class Entries:
         self._note_constants(module)
         for name, value in list(vars(module).items()):
             kind = type(value)
+            if (
+                name[0] != "_"
+                and is_public_module(module.__name__)
+                and module.__name__ != "__main__"
+            ):
+                self.named.setdefault(id(value), (module, name, value))
             is_function = kind is FunctionType or kind is _CACHED
             if not (is_function or issubclass(kind, type)) or value.__module__ != module.__name__:
                 continue

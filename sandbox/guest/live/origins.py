@@ -78,6 +78,7 @@ class Origins(Recipes):
     def __init__(self, entries: Entries, report: Callable[[object], None]) -> None:
         super().__init__({})
         self._is_test, self._is_own = entries.test_path, entries.modules.__contains__
+        self._named = entries.named
         self._report = report
         self._known: dict[int, tuple[Any, Any, int]] = {}  # each object, its recipe and its size
         self._heads: set[tuple[str, str]] = set()
@@ -188,10 +189,14 @@ class Origins(Recipes):
         kind = type(value)
         if issubclass(kind, (type, FunctionType)):
             return ["form", self._name(value), []]
+        if id(value) in self._named and not issubclass(kind, (tuple, pathlib.Path)):
+            module, name, _ = self._named[id(value)]
+            return ["form", f"__import__({_import_name(module)!r}, fromlist='_').{name}", []]
         if issubclass(kind, enum.Enum) and str(value.name).isidentifier():
             return ["form", f"{self._name(kind)}.{value.name}", []]
-        if is_client(kind) and not hasattr(value, "app") and not hasattr(value, "application"):
-            return ["form", f"{self._name(kind)}()", []]
+        if is_client(kind):
+            apps = [self.of(getattr(value, n)) for n in ("app", "application") if hasattr(value, n)]
+            return ["form", f"{self._name(kind)}({holes(len(apps))})", apps]
         if issubclass(kind, pathlib.Path):
             return self._path(value)
         if kind is io.StringIO or kind is io.BytesIO:
