@@ -131,7 +131,7 @@ def test_other_definitions_may_get_new_parameters_decorators_and_bases(edit):
     assert namespace["_count"](None, 2) == 2
     assert namespace["_count"].cache_info().maxsize == 8
     assert namespace["Cart"].__base__ is namespace["_Base"]
-    assert (namespace["Cart"]._memo, namespace["Cart"].__doc__) == ({}, "A cart.")
+    assert (namespace["Cart"]._most, namespace["Cart"].__doc__) == (9, "A cart.")
 
 
 def test_code_moves_to_a_new_file_and_edits_add_up(edit):
