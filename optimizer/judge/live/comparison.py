@@ -120,13 +120,18 @@ class Comparer:
         expected, actual, *again = trees
         for private in (False, True):
             noise: dict[Place, list[Any]] = {}
+            reshaped: set[str] = set()
             for other in again:
                 walk = _Walk(0.0, self._ignored, private, noise, learning=True)
                 if (found := walk.trees(expected, other, status)) and not found.incomparable:
                     return Compared()
                 self.unsteady.update(walk.unsteady)
+                reshaped |= walk.reshaped
             walk = _Walk(self.tolerance, self._ignored, private, noise)
             found = walk.trees(expected, actual, status)
+            # Where the original's own objects change places, the two walks met other parts.
+            if found and not found.incomparable and reshaped & {found.aspect, "aliasing"}:
+                return Compared()
             if found and not found.incomparable:
                 # Only nudging the inputs could tell, and these may have no recipe.
                 is_rounding = found.floats and (found.is_close or "rounding" in self.allowed)
@@ -154,6 +159,7 @@ class _Walk(Walk):
         self._learning = learning
         self.hid_the_result = False
         self.unsteady: set[str] = set()
+        self.reshaped: set[str] = set()  # aspects in which more than plain values vary
         self.values: tuple[Any, Any] | None = None
 
     def compare_scalars(self, pair: ValuePair) -> Difference | None:

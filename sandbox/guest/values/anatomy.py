@@ -126,6 +126,8 @@ def _dissector(kind: type) -> Callable[[Any], Parts]:
         return lambda value: Parts("sequence", name, False, (value.__wrapped__,), {})
     if issubclass(kind, (types.ModuleType, logging.Logger)):
         return lambda v: Parts("leaf", name, False, (getattr(v, "__name__", None) or v.name,), {})
+    if issubclass(kind, threading.local):
+        return lambda value: Parts("object", name, True, (), dict(vars(value)))
     if library == "pandas" and hasattr(kind, "tolist") + hasattr(kind, "iloc"):
         return _frame
     if issubclass(kind, (datetime.datetime, datetime.time)):

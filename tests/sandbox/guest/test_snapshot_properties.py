@@ -4,7 +4,7 @@ import collections
 import copy
 import dataclasses
 import math
-import threading
+import select
 
 import numpy as np
 import pandas as pd
@@ -132,7 +132,7 @@ def test_frames_are_compared_by_index_columns_types_and_values():
 
 
 def test_an_object_with_hidden_state_is_never_taken_as_equal():
-    assert difference(threading.local(), threading.local()).incomparable
+    assert difference(select.poll(), select.poll()).incomparable
 
 
 def cyclic(end):
