@@ -195,6 +195,11 @@ class _Walk(Walk):
             self._noise.setdefault(pair.place, []).append(pair.actual)
             if str(pair.place[1]).startswith("<_"):
                 self.unsteady.add(str(pair.place[1]))
+            elif (
+                type(pair.expected) is list
+                and self._trees[0].parts[pair.expected[0]].kind != "leaf"
+            ):
+                self.reshaped.add(found.aspect)
             return None
         if found:
             self.values = pair.expected, pair.actual
