@@ -197,7 +197,7 @@ class _Walk(Walk):
                 self.unsteady.add(str(pair.place[1]))
             elif (
                 type(pair.expected) is list
-                and self._trees[0].parts[pair.expected[0]].kind != "leaf"
+                and self.compared[0].parts[pair.expected[0]].kind != "leaf"
             ):
                 self.reshaped.add(found.aspect)
             return None
