@@ -5,6 +5,7 @@ candidate. `sandbox.guest.observe.marks` says what each stands for.
 """
 
 import ast
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,7 @@ _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 # Not run with the statement, or no part of what it does.
 _UNSPOKEN = frozenset({"annotation", "returns", "type_comment", "ctx", "kind"})
 _NO_CODE = ast.Pass | ast.Global | ast.Nonlocal | ast.Try | ast.TryStar | Definition
+_RETURNS_NONE = re.compile(r"(^|[._])(add|append|appendleft|discard|extend|update|__setitem__)$")
 _MEASURED = ast.Lt | ast.LtE | ast.Gt | ast.GtE | ast.Eq | ast.NotEq
 
 PointKind = Literal["condition", "truth", "part", "gap", "caught"]
@@ -151,6 +153,13 @@ def spelling(node: object, renamed: Mapping[str, str] = {}) -> str:
     return f"{type(node).__name__}({','.join(fields)})"
 
 
+def _is_for_its_effect(operand: ast.expr) -> bool:
+    """As in `x in seen or seen.add(x)`. It goes only one way."""
+    if isinstance(operand, ast.UnaryOp):
+        return _is_for_its_effect(operand.operand)
+    return isinstance(operand, ast.Call) and bool(_RETURNS_NONE.search(dotted_name(operand.func)))
+
+
 def _points_in(
     statement: ast.stmt,
 ) -> Iterator[tuple[PointKind, ast.expr]]:
@@ -168,6 +177,8 @@ def _points_in(
                 tests.update(conditions)
             case ast.BoolOp(values=values):
                 (tests if node in tests else parts).update(values[node not in tests :])
+                effects = {each for each in values if _is_for_its_effect(each)}
+                tests, parts = tests - effects, parts | effects
             case ast.UnaryOp(op=ast.Not(), operand=ast.BoolOp() as operand):
                 tests.add(operand)
             case ast.Lambda(body=part) | ast.DictComp(value=part):

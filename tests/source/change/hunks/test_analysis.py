@@ -1,5 +1,6 @@
 """Which branches leave something to be judged, and which need nothing."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -262,3 +263,10 @@ def test_a_type_that_a_handler_no_longer_takes_has_to_be_raised():
 def test_a_new_migration_is_unjudged():
     [hunk] = analysed({}, "shop/migrations/0002_drop.py", "", "class Migration: ...\n").hunks
     assert "migration" in hunk.lack
+
+
+@pytest.mark.parametrize("test", ["not (x in seen or seen.add(x))", "x not in seen and not add(x)"])
+def test_an_operand_that_is_there_for_its_effect_need_not_go_both_ways(test):
+    found = lacks(TOTAL, "in xs:", f"in [x for x in xs if {test}]:")
+    assert "in seen` true" in found
+    assert not re.search(r"made `(not )?(seen\.)?add", found)
