@@ -24,6 +24,8 @@ _ROUND, _ROUND_FOR_TIES, _MOST_ROUNDS = 300, 60, 8
 _SWITCH_CALL, _MOST_SWITCHES = 3.0, 4
 # Ties are solved for from so many inputs, or as many as fit into this time.
 _SAMPLE, _SAMPLE_SECONDS = 80, 0.2
+# For a tie without which the change is unjudged.
+_TIE_RETRIES = 8
 # Twice a size beyond this takes too long to build.
 _LARGEST_DOUBLED = 2**17
 
@@ -88,6 +90,9 @@ class Pursuit:
             if near and count and not self.must_stop:
                 sample = [*near.values(), *random.sample(stock.normal, count)]
                 stock = self.of_calls(stock, solved(side.marked, survey, sample, {*near}, random))
+                if needed := {m for m in near if sign * m in self.wanted - stock.passed}:
+                    ties = solved(side.marked, survey, sample, needed, random, _TIE_RETRIES)
+                    stock = self.of_calls(stock, ties)
         return stock
 
     def of_calls(self, stock: Stock, calls: Iterable[Node]) -> Stock:

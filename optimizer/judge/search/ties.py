@@ -23,9 +23,15 @@ _MOST_TRIED, _MOST_FOUND = 240, 80
 
 
 def solved(
-    runner: Runner, survey: Survey, sample: Sequence[Input], marks: Collection[int], random: Random
+    runner: Runner,
+    survey: Survey,
+    sample: Sequence[Input],
+    marks: Collection[int],
+    random: Random,
+    retries: int = 0,
 ) -> list[Node]:
-    """Calls on which some of these comparisons tie. The runner's version has their marks."""
+    """Calls on which some of these comparisons tie. The runner's version has their marks. Each
+    retry starts from where the last one ended, since rounding makes a slope inexact."""
 
     def measured(calls: Sequence[Node]) -> Iterator[tuple[Node, dict[int, float]]]:
         inputs = [*map(survey.input, calls)]
@@ -50,6 +56,8 @@ def solved(
         slopes = [(each, gap - now) for each, now in after if now != gap]
         tries += islice(_closing(call, gap, slopes), _MOST_TRIED // len(starts))
     tied = [call for call, gaps in measured(tries) if any(gaps.get(m) == 0 for m in rare)]
+    if tries and retries and not tied:
+        return solved(runner, survey, [*map(survey.input, tries)], rare, random, retries - 1)
     return random.sample(tied, min(len(tied), _MOST_FOUND))
 
 

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.names import Function, dotted_name
 from optimizer.source.analysis.syntax import is_string
 from optimizer.source.change.hunks.hunk import Hunk, Side
 from optimizer.source.change.hunks.pairing import CodeScope, Pair
@@ -26,6 +27,7 @@ def kept_spellings(pairs: Sequence[Pair]) -> dict[Side, set[str]]:
             for statement in scope.statements:
                 spelt.update(spelling(point.node, names) for point in statement.points)
                 spelt.update(_arms(statement, names).values())
+                spelt.update(each for point in statement.points for each in _limits(point.node))
     return found
 
 
@@ -134,7 +136,23 @@ def _differs_only_at_a_tie(
             operators = [*node.ops[:place], twin(), *node.ops[place + 1 :]]
             if spelling(ast.Compare(node.left, operators, node.comparators), names) in kept:
                 return True
-    return False
+    # The value may be spelt otherwise, and the limit still have changed sides.
+    both = zip(_limits(node), _limits(node, flipped=True), strict=True)
+    return any(own not in kept and other in kept for own, other in both)
+
+
+def _limits(node: ast.expr, flipped: bool = False) -> Iterator[str]:
+    """Each constant that it compares with, and whether that goes with the values above it."""
+    operands = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+    for operator, pair in zip(getattr(node, "ops", ()), pairwise(operands), strict=False):
+        for place, operand in enumerate(pair):
+            is_limit = (
+                isinstance(operand, ast.Constant)
+                or dotted_name(operand).rpartition(".")[2].isupper()
+            )
+            if is_limit and isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+                is_above = isinstance(operator, ast.Lt | ast.GtE) == bool(place)
+                yield f"limit {spelling(operand)} {is_above != flipped}"
 
 
 def _leaves(block: Sequence[ast.stmt]) -> bool:

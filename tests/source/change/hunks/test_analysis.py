@@ -270,3 +270,12 @@ def test_an_operand_that_is_there_for_its_effect_need_not_go_both_ways(test):
     found = lacks(TOTAL, "in xs:", f"in [x for x in xs if {test}]:")
     assert "in seen` true" in found
     assert not re.search(r"made `(not )?(seen\.)?add", found)
+
+
+@pytest.mark.parametrize(
+    ("test", "needs_a_tie"),
+    [("sum(xs) > 75", True), ("75 < sum(xs)", True), ("not sum(xs) < 75", False)],
+)
+def test_a_limit_that_changes_sides_has_to_be_met(test, needs_a_tie):
+    text = "def f(xs):\n    total = sum(xs)\n    return total >= 75\n"
+    assert ("equal in" in lacks(text, "total >= 75", test)) is needs_a_tie
