@@ -85,6 +85,8 @@ class Palette:
     @cached_property
     def separator(self) -> str:
         named = [text for text in self.literals.texts if len(text) <= 2 and not text.isalnum()]
+        # A parser that the code calls has its separator in the library.
+        named += (char for way in self.literals.syntax for char in way if char in ",&/ ")
         return self.pick(named or "  ,\n")
 
     @cached_property
