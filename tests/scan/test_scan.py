@@ -242,7 +242,7 @@ def test_no_file_is_written_if_another_changed_during_the_fix(project, model_ser
     assert "twin.py has changed" in done.json["error"]["message"]
     other.write_text(ORIGINAL)
     applied = project.run("apply", str(Path(done.json["patch"]).parent), "--json")
-    assert applied.json["paths"] == ["slow.py", "twin.py"]
+    assert sorted(applied.json["paths"]) == ["slow.py", "twin.py"]
     assert all("fromkeys" in each.read_text() for each in (project.source, other))
 
 
