@@ -10,6 +10,10 @@ def f(xs: list[int]) -> list[int]:
 """
 PRODUCT = """
 def f(a: list[list[int]], b: list[list[int]]) -> list[list[int]]:
+    if not a or not b:
+        return []
+    if {len(row) for row in a} != {len(b)} or len({len(row) for row in b}) > 1:
+        raise ValueError("the shapes do not conform")
     return [
         [sum(a[i][k] * b[k][j] for k in range(len(b))) for j in range(len(b[0]))]
         for i in range(len(a))
@@ -54,25 +58,32 @@ def test_the_body_of_a_one_line_if_has_to_run(bench):
 
 
 def test_a_matrix_function_is_judged_on_matrices_with_something_in_them(bench):
-    rows = "def f(a, b):\n return [[sum(x * y for x, y in zip(r, b[j])) for j in range(len(b[0]))]"
-    assert bench(PRODUCT).check(rows + " for r in a]").verdict == "different"
+    wrong = PRODUCT.replace("b[k][j]", "b[k][j % 3]")
+    assert bench(PRODUCT).check(wrong).verdict == "different"
 
 
 def test_only_what_rounding_explains_is_the_same(bench):
-    subject = bench("def f(ms: int) -> float:\n    return 1_700_000_000.0 + ms / 1000\n")
+    subject = bench(
+        "def f(ms: int) -> float:\n    return 1_700_000_000.0 + ms / 1000\n",
+        assume=("0 <= ms < 5000",),
+    )
     assert subject.check("def f(ms): return 1_700_000_000.0 + ms // 1000").verdict == "different"
     assert subject.check("def f(ms): return ms / 1000 + 1_700_000_000.0").verdict == "same"
 
 
 def test_a_workload_never_weakens_the_check(bench):
-    module = "def f(xs):\n    return sum(list(xs)) + 0 * sum(xs)\n"
-    files = {"app.py": "import subject\nprint(subject.f(list(range(50_000))))\n"}
-    subject = bench(module, files=files, workload="python app.py")
-    assert subject.time("def f(xs): return int(sum(xs))").verdict == "different"
+    module = "def f(words):\n    return sorted(words, key=lambda word: len(word.strip()))\n"
+    app = "import subject, types\nfor n in range(40):\n"
+    app += "    words = [types.SimpleNamespace(strip=('a' * k).strip) for k in range(n)]\n"
+    app += "    print(len(subject.f(words)))\n"
+    unstable = "def f(words): return sorted(words[::-1], key=lambda word: len(word.strip()))"
+    for options in ({}, {"workload": "python app.py"}):
+        subject = bench(module, files={"app.py": app}, **options)
+        assert subject.check(unstable).verdict == "different"
 
 
 def test_code_that_only_a_failing_test_would_reach_is_unjudged(bench):
-    module = "import zlib\ndef f(s: str):\n    return 1 if zlib.crc32(s.encode()) == 4321 else 0\n"
+    module = "import zlib\ndef f(s: str):\n    return 1 if zlib.crc32(s.encode()) == 4321 else s\n"
     tests = "import subject\ndef test_a():\n    assert not subject.f('')\n"
     tests += "def test_b():\n    assert subject.f(open('/absent').read())\n"
     subject = bench(module, files={"test_it.py": tests}, tests="pytest -q", search_time=2)
