@@ -14,6 +14,8 @@ from optimizer.source.types import Location
 _LOOPS = ast.For | ast.AsyncFor | ast.While
 _LEAVING = ast.Return | ast.Continue | ast.Break | ast.Raise
 _QUOTED_CHARACTERS = 100
+# A larger number is no share, in per cent or in basis points.
+_LARGEST_RATIO = 10_000
 
 
 def kept_spellings(pairs: Sequence[Pair]) -> dict[Side, set[str]]:
@@ -145,14 +147,21 @@ def _limits(node: ast.expr, flipped: bool = False) -> Iterator[str]:
     """Each constant that it compares with, and whether that goes with the values above it."""
     operands = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
     for operator, pair in zip(getattr(node, "ops", ()), pairwise(operands), strict=False):
-        for place, operand in enumerate(pair):
-            is_limit = (
-                isinstance(operand, ast.Constant)
-                or dotted_name(operand).rpartition(".")[2].isupper()
-            )
-            if is_limit and isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+        if isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+            for place, operand in enumerate(pair):
                 is_above = isinstance(operator, ast.Lt | ast.GtE) == bool(place)
-                yield f"limit {spelling(operand)} {is_above != flipped}"
+                yield from (f"limit {each} {is_above != flipped}" for each in _constants(operand))
+
+
+def _constants(operand: ast.expr) -> Iterator[str]:
+    """A ratio may be multiplied out, so 0.85 and the 85 of `85 * n` are one limit."""
+    if isinstance(operand, ast.Constant) or dotted_name(operand).rpartition(".")[2].isupper():
+        yield spelling(operand)
+    factors = (operand.left, operand.right) if isinstance(operand, ast.BinOp) else (operand,)
+    for number in (each.value for each in factors if isinstance(each, ast.Constant)):
+        if isinstance(number, int | float) and 0 < number < _LARGEST_RATIO:
+            digits = str(number).replace(".", "").strip("0")
+            yield from [digits] * (len(digits) > 1)
 
 
 def _leaves(block: Sequence[ast.stmt]) -> bool:

@@ -279,3 +279,10 @@ def test_an_operand_that_is_there_for_its_effect_need_not_go_both_ways(test):
 def test_a_limit_that_changes_sides_has_to_be_met(test, needs_a_tie):
     text = "def f(xs):\n    total = sum(xs)\n    return total >= 75\n"
     assert ("equal in" in lacks(text, "total >= 75", test)) is needs_a_tie
+
+
+@pytest.mark.parametrize(("operator", "needs_a_tie"), [("<=", True), ("<", False)])
+def test_a_ratio_that_is_multiplied_out_keeps_its_side(operator, needs_a_tie):
+    text = "def f(a, b):\n    return a / b < 0.85\n"
+    found = lacks(text, "a / b < 0.85", f"a * 100 {operator} 85 * b")
+    assert ("equal in" in found) is needs_a_tie
