@@ -359,7 +359,12 @@ def test_a_validator_is_shown_texts_that_it_accepts(bench):
         parts = text.split(".")
         return len(parts) == 4 and all(p.isdecimal() and int(p) <= 255 for p in parts)
     """
-    differs(bench(module).check(module.replace("<= 255", "< 255")), "result")
+    subject = bench(module)
+    assert not subject.judge.baseline.obstacle
+    # The tie is rare, so some draws leave it unreached. It must never pass.
+    stricter = subject.patch(module.replace("<= 255", "< 255"))
+    found = subject.judge.assess(stricter, timing=False, final=True)
+    assert found.verdict in ("different", "unverified")
 
 
 def test_a_candidate_that_is_merely_slow_on_one_input_gets_more_room(bench):
