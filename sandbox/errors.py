@@ -26,5 +26,9 @@ class Cancelled(BaseException):
     """The job was called off. Like KeyboardInterrupt, it is nobody's failure."""
 
 
+class LimitReached(Exception):
+    """The time that the caller gave its jobs is over."""
+
+
 class Lost(Exception):
     """The guest stopped answering. Another one can be started."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from sandbox.errors import Cancelled
+from sandbox.errors import Cancelled, LimitReached
 
 # Guards all state here, and that of whoever waits through `wait_for`.
 changed = threading.Condition()
@@ -57,6 +57,25 @@ class Cancellation:
             while not condition():
                 self.check()
                 changed.wait()
+
+
+@contextmanager
+def limited(seconds: float) -> Iterator[None]:
+    """Stops the jobs of this context after so long, and then raises LimitReached."""
+    limit = Cancellation()
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), limit.set)
+    timer.daemon = True
+    outer = _covering.set((*_covering.get(), limit))
+    timer.start()
+    try:
+        yield
+    except Cancelled:
+        if not limit.is_set:
+            raise
+        raise LimitReached from None
+    finally:
+        timer.cancel()
+        _covering.reset(outer)
 
 
 class SandboxTurn:

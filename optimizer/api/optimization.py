@@ -4,7 +4,7 @@ import shlex
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -57,7 +57,7 @@ class Optimizer:
         folder = self._workspace.folder if self._workspace else Path.cwd()
         root = required_workload(settings, folder).project.root
         with workspace_for(root, settings, self._workspace) as space:
-            clock = _clock(settings, space, began)
+            clock = Clock(_budget(settings).max_time, within, began)
             with _first_steps(clock):
                 target = find_program(settings, space)
             return self._optimize(target, settings, (), apply, workspace=space, began=began)
@@ -112,7 +112,7 @@ class Optimizer:
             )
         with start_run("optimize", target, settings, self._on_event, workspace, earlier) as run:
             self._run = run
-            clock = _clock(settings, run.workspace, began)
+            clock = Clock(_budget(settings).max_time, within, began)
             with _first_steps(clock):
                 judge = run.open_rounds()
             from optimizer.refine.loop import refine
@@ -154,10 +154,6 @@ def optimize(
 def _budget(settings: Settings) -> Budget:
     max_time = settings.max_time or Budget.max_time
     return Budget(settings.rounds, max_time, settings.max_cost, settings.max_calls)
-
-
-def _clock(settings: Settings, workspace: Workspace, began: float) -> Clock:
-    return Clock(_budget(settings).max_time, partial(within, workspace), began)
 
 
 @contextmanager

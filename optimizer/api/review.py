@@ -13,6 +13,7 @@ from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve
 from optimizer.api.workspace import Workspace, workspace_for
 from optimizer.errors import BadInput
 from optimizer.events import Ended, Judging, Listener, Review
+from optimizer.execution.commands import words_of
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import StageChanged
@@ -110,7 +111,7 @@ def _merge_base(ref: str, folder: Path) -> tuple[Project, str, Change]:
 
 def _new_drivers(project: Project, base: Change, workload: str, folder: Path) -> list[str]:
     """The new scripts that the workload names and nothing imports. The original needs them too."""
-    words = re.findall(r"[^\s'\";&|<>()]+", workload)
+    words = words_of(workload)
     names = (*words, *(f"{word.replace('.', '/')}.py" for word in words))
     named = {Path(os.path.normpath(folder / name)) for name in names if name.endswith(".py")}
 

@@ -133,6 +133,17 @@ def running_script(project: Project, path: str, folder: Path) -> str:
     return from_root(project, ["python", *words], folder)
 
 
+def runs_script(command: str, project: Project, path: str) -> bool:
+    """Whether one of the command's words names it, as a file or as a module."""
+    module = module_of(project, path).removesuffix(".__main__")
+    words = map(os.path.normpath, words_of(command))
+    return any(word == module or f"/{path}".endswith(f"/{word}") for word in words)
+
+
+def words_of(command: str) -> list[str]:
+    return re.findall(r"[^\s'\";&|<>()]+", command)
+
+
 def without_launchers(command: str) -> str:
     """The sandbox has the project's environment, and no tool that manages it."""
     command = _LAUNCHER.sub(

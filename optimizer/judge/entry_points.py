@@ -10,14 +10,19 @@ from optimizer.execution.runner import Runner
 from optimizer.execution.versions import Versions
 from optimizer.judge.baseline.preparation import Prepared, declare, imports_of, prepare
 from optimizer.judge.baseline.runners import Runners
-from optimizer.judge.findings import Findings, Sides
+from optimizer.judge.findings import Findings, Sides, TestsSeen
 from optimizer.judge.scope import Scope
 from optimizer.judge.search.check import check
 from optimizer.judge.types import Counterexample, Objection
 from optimizer.source.analysis.index import module_of
 from optimizer.source.types import Change, Target
-from sandbox import LoadFailed
+from sandbox import LoadFailed, scheduling
+from sandbox.errors import LimitReached
 from sandbox.guest.protocol.calls import FindMissing
+
+# A baseline may run so long past the time for the search, and longer where a hunk waits for it.
+_GRACE_SECONDS, _NEEDED_GRACE_SECONDS = 3.0, 45.0
+_OUT_OF_TIME = "--search-time ran out before its turn"
 
 
 class EntryPoints:
@@ -31,11 +36,13 @@ class EntryPoints:
         # By label: each one's baselines, or why it has none.
         self.prepared: dict[str, Prepared | str] = {}
 
-    def prepare(self, target: Target, files: frozenset[str] = frozenset()) -> Prepared:
+    def prepare(
+        self, target: Target, files: frozenset[str] = frozenset(), seen: TestsSeen | None = None
+    ) -> Prepared:
         """Raises BadInput where the module, an example or an assumption is at fault."""
         scope = self._scope.about(target)
         self.prepared[target.label] = found = prepare(
-            scope, declare(scope, self._originals, target, files)
+            scope, declare(scope, self._originals, target, files), seen
         )
         return found
 
@@ -43,13 +50,13 @@ class EntryPoints:
         """Raises LoadFailed where the target's module does not import with the candidate."""
         findings, deadline = Findings(), time.monotonic() + seconds
         for place, target in enumerate(sides.entry_points):
-            if place and time.monotonic() > deadline:
-                findings |= Findings(
-                    obstacles=((target.label, "--search-time ran out before its turn"),)
-                )
+            is_needed = sides.wanted - findings.passed and not sides.mutant
+            grace = _NEEDED_GRACE_SECONDS if is_needed else _GRACE_SECONDS
+            if place and time.monotonic() > deadline + grace / 3:
+                findings |= Findings(obstacles=((target.label, _OUT_OF_TIME),))
             elif not sides.mutant or target.label in self.prepared:
                 progress("check" if self._scope.target else f"calling {target.label}")
-                findings |= self._examine(target, sides, deadline)
+                findings |= self._examine(target, sides, deadline, grace)
             if findings.objection:
                 break
         return findings
@@ -106,10 +113,13 @@ class EntryPoints:
             self._candidate = sides.candidate, self._latest.enter_context(versions)
         return self._candidate[1]
 
-    def _examine(self, target: Target, sides: Sides, deadline: float) -> Findings:
+    def _examine(self, target: Target, sides: Sides, deadline: float, grace: float) -> Findings:
         if target.label not in self.prepared:
             try:
-                self.prepare(target, sides.marked_files)
+                with scheduling.limited(deadline + grace - time.monotonic()):
+                    self.prepare(target, sides.marked_files, sides.tests)
+            except LimitReached:
+                self.prepared[target.label] = "its inputs took too long to find, and to run"
             except OptimizeError as error:
                 # One function that cannot be run must not cost the others their verdicts.
                 self.prepared[target.label] = f"on the original, {error.message}"

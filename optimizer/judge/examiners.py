@@ -1,13 +1,14 @@
 """The ways of reaching a change, in the order in which they are tried, and the time for each."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
+from time import monotonic
 from typing import NamedTuple
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import running_script
+from optimizer.execution.commands import running_script, runs_script
 from optimizer.judge.baseline.preparation import Prepared
 from optimizer.judge.commands.discovery import find_tests
 from optimizer.judge.commands.program import Program
@@ -25,11 +26,15 @@ from optimizer.source.change.hunks.hunk import Hunk
 _FUNCTION_SECONDS, _CHANGE_SECONDS = 30.0, 45.0
 # For each mutant's replay.
 _MUTANT_SECONDS = 3.0
+# All mutants of values have this many times the time for the search. Once the verdict is settled,
+# they only make the list of unjudged hunks more exact.
+_MUTANT_SHARE, _SETTLED_SECONDS = 2.5, 8.0
+_UNTRIED = "there was no time to try whether an outcome depends on the value in line {}"
 
 
 class Turn(NamedTuple):
     examiner: Examiner
-    weight: float  # its share of the time for the search
+    seconds: float = 0.0  # for its search
     is_optional: bool = False  # nobody asked for it, so it is no error if its command fails
     is_costly: bool = False  # a named function that its own inputs have judged does without it
 
@@ -52,25 +57,36 @@ class Examiners:
 
     def examine(self, sides: Sides, analysis: Analysis) -> Findings:
         """All of them, until one has an objection."""
-        scope, findings = self._scope, Findings()
-        turns, self._taken = [*self._turns(sides, analysis)], []
-        for turn in turns:
+        findings, self._taken = Findings(), []
+        for turn in self._turns(sides, analysis):
             wanted = sides.wanted - findings.passed
             if turn.is_costly and not wanted and self._is_judged_alone(findings, sides):
                 continue
-            share = self.seconds * turn.weight / sum(each.weight for each in turns)
-            if turn is turns[0] and scope.target:
-                share = self.seconds
             self._taken.append(turn)
-            findings |= self._take(turn, replace(sides, wanted=wanted), share)
+            findings |= self._take(turn, replace(sides, wanted=wanted, tests=findings.tests))
             if findings.objection:
                 return findings
         removed = {
-            path: names for path, names in analysis.removed.items() if names or not scope.target
+            path: names
+            for path, names in analysis.removed.items()
+            if names or not self._scope.target
         }
         return findings | self.entry_points.missing_names(sides, removed)
 
-    def alters_an_outcome(self, hunk: Hunk, sides: Sides, analysis: Analysis) -> bool:
+    def unjudged(self, hunks: Sequence[Hunk], sides: Sides, analysis: Analysis) -> list[Hunk]:
+        """Those of which no mutant alters an outcome. Once one is left, the verdict is settled."""
+        left = [hunk for hunk in hunks if not hunk.mutants]
+        deadline = monotonic() + (_SETTLED_SECONDS if left else _MUTANT_SHARE * self.seconds)
+        untried = []
+        for hunk in (hunk for hunk in hunks if hunk.mutants):
+            if monotonic() > deadline:
+                untried.append(replace(hunk, lack=_UNTRIED.format(hunk.location.line)))
+            elif not self._alters_an_outcome(hunk, sides, analysis):
+                left.append(hunk)
+                deadline = min(deadline, monotonic() + _SETTLED_SECONDS)
+        return [hunk for hunk in hunks if hunk in left] + untried
+
+    def _alters_an_outcome(self, hunk: Hunk, sides: Sides, analysis: Analysis) -> bool:
         """Whether one of the hunk's mutants does. One that does not even import shows nothing."""
         scope, path = self._scope, hunk.location.path
         version = sides.candidate if hunk.side == "candidate" else sides.original
@@ -84,7 +100,7 @@ class Examiners:
                 and not self.entry_points.imports(trial, path)
             ):
                 continue
-            if any(self._take(turn, trial, _MUTANT_SECONDS).objection for turn in turns):
+            if any(self._take(t._replace(seconds=_MUTANT_SECONDS), trial).objection for t in turns):
                 return True
         return False
 
@@ -92,9 +108,9 @@ class Examiners:
         """Raises BadInput where one that the user gave is at fault, before a candidate is made."""
         criteria, unchanged = self._scope.criteria, Sides(self._scope.base, self._scope.base)
         if criteria.workload:
-            self._take(Turn(self.program(criteria.workload), 0), unchanged, 0)
+            self._take(Turn(self.program(criteria.workload)), unchanged)
         if criteria.tests:
-            self._take(Turn(self._suite(criteria.tests, False), 0), unchanged, 0)
+            self._take(Turn(self._suite(criteria.tests, False)), unchanged)
 
     def _is_judged_alone(self, findings: Findings, sides: Sides) -> bool:
         """Whether the named function was called, on all of its real calls that were kept."""
@@ -107,41 +123,43 @@ class Examiners:
             and not any(each.lost for each in prepared.recordings)
         )
 
-    def _take(self, turn: Turn, sides: Sides, seconds: float) -> Findings:
+    def _take(self, turn: Turn, sides: Sides) -> Findings:
         try:
-            return turn.examiner.examine(sides, seconds, self._scope.on_step)
+            return turn.examiner.examine(sides, turn.seconds, self._scope.on_step)
         except BadInput as error:
             if not turn.is_optional:
                 raise
             return Findings(notes=(error.message.partition("\n")[0],))
 
-    def _turns(self, sides: Sides, analysis: Analysis) -> Iterator[Turn]:
-        criteria = self._scope.criteria
+    def _turns(self, sides: Sides, analysis: Analysis) -> list[Turn]:
+        scope, criteria = self._scope, self._scope.criteria
         found = "" if criteria.tests else self._found_tests(sides, analysis)
-        whole = [Turn(self.program(criteria.workload), 0)] if criteria.workload else []
-        calls = [Turn(self.entry_points, 2)]
-        tests = criteria.tests or found
-        live = [Turn(self._live(tests), 3, bool(found), is_costly=True)] if tests else []
-        # One run of a command is quicker than a baseline for each of many functions.
-        yield from calls + whole if self._scope.target else whole + live + calls
-        for script in analysis.scripts:
-            if script.removesuffix(".py").rpartition("/")[2] not in criteria.workload:
-                program = self.program(
-                    running_script(self._scope.project, script, self._scope.folder)
-                )
-                yield Turn(program, 0, is_optional=True, is_costly=True)
-        yield from live if self._scope.target else ()
-        if criteria.workload:
-            yield Turn(self._worlds(criteria.workload), 2, is_costly=True)
-            yield Turn(self._live(criteria.workload), 1, is_costly=True)
+        tests, workload = criteria.tests or found, criteria.workload
+        share = self.seconds / (2 + 3 * bool(tests) + 3 * bool(workload))
+        whole = [Turn(self.program(workload))] if workload else []
+        live = [Turn(self._live(tests), 3 * share, bool(found), is_costly=True)] if tests else []
+        scripts = [
+            Turn(self.program(running_script(scope.project, path, scope.folder)), 0, True, True)
+            for path in analysis.scripts
+            if not runs_script(workload, scope.project, path)
+        ]
+        if scope.target:
+            turns = [Turn(self.entry_points, self.seconds), *whole, *scripts, *live]
+        else:
+            # One run of a command is quicker than a baseline for each of many functions.
+            turns = [*whole, *live, Turn(self.entry_points, 2 * share), *scripts]
+        if workload:
+            turns.append(Turn(self._worlds(workload), 2 * share, is_costly=True))
+            turns.append(Turn(self._live(workload), share, is_costly=True))
         if criteria.tests:
-            yield Turn(self._suite(criteria.tests, False), 0)
+            turns.append(Turn(self._suite(criteria.tests, False)))
         # Tests know nothing of what the user allows or assumes, so those unasked for then yield.
         is_lenient = (
             criteria.allow or criteria.assume or criteria.float_tolerance > Criteria.float_tolerance
         )
         if found and not is_lenient:
-            yield Turn(self._suite(found, True), 0, is_optional=True)
+            turns.append(Turn(self._suite(found, True), is_optional=True))
+        return turns
 
     def _found_tests(self, sides: Sides, analysis: Analysis) -> str:
         scope = self._scope

@@ -1,6 +1,6 @@
 """What each way of reaching a change is given, and what it reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -29,6 +29,17 @@ class Marks:
 
 
 @dataclass(frozen=True)
+class TestsSeen:
+    """What came of the project's tests while their calls were watched."""
+
+    command: str
+    # For each "file.py::name", the quickest of the tests that call it.
+    calling: Mapping[str, Sequence[str]]
+    passed: int  # on both sides
+    suspect: frozenset[str]  # began on the candidate and did not pass, perhaps for being watched
+
+
+@dataclass(frozen=True)
 class Sides:
     """The two versions. Their marked copies keep every line's number, and only guide."""
 
@@ -50,6 +61,7 @@ class Sides:
     marked_files: frozenset[str] = frozenset()
     additions: tuple[Addition, ...] = ()
     mutants: Mutants | None = None  # of the candidate, where the verdict is to be final
+    tests: TestsSeen | None = None  # from an earlier examiner
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,7 @@ class Findings:
     objected: str = ""  # the entry point of the objection, where it is not the last
     told_apart: frozenset[Mutant] = frozenset()
     mutants: frozenset[Mutant] = frozenset()  # all that were tried
+    tests: TestsSeen | None = None
 
     def __or__(self, later: "Findings") -> "Findings":
         return Findings(
@@ -86,9 +99,12 @@ class Findings:
             self.broken_rule or later.broken_rule,
             max(self.largest_input, later.largest_input),
             self.bit_identical and later.bit_identical,
-            self.objected or "".join(later.entry_points[-1:]) * bool(later.objection),
+            self.objected
+            or later.objected
+            or "".join(later.entry_points[-1:]) * bool(later.objection),
             self.told_apart | later.told_apart,
             self.mutants | later.mutants,
+            self.tests or later.tests,
         )
 
 

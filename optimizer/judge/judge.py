@@ -85,9 +85,7 @@ class Judge:
     def _verdict(self, sides: Sides, analysis: Analysis, findings: Findings) -> Assessment:
         unjudged = [] if findings.objection else verdicts.unpassed(analysis.hunks, findings)
         if not findings.doubts:
-            unjudged = [
-                h for h in unjudged if not self._examiners.alters_an_outcome(h, sides, analysis)
-            ]
+            unjudged = self._examiners.unjudged(unjudged, sides, analysis)
         prepared = self._target if self._scope.target else None
         return verdicts.assessment(findings, unjudged, sides, analysis, self._scope, prepared)
 

@@ -44,7 +44,7 @@ def assessment(
     """`prepared` is the target's, where the user named one."""
     entries = dict.fromkeys((label for label, _ in findings.obstacles), Verdict.UNVERIFIED)
     entries |= dict.fromkeys(findings.entry_points, Verdict.SAME)
-    if findings.objection and findings.entry_points:
+    if findings.objection and (findings.objected or findings.entry_points):
         entries[findings.objected or findings.entry_points[-1]] = Verdict.DIFFERENT
     reasons = dict(findings.obstacles)
     lines = {target.label: target.first_line for target in sides.entry_points}

@@ -63,7 +63,7 @@ class CommandGain:
     original_seconds: float
     candidate_seconds: float
     runs: int
-    # With its 95% interval, and never more than the share allows. A release's record has none.
+    # With its 95% interval. A release's record has none.
     ratio: float | None = None
     low: float | None = None
     high: float | None = None

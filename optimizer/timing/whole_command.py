@@ -1,4 +1,4 @@
-"""How much faster a whole command runs with a change, as far as the change can account for it."""
+"""How much faster a whole command runs with a change."""
 
 import ast
 import statistics
@@ -18,8 +18,8 @@ from sandbox.guest.protocol.commands import Ending
 
 # After the first look, another is taken only if all runs then fit into this time.
 _TIMING_SECONDS = 20.0
-# The profile is sampled, so it cannot say that less than this share is outside the change.
-_LEAST_REST = 0.001
+# A gain that the changed functions cannot account for has so many times as long for a second look.
+_SURPRISE_ROOM = 4
 
 
 def command_gain(
@@ -39,10 +39,11 @@ def command_gain(
     paths = {*original.files, *candidate.files}
     sides = [Change({p: side.read(project, p) for p in paths}) for side in (original, candidate)]
     runs: tuple[list[Ending], list[Ending]] = [], []
+    changed, allowed = _changed_functions(*sides), _TIMING_SECONDS
     with pool.quiet():
         for look in sorted(LOOKS):
             spent = sum(run.wall for side in runs for run in side)
-            if runs[0] and spent * look / len(runs[0]) > _TIMING_SECONDS:
+            if runs[0] and spent * look / len(runs[0]) > allowed:
                 break
             for pair in range(len(runs[0]), look):
                 for side in (1, 0) if pair % 2 else (0, 1):
@@ -52,12 +53,14 @@ def command_gain(
                     runs[side].append(execution.ending)
             before, after = ([run.wall for run in side] for side in runs)
             ratio = interval(before, after)
-            if ratio.low > least or ratio.high < least:
+            share = _share(samples, changed, *runs)
+            # It may be real, as where a query that runs later now fetches more at once.
+            if look == min(LOOKS) and ratio.low > least and ratio.low * (1 - share) > 1:
+                allowed *= _SURPRISE_ROOM
+            elif ratio.low > least or ratio.high < least:
                 break
-    share = _share(samples, _changed_functions(*sides), *runs)
-    most = 1 / max(1 - share, _LEAST_REST)
     medians = statistics.median(before), statistics.median(after)
-    return CommandGain(command.text, share, *medians, len(before), *(min(r, most) for r in ratio))
+    return CommandGain(command.text, share, *medians, len(before), *ratio)
 
 
 def _share(

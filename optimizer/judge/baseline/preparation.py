@@ -22,7 +22,7 @@ from optimizer.judge.baseline.runners import Runners
 from optimizer.judge.baseline.sufficiency import shortfall
 from optimizer.judge.baseline.survey import Survey
 from optimizer.judge.commands.discovery import django_setup, find_tests
-from optimizer.judge.findings import Sides
+from optimizer.judge.findings import Sides, TestsSeen
 from optimizer.judge.scope import Scope
 from optimizer.privacy.recorded import PICKLE
 from optimizer.source.analysis.names import parameters
@@ -31,8 +31,8 @@ from optimizer.source.types import Target
 from sandbox import LoadFailed
 from sandbox.guest.protocol.calls import Addition
 
-# Tests that nobody asked for are recorded for no longer.
-_FOUND_SECONDS = 10.0
+# Tests that nobody asked for are recorded for no longer, nor those that are known to make a call.
+_FOUND_SECONDS, _CALLING_SECONDS = 10.0, 5.0
 
 
 @dataclass(frozen=True)
@@ -94,27 +94,38 @@ def declare(
         ) from None
 
 
-def prepare(scope: Scope, prepared: Prepared) -> Prepared:
-    definition = prepared.declared.code.definition
+def prepare(scope: Scope, prepared: Prepared, seen: TestsSeen | None = None) -> Prepared:
+    """Where the tests have been `seen`, only those that call it are recorded."""
+    definition, criteria = prepared.declared.code.definition, scope.criteria
     is_annotated = all(
         each.annotation or each.arg in ("self", "cls") for each in parameters(definition)
     )
     if not is_annotated:
-        prepared = _with_found_tests(scope, prepared)
+        prepared = _with_found_tests(scope, prepared, seen)
     prepared = with_baseline(scope, prepared)
     if is_annotated and shortfall(prepared.originals[0].baseline):
-        prepared = _with_found_tests(scope, prepared)
+        prepared = _with_found_tests(scope, prepared, seen)
         prepared = with_baseline(scope, prepared) if prepared.found else prepared
-    criteria, recorder = scope.criteria, _recorder(scope, prepared)
-    if criteria.tests or criteria.workload:
-        scope.on_step("record")
-        commands = (criteria.tests, LARGEST_IN_A_TEST), (criteria.workload, LARGEST_IN_A_WORKLOAD)
-        tests, workload = (
-            recorder.record(scope.command(c), most) if c else None for c, most in commands
-        )
-        prepared = replace(prepared, tests=tests, workload=workload)
-        if any(each and each.calls for each in (tests, workload)):
-            prepared = with_baseline(scope, prepared)
+    if not (criteria.tests or criteria.workload):
+        return prepared
+    scope.on_step("record")
+    recorder = _recorder(scope, prepared)
+
+    def of_tests() -> Recording | None:
+        if seen and seen.command == criteria.tests:
+            return prepared.found or _of_calling_tests(scope, prepared, seen)
+        return recorder.record(scope.command(criteria.tests), LARGEST_IN_A_TEST)
+
+    def of_workload() -> Recording:
+        return recorder.record(scope.command(criteria.workload), LARGEST_IN_A_WORKLOAD)
+
+    jobs = (criteria.tests, of_tests), (criteria.workload, of_workload)
+    tests, workload = scope.pool.map(lambda job: job[1]() if job[0] else None, jobs)
+    prepared = replace(
+        prepared, tests=None if tests is prepared.found else tests, workload=workload
+    )
+    if any(each and each.calls for each in (prepared.tests, workload)):
+        prepared = with_baseline(scope, prepared)
     return prepared
 
 
@@ -152,14 +163,26 @@ def _recorder(scope: Scope, prepared: Prepared) -> Recorder:
     )
 
 
-def _with_found_tests(scope: Scope, prepared: Prepared) -> Prepared:
+def _with_found_tests(scope: Scope, prepared: Prepared, seen: TestsSeen | None) -> Prepared:
     target = prepared.declared.target
-    if not scope.criteria.find_tests:
+    if seen:
+        found = _of_calling_tests(scope, prepared, seen)
+    elif scope.criteria.find_tests and (
+        command := find_tests(scope.project, [target.file], [target.qualname], scope.folder)
+    ):
+        scope.on_step("record")
+        found = _recorder(scope, prepared).record(
+            scope.command(command), LARGEST_IN_A_TEST, _FOUND_SECONDS
+        )
+    else:
         return prepared
-    if not (command := find_tests(scope.project, [target.file], [target.qualname], scope.folder)):
-        return prepared
-    scope.on_step("record")
-    found = _recorder(scope, prepared).record(
-        scope.command(command), LARGEST_IN_A_TEST, _FOUND_SECONDS
+    return replace(prepared, found=found) if found and found.count else prepared
+
+
+def _of_calling_tests(scope: Scope, prepared: Prepared, seen: TestsSeen) -> Recording | None:
+    target = prepared.declared.target
+    if not (only := seen.calling.get(f"{target.file}::{target.qualname}")):
+        return None
+    return _recorder(scope, prepared).record(
+        scope.command(seen.command), LARGEST_IN_A_TEST, _CALLING_SECONDS, only=only
     )
-    return replace(prepared, found=found) if found.count else prepared

@@ -103,14 +103,17 @@ class Recorder:
         largest: int,
         patience: float | None = None,
         files: Change = WORKING_TREE,
+        only: Sequence[str] = (),
     ) -> Recording:
-        """With `patience`, no test starts after that many seconds."""
+        """With `patience`, no test starts after that many seconds. Any `only` are the tests."""
         target = self.target
         probes: dict[str, object] = {
             "record.recorder": RecordCalls(target.module, target.kind, largest)
         }
         if largest == LARGEST_IN_A_TEST:
-            probes["command.tests"] = WatchTests(patience, limit=patience and 1.5 * patience)
+            probes["command.tests"] = WatchTests(
+                patience, None, patience and 1.5 * patience, [*only] or None
+            )
         change = self.base | files | Change({target.file: _watched(target)})
         seconds = 3 * patience if patience else LONGEST_COMMAND
         execution = command.execute(self.pool, change, probes=probes, seconds=seconds)

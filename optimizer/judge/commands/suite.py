@@ -1,13 +1,13 @@
 """The project's tests: those that pass on the original must pass on the candidate."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import LONGEST_COMMAND, Command, Execution
+from optimizer.execution.commands import LONGEST_COMMAND, Command
 from optimizer.execution.pool import Pool
+from optimizer.judge.commands.results import NOT_IMPORTED, TestResults
 from optimizer.judge.commands.runs import missing_service
 from optimizer.judge.findings import Findings, Sides
 from optimizer.judge.types import Counterexample, Objection
@@ -15,9 +15,7 @@ from optimizer.source.project.ownership import is_test
 from optimizer.source.types import Change
 from sandbox.guest.protocol.commands import (
     EndedTest,
-    PatienceRanOut,
     ReportMarks,
-    StartedTest,
     WatchServices,
     WatchTests,
 )
@@ -26,83 +24,46 @@ from sandbox.guest.protocol.commands import (
 _FOUND_SECONDS = 20.0
 # A single test that takes longer on the original is taken to hang.
 _LONGEST_TEST = 120.0
-_NOT_IMPORTED = "unittest.loader._FailedTest."
 _PRIVATE_NAME = re.compile(
     r"(?:attribute|import name|module named) '(?:[\w.]+\.)?(\w+)'|^TypeError: (?:[\w.]+\.)?(\w+)\("
 )
 
 
-@dataclass(frozen=True)
-class _Results:
-    execution: Execution
-    started: list[str]
-    passed: frozenset[str]
-    failed: Mapping[str, EndedTest]
-
-    @classmethod
-    def of(cls, execution: Execution) -> "_Results":
-        ended = execution.found(EndedTest)
-        failures = sorted((test for test in ended if not test.passed), key=lambda t: bool(t.error))
-        failed = {test.name: test for test in failures}
-        passed = frozenset(test.name for test in ended) - failed.keys()
-        started = [test.name for test in execution.found(StartedTest)]
-        return cls(execution, started, passed, failed)
-
-    @property
-    def status(self) -> int | None:
-        return self.execution.ending.status
-
-    @property
-    def most(self) -> int | None:
-        """How many tests had their time, where some had none."""
-        if self.status is None:
-            return max(0, len(set(self.started)) - 1)
-        return len(set(self.started)) if self.execution.found(PatienceRanOut) else None
-
-    def lost(self, before: "_Results") -> frozenset[str]:
-        """A test that is merely absent may have an address or a date in its name."""
-        missing = before.passed - self.passed
-        is_renamed = len(missing - self.failed.keys()) <= len(self.passed - {*before.started})
-        return missing & self.failed.keys() if is_renamed else missing
-
-    def ends_worse(self, before: "_Results") -> bool:
-        """All that there is to go by, where the runner is neither pytest nor unittest."""
-        return not before.started and before.status == 0 and self.status != 0
-
-    def failure_of(self, test: str) -> EndedTest | None:
-        """Its own, or that of its file, where that could not be imported."""
-        file = test.partition("::")[0]
-        modules = (_NOT_IMPORTED + part for part in test.split("."))
-        return next(filter(None, map(self.failed.get, (test, file, *modules))), None)
-
-
 class Suite:
     def __init__(self, pool: Pool, command: Command, *, found: bool = False) -> None:
-        """Tests that were `found` get a short time, and it is no error if they do not run."""
+        """Tests that were `found` get a short time, and it is no error if they do not run.
+        Those of them that have just passed while their calls were watched do not run again."""
         self._pool, self._command, self._found = pool, command, found
-        self._originals: dict[Change, _Results] = {}
+        self._originals: dict[tuple[Change, frozenset[str] | None], TestResults] = {}
 
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
         """Raises BadInput where the command gets to no test on the original, or hangs there."""
         text = self._command.text
+        seen = sides.tests if self._found and sides.tests and sides.tests.passed else None
+        only = seen.suspect if seen else None
+        watched = Findings(notes=(self._passing(seen.passed),) if seen else ())
+        if seen and not only:
+            return watched
         progress(f"running `{text}` on the original")
         original, candidate = self._with_base_tests(sides)
-        before = self._original(original)
+        before = self._original(original, only)
         if not before.passed and before.status != 0:
-            return self._without_results(before, sides)
+            return watched if seen else self._without_results(before, sides)
         progress(f"running `{text}` on the candidate")
-        after = self._run(candidate, before)
+        after = self._run(candidate, before, only)
         lost, ends_worse = after.lost(before), after.ends_worse(before)
         outdated = {test for test in lost if self._is_outdated(after.failure_of(test), sides)}
         lost -= outdated
         if (lost or ends_worse) and not sides.mutant:
             # A test that fails only now and then says nothing of the candidate.
             progress(f"confirming a failure of `{text}`")
-            again, after = self._pool.map(lambda c: self._run(c, before), (original, candidate))
+            again, after = self._pool.map(
+                lambda c: self._run(c, before, only), (original, candidate)
+            )
             lost, ends_worse = lost & after.lost(again), ends_worse and after.ends_worse(again)
         if lost or ends_worse:
             return Findings(self._objection(lost, after))
-        return Findings(notes=tuple(self._notes(before, outdated)))
+        return Findings(notes=tuple(self._notes(before, outdated, seen.passed if seen else 0)))
 
     def _with_base_tests(self, sides: Sides) -> tuple[Change, Change]:
         """The original's tests on both sides, and any new file of tests that the command names."""
@@ -113,16 +74,16 @@ class Suite:
                 tests[path] = sides.candidate.read(project, path)
         return sides.original | Change(tests), sides.candidate | Change(tests)
 
-    def _original(self, change: Change) -> _Results:
-        if change not in self._originals:
+    def _original(self, change: Change, only: frozenset[str] | None) -> TestResults:
+        if (change, only) not in self._originals:
             limits = (
                 (3 * _FOUND_SECONDS, _FOUND_SECONDS)
                 if self._found
                 else (LONGEST_COMMAND, _LONGEST_TEST)
             )
-            order = WatchTests(_FOUND_SECONDS if self._found else None)
-            self._originals[change] = self._execute(change, order, *limits)
-        run = self._originals[change]
+            order = WatchTests(_FOUND_SECONDS if self._found else None, only=_listed(only))
+            self._originals[change, only] = self._execute(change, order, *limits)
+        run = self._originals[change, only]
         if run.status is None and not self._found:
             place = f", in the test {run.started[-1]}" if run.started else ""
             raise BadInput(
@@ -132,18 +93,19 @@ class Suite:
             )
         return run
 
-    def _run(self, change: Change, like: _Results) -> _Results:
-        return self._execute(change, WatchTests(most=like.most), like.execution.room, None)
+    def _run(self, change: Change, like: TestResults, only: frozenset[str] | None) -> TestResults:
+        order = WatchTests(most=like.most, only=_listed(only))
+        return self._execute(change, order, like.execution.room, None)
 
     def _execute(
         self, change: Change, order: WatchTests, seconds: float, stall: float | None
-    ) -> _Results:
+    ) -> TestResults:
         probes = {"command.services": WatchServices(), "command.tests": order}
-        return _Results.of(
+        return TestResults.of(
             self._command.execute(self._pool, change, probes=probes, seconds=seconds, stall=stall)
         )
 
-    def _without_results(self, run: _Results, sides: Sides) -> Findings:
+    def _without_results(self, run: TestResults, sides: Sides) -> Findings:
         """Nothing passed on the original."""
         service = missing_service(run.execution)
         if self._found:
@@ -151,7 +113,7 @@ class Suite:
             return Findings(notes=(service or cause,))
         if service:
             return Findings(doubts=(service,))
-        if all(_NOT_IMPORTED in test for test in run.started) and not self._reaches_change(sides):
+        if all(NOT_IMPORTED in test for test in run.started) and not self._reaches_change(sides):
             raise run.execution.failure()
         note = f"`{self._command.text}` fails with the original, so only its calls count"
         return Findings(notes=(note,))
@@ -171,7 +133,7 @@ class Suite:
         old, new = (side.read(project, file) for side in (sides.original, sides.candidate))
         return is_private and old != new
 
-    def _objection(self, lost: frozenset[str], after: _Results) -> Objection:
+    def _objection(self, lost: frozenset[str], after: TestResults) -> Objection:
         text, ending = self._command.text, after.execution.ending
         shown = f"{ending.describe()}\n{ending.last_words}".strip()
         reason = f"`{text}` {ending.describe()}, and passed with the original"
@@ -184,10 +146,12 @@ class Suite:
         call = "\n".join(f"# {line}" for line in text.splitlines())
         return Objection(reason, Counterexample(call, "passed", shown))
 
-    def _notes(self, run: _Results, outdated: set[str]) -> Iterator[str]:
+    def _passing(self, count: int) -> str:
+        return f"{count:,} test(s) of `{self._command.text}` pass on both sides"
+
+    def _notes(self, run: TestResults, outdated: set[str], others: int) -> Iterator[str]:
         if run.passed:
-            count = len(run.passed) - len(outdated)
-            yield f"{count:,} test(s) of `{self._command.text}` pass on both sides"
+            yield self._passing(others + len(run.passed) - len(outdated))
         if outdated:
             yield (
                 f"{len(outdated):,} test(s) use private names that the change takes away, "
@@ -201,3 +165,7 @@ class Suite:
             yield from filter(None, [missing_service(run.execution)])
         if run.most is not None:
             yield f"only the first {run.most:,} test(s) had time; --tests runs all"
+
+
+def _listed(tests: frozenset[str] | None) -> list[str] | None:
+    return None if tests is None else sorted(tests)

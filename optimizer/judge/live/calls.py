@@ -15,6 +15,8 @@ from optimizer.judge.live.runs import Report
 from optimizer.judge.live.survey import CallSurvey
 from optimizer.judge.live.variants import Variants
 from optimizer.judge.types import Criteria
+from optimizer.source.project.ownership import is_test
+from optimizer.source.types import Change, Project
 
 
 class LiveCalls:
@@ -23,6 +25,7 @@ class LiveCalls:
         self._replay: MutantReplay | None = None  # from the last candidate, for its mutants
 
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
+        sides = _with_the_same_tests(self._command.project, sides)
         if sides.mutant and self._replay:
             return self._replay.examine(sides)
         criteria, allowed = self._criteria, Allowances(self._criteria.allow)
@@ -55,4 +58,17 @@ class LiveCalls:
         )
         found = examination.findings()
         doubts, notes = (*survey.doubts(), *found.doubts), (*survey.notes(), *found.notes)
-        return replace(found, doubts=doubts, notes=notes)
+        return replace(found, doubts=doubts, notes=notes, tests=survey.tests())
+
+
+def _with_the_same_tests(project: Project, sides: Sides) -> Sides:
+    """The original's, and new files beside them. An edited test would make other calls."""
+    tests = {}
+    for path in filter(
+        is_test, {*sides.original.files, *sides.candidate.files} - sides.marked_files
+    ):
+        tests[path] = sides.original.read(project, path)
+        if tests[path] is None and not path.endswith("conftest.py"):
+            tests[path] = sides.candidate.read(project, path)
+    names = "original", "candidate", "marked_original", "marked_candidate"
+    return replace(sides, **{name: getattr(sides, name) | Change(tests) for name in names})

@@ -55,6 +55,7 @@ class Confirmation:
         # Sites inside a call in which the two versions call other things, or in another order.
         self.unaligned: set[str] = set()
         self._reached = False
+        self.objected = ""  # the entry point of the objection
 
     def is_comparable(self, trial: Trial, first: LiveOutcome, second: LiveOutcome) -> bool:
         """Where no test made the call, its site may be another moment in each version."""
@@ -89,6 +90,7 @@ class Confirmation:
                     if not final[0].is_steady:
                         final = self._repeated([final[0].suspect], _MORE_CHANCES, earlier, final)
                     if final:
+                        self.objected = final[0].suspect.entry_point
                         return _objection(final[0])
         if not self._reached:
             self.give_up(chosen[0])

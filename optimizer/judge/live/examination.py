@@ -79,6 +79,7 @@ class Examination:
             self._inputs,
             tuple(self._confirmation.doubts.values()),
             (note,) * bool(self._noisy),
+            objected=self._confirmation.objected,
         )
 
     def compare_in_place(self, reports: Sequence[Report]) -> None:
@@ -94,8 +95,11 @@ class Examination:
                 side[site].observed if site in side else LiveOutcome("")
                 for side in (expected, actual)
             ]
-            pair = _Pair(Trial(seen, (None,), seen.observed.seconds), *both)
-            is_whole = pair.expected.status and pair.actual.status
+            # A test may give each side other arguments, as where it reads the project's source.
+            other = actual.get(site, seen).call
+            call = seen.call if seen.caller and other and other != seen.call else None
+            pair = _Pair(Trial(seen, (call,), seen.observed.seconds), *both)
+            is_whole = pair.expected.status and pair.actual.status and not call
             pairs += [pair] if is_whole else []
             is_start = is_usable(seen.observed) or not seen.observed.status
             # What is called while tests are collected is a long way from the start.

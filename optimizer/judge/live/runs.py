@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from optimizer.execution.commands import Command, Execution
 from optimizer.execution.pool import Pool
 from optimizer.inputs.recipes import Node
+from optimizer.judge.commands.results import TestResults
 from optimizer.judge.findings import Sides
 from optimizer.judge.live.sources import source_of
 from optimizer.source.change.hunks.hunk import Side
@@ -67,6 +68,7 @@ class Report:
     left_out: bool  # the command has tests in other files
     out_of_time: bool
     failed: bool
+    results: TestResults
 
 
 class Runs:
@@ -166,4 +168,5 @@ def _report(execution: Execution) -> Report:
         bool(execution.found(LeftOut)),
         bool(execution.found(PatienceRanOut)) or execution.ending.status is None,
         bool(execution.ending.status),
+        TestResults.of(execution),
     )

@@ -12,7 +12,7 @@ from optimizer.cutting import shortened
 from optimizer.execution.commands import Command
 from optimizer.execution.environment import environment
 from optimizer.execution.pool import Pool
-from optimizer.judge.findings import Sides
+from optimizer.judge.findings import Sides, TestsSeen
 from optimizer.judge.live import selection
 from optimizer.judge.live.runs import BOTH, Report, Runs
 from optimizer.source.analysis.index import is_test
@@ -24,7 +24,7 @@ from sandbox.staging.snapshot import listed
 _FIRST_SECONDS, _ALL_SECONDS, _MORE_SECONDS = 15.0, 35.0, 6.0
 # Merely importing all test files may take longer than that. A file of data is quick to collect.
 _FIRST_MODULES, _FIRST_FILES = 6, 400
-_DONOR_FILES = 8
+_DONOR_FILES, _MOST_CALLING = 8, 40
 _DEFINED = re.compile(rb"\b(?:def|class) +\w+")
 _LONGEST_COMMAND = 60
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|::1|None)?(:\w+)?")
@@ -58,6 +58,8 @@ class CallSurvey:
         self.sites: list[Seen] = []
         self.command = shortened(command.text, _LONGEST_COMMAND)
         self._originals: list[Report] = []
+        self._candidates: list[Report] = []
+        self._text = command.text
         self._began = monotonic()
         named = [path for path in order.first if path in command.text] or order.first
         modules = [path for path in named if path.endswith(".py")][:_FIRST_MODULES]
@@ -78,6 +80,7 @@ class CallSurvey:
     def _noted(self, reports: list[Report]) -> list[Report]:
         original, candidate = reports
         self._originals.append(original)
+        self._candidates.append(candidate)
         self.sites += (candidate.seen | original.seen).values()
         # The last two are the process itself, and a test that may have been interrupted.
         ended = (r.tests[:-2] if r.out_of_time else r.tests for r in reports)
@@ -97,6 +100,25 @@ class CallSurvey:
                     match node:
                         case ast.Constant(value=str(text)) if text:
                             yield text
+
+    def tests(self) -> TestsSeen | None:
+        """Nothing, where the command has no tests that can be told apart."""
+        seconds = {test.name: test.seconds for report in self._originals for test in report.tests}
+        if not any(seconds):
+            return None
+        calling: dict[str, dict[str, None]] = {}
+        for site in sorted(self.sites, key=lambda site: seconds.get(site.test, 0.0)):
+            calling.setdefault(site.entry_point, {})[site.test] = None
+        passed, suspect = 0, set[str]()
+        for before, after in zip(self._originals, self._candidates, strict=True):
+            old, new = before.results, after.results
+            passed += len(old.passed & new.passed)
+            # Where the candidate's time ran out, the tests that it never began say nothing.
+            due = {*new.started} if after.out_of_time else old.passed
+            suspect |= (due & old.passed | {*new.failed}) - new.passed
+            suspect |= set(filter(new.failure_of, old.passed))
+        quickest = {name: [*filter(None, tests)][:_MOST_CALLING] for name, tests in calling.items()}
+        return TestsSeen(self._text, quickest, passed, frozenset(suspect))
 
     def doubts(self) -> Iterator[str]:
         """A server that the command starts for itself answers, and is no obstacle."""

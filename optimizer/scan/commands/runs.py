@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from optimizer.errors import BadInput
-from optimizer.execution.commands import LONGEST_COMMAND, Command, running_script
+from optimizer.execution.commands import LONGEST_COMMAND, Command, running_script, runs_script
 from optimizer.execution.pool import Pool
 from optimizer.execution.workers import LocalWorkers
 from optimizer.judge.types import Criteria
@@ -114,7 +114,7 @@ class Commands:
         if len(self._profiles) > 1 and branch.first_change:
             yield self._run(self._race, (self._command(workload), branch.first_change))
         for place in branch.scripts:
-            if place.path not in workload:
+            if not runs_script(workload, self._project, place.path):
                 text = running_script(self._project, f"./{place.path}", Path.cwd())
                 yield self._run(self._race, (self._command(text), place))
 

@@ -107,6 +107,12 @@ def pytest_configure(config: Any) -> None:
     config.option.maxfail = 0
 
 
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    if _order.only is not None:
+        wanted = set(_order.only)
+        items[:] = [item for item in items if item.nodeid in wanted]
+
+
 def pytest_runtest_protocol(item: Any) -> bool | None:
     if _running is not None or _has_time():
         return None

@@ -113,6 +113,7 @@ class WatchTests:
     patience: Optional[float] = None  # seconds after which no test starts
     most: Optional[int] = None  # how many tests start
     limit: Optional[float] = None  # seconds after which the process ends, and its probes report
+    only: Optional[list[str]] = None  # the tests that matter. Only pytest leaves out the others.
 
 
 @message

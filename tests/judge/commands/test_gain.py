@@ -45,9 +45,13 @@ def test_noise_is_no_gain(tmp_path):
     assert found.low < 1 < found.high
 
 
-def test_no_more_is_claimed_than_the_functions_share_allows(tmp_path):
-    found = gain(tmp_path, [2.34], [1.0], share=0.08)
-    assert found.high == pytest.approx(1 / 0.92)
+@pytest.mark.parametrize(("later", "is_gain"), [(2.34, True), (0.9, False)])
+def test_a_gain_beyond_the_functions_share_has_to_last_through_a_second_look(
+    tmp_path, later, is_gain
+):
+    found = gain(tmp_path, [2.34] * 5 + [later] * 35, [1.0], share=0.08)
+    assert found.runs >= 10
+    assert (found.low > 1.1) == is_gain
 
 
 def test_waiting_that_has_gone_is_a_part_of_the_share(tmp_path):

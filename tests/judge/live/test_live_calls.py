@@ -5,6 +5,8 @@ import sys
 import textwrap
 from dataclasses import replace
 
+import pytest
+
 from optimizer.judge.live.calls import LiveCalls
 
 SCRIPT = "python tests/check.py"
@@ -310,3 +312,20 @@ def test_an_order_that_follows_addresses_is_no_difference(place):
     )
     found = examine(place, files, "{Node(name) for name in text}", "list(map(Node, text))")
     assert (found.objection, found.doubts, found.entry_points) == (None, (), ("lib.py::names",))
+
+
+def test_a_test_that_the_change_edits_makes_the_same_calls_on_both_sides(place):
+    files = project("def double(n):\n    return n + n\n", "import lib\nlib.double(1)\n")
+    edits = edited(files, "n + n", "2 * n") | {"tests/check.py": "import lib\nlib.double(2)\n"}
+    found = place.examine(LiveCalls, SCRIPT, files, edits, True)
+    assert found.inputs
+    assert not found.objection
+
+
+@pytest.mark.parametrize(("new", "differs"), [("text.count(' ') + 1", False), ("len(text)", True)])
+def test_a_test_that_reads_the_changed_source_gives_both_sides_the_original(place, new, differs):
+    library = "def words(text):\n    return len(text.split(' '))\n"
+    files = project(library, "import lib\nlib.words(open(lib.__file__).read())\n")
+    found = examine(place, files, "len(text.split(' '))", new)
+    assert found.inputs or found.objection
+    assert bool(found.objection) == differs

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from optimizer.source.analysis.names import Definition, binds, defaults_of, parameters
 from optimizer.source.analysis.syntax import decorator_names, mutates
@@ -50,8 +51,9 @@ def value_hunks(pairs: Sequence[Pair], is_apart: Callable[[Placed, bool], bool])
     """`is_apart` says, of a new statement or an old one, that only changed code reads its work."""
     olds = [(p.before, s) for p in pairs if p.before for s in p.removed if _has_effect(s)]
     news = [(p.after, s) for p in pairs if p.after for s in p.added if _has_effect(s)]
+    identity = cache(_identity)
     for new in news:
-        kin = [old for old in olds if _identity(old) == _identity(new)]
+        kin = [old for old in olds if identity(old) == identity(new)]
         if old := min(kin, key=lambda old: old[0].file.path != new[0].file.path, default=None):
             olds.remove(old)
             yield from _edited(old, new)
