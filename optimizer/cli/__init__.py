@@ -10,12 +10,17 @@ import click
 from optimizer.cli.optimize import optimize
 from optimizer.cli.signals import interrupt_on_signals
 
+# Syntax trees and inputs are millions of objects with few cycles. By default, collecting takes as
+# long as making them.
+_YOUNG_OBJECTS = 100_000
+
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     interrupt_on_signals()
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         code = optimize.main(prog_name="optimize", standalone_mode=False)
     except (click.UsageError, click.Abort) as error:

@@ -42,6 +42,7 @@ class Execution:
     command: str
     ending: Ending
     findings: Sequence[bytes] = ()  # messages, as the guest encoded them
+    laid_over: Sequence[str] = ()  # the paths of its version's files
 
     @property
     def room(self) -> float:
@@ -170,4 +171,5 @@ def _execute(sandbox: Sandbox, order: RunCommand) -> Execution:
         run = send(site, order, order.seconds)
     if run.end is not End.DONE:
         return Execution(order.command, Ending(None, run.wall, run.cpu, run.detail))
-    return Execution(order.command, codec.decode(run.items[0], Ending), run.items[1:])
+    ending = codec.decode(run.items[0], Ending)
+    return Execution(order.command, ending, run.items[1:], [*order.files])

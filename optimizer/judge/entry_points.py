@@ -21,7 +21,7 @@ from sandbox.errors import LimitReached
 from sandbox.guest.protocol.calls import FindMissing
 
 # A baseline may run so long past the time for the search, and longer where a hunk waits for it.
-_GRACE_SECONDS, _NEEDED_GRACE_SECONDS = 3.0, 45.0
+_GRACE_SECONDS, _NEEDED_GRACE_SECONDS = 3.0, 24.0
 _OUT_OF_TIME = "--search-time ran out before its turn"
 
 

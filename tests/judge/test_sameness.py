@@ -361,10 +361,7 @@ def test_a_validator_is_shown_texts_that_it_accepts(bench):
     """
     subject = bench(module)
     assert not subject.judge.baseline.obstacle
-    # The tie is rare, so some draws leave it unreached. It must never pass.
-    stricter = subject.patch(module.replace("<= 255", "< 255"))
-    found = subject.judge.assess(stricter, timing=False, final=True)
-    assert found.verdict in ("different", "unverified")
+    assert subject.check(module.replace("<= 255", "< 255")).verdict == "different"
 
 
 def test_a_candidate_that_is_merely_slow_on_one_input_gets_more_room(bench):

@@ -1,16 +1,20 @@
 """What Hypothesis draws: arguments of the built-in types, and the matches of a pattern."""
 
 import re
+import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from types import SimpleNamespace
 from typing import TypeVar
+from unittest import mock
 
 import platformdirs
 from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.errors import HypothesisException
+from hypothesis.internal.conjecture import providers
 
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import Node, Recipe, node_for
@@ -20,6 +24,16 @@ T = TypeVar("T")
 
 # It keeps its Unicode tables here, and would otherwise write into the working directory.
 configuration.set_hypothesis_home_dir(platformdirs.user_cache_path("optimize") / "hypothesis")
+
+# It would also draw the constants of whichever modules of ours, or of our caller's, happen to be
+# imported. One seed would then give other inputs from run to run, and no setting turns that off.
+_WITHOUT_LOCAL_CONSTANTS = mock.patch.multiple(
+    providers,
+    create=True,
+    _get_local_constants=lambda: SimpleNamespace(set_for_type=lambda _: ()),
+    CONSTANTS_CACHE={},
+)
+_drawing = threading.Lock()
 
 _MATCHES = 30  # enough to take each branch of a usual pattern
 # By depth, the most items in a collection, since their sizes multiply.
@@ -87,6 +101,6 @@ def _draw(strategy: st.SearchStrategy[T], count: int, random_seed: int) -> list[
     def collect(value: T) -> None:
         drawn.append(value)
 
-    with suppress(HypothesisException):  # nothing fits the strategy
+    with _drawing, _WITHOUT_LOCAL_CONSTANTS, suppress(HypothesisException):  # nothing may fit
         collect()
     return drawn

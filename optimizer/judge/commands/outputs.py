@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from posixpath import basename
 from typing import NamedTuple
 
 from optimizer.cutting import where_it_differs
@@ -19,13 +20,14 @@ _ROUNDING_ULPS = 1024
 _ALLOWED_ROUNDING = 1e-8
 # A counterexample shows the field that differs, and at most this much on each side of that place.
 _EXCERPT = 40
-# Where the code stands is free: a traceback's frames, a warning's place and source, a line number.
+# Where the code stands is free: a traceback's frames, and a warning's place and source.
 _PLACES_IN_CODE = re.compile(
     r'^ +File ".*", line \d+.*\n(?:    .*\n)*'
-    r"|^\S+:\d+: (?P<warning>\w*Warning: .*\n(?:(?:(?!\S+:\d+: )\S.*|)\n){0,8}?)  \S.*\n"
-    r"|(?<=\.py:)\d+",
+    r"|^\S+:\d+: (?P<warning>\w*Warning: .*\n(?:(?:(?!\S+:\d+: )\S.*|)\n){0,8}?)  \S.*\n",
     re.MULTILINE,
 )
+# So is a log's line number in an edited file. One in another file may be a linter's result.
+_LINE_NUMBER = re.compile(r"(?<![\w-])([\w-]+\.py):\d+")
 _NOTHING = "(nothing)"
 
 
@@ -42,10 +44,12 @@ class Divergence(NamedTuple):
 class CommandResult:
     ending: Ending
     written: Mapping[str, Written]
+    edited: frozenset[str] = frozenset()  # the names of the files that were laid over the project
 
     @classmethod
     def of(cls, execution: Execution) -> "CommandResult":
-        return cls(execution.ending, {each.path: each for each in execution.found(Written)})
+        written = {each.path: each for each in execution.found(Written)}
+        return cls(execution.ending, written, frozenset(map(basename, execution.laid_over)))
 
     @property
     def digests(self) -> tuple[tuple[str, str], ...]:
@@ -70,7 +74,8 @@ def difference(
         old, new = expected.written.get(path), last.get(path)
         variants = [run.get(path) for run in others]
         if old and new:
-            found.append(_in_content(old, new, [each for each in variants if each], criteria))
+            edited = expected.edited | actual.edited
+            found.append(_in_content(old, new, [*filter(None, variants)], criteria, edited))
         elif all(bool(each) == bool(old) for each in variants):
             found.append(Divergence(f"leaves another {path}", _fate(old), _fate(new)))
     return max(filter(None, found), key=lambda each: each.is_sure, default=None)
@@ -116,7 +121,7 @@ def _fate(file: Written | None) -> str:
 
 
 def _in_content(
-    old: Written, new: Written, variants: list[Written], criteria: Criteria
+    old: Written, new: Written, variants: list[Written], criteria: Criteria, edited: frozenset[str]
 ) -> Divergence | None:
     if old.digest == new.digest:
         return None
@@ -124,12 +129,12 @@ def _in_content(
     where = streams.get(old.path, f"writes something else to {old.path}")
     if not (old.digest and new.digest):
         return Divergence(where, _fate(old), _fate(new))
-    before, after = _text(old), _text(new)
+    before, after = _text(old, edited), _text(new, edited)
     if before is None or after is None:
         is_steady = all(each.digest == old.digest for each in variants)
         shown = (f"content with SHA-256 {each.digest[:12]}" for each in (old, new))
         return Divergence(where, next(shown), next(shown), is_sure=is_steady)
-    again = [text for each in variants if (text := _text(each)) is not None]
+    again = [text for each in variants if (text := _text(each, edited)) is not None]
     found = mismatch(before, after, again, lambda a, b: _is_rounding(a, b, criteria))
     if found is None:
         return None
@@ -142,11 +147,14 @@ def _in_content(
     return Divergence(where, excerpts[0], excerpts[1], found.line, file, found.is_sure)
 
 
-def _text(file: Written) -> str | None:
+def _text(file: Written, edited: frozenset[str] = frozenset()) -> str | None:
     if file.data is None or b"\0" in file.data:
         return None
     text = file.data.decode(errors="backslashreplace")
-    return _PLACES_IN_CODE.sub(r"\g<warning>", text) if ".py" in text else text
+    if ".py" not in text:
+        return text
+    text = _PLACES_IN_CODE.sub(r"\g<warning>", text)
+    return _LINE_NUMBER.sub(lambda place: place[place[1] in edited], text)
 
 
 def _is_rounding(old: str, new: str, criteria: Criteria) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, zip_longest
 
+from optimizer.inputs.recipes import Node
 from optimizer.inputs.shrinking import complexity
 from optimizer.judge.live.comparison import Compared, Comparer
 from optimizer.judge.live.runs import BOTH, Runs, Trial
@@ -55,6 +56,8 @@ class Confirmation:
         # Sites inside a call in which the two versions call other things, or in another order.
         self.unaligned: set[str] = set()
         self._reached = False
+        # By site, the test's last calls before it that need nothing of the test.
+        self.earlier_calls: dict[str, tuple[Node, ...]] = {}
         self.objected = ""  # the entry point of the objection
 
     def is_comparable(self, trial: Trial, first: LiveOutcome, second: LiveOutcome) -> bool:
@@ -74,6 +77,7 @@ class Confirmation:
         last_calls = [_with_last(each, 1) for each in chosen]
         sequences = [each for suspect in chosen[:2] for each in _with_earlier_calls(suspect)]
         alone = [each for suspect in (*last_calls, *sequences) for each in _without_site(suspect)]
+        alone += (each for suspect in last_calls[:2] for each in self._after_its_test(suspect))
         as_given = [each for each in chosen if each.trial.calls == (None,)]
         at_sites = [each for each in last_calls + sequences if not each.trial.alone]
         for tried, earlier in ((alone, ()), (at_sites, ()), (as_given, tests)):
@@ -95,6 +99,11 @@ class Confirmation:
         if not self._reached:
             self.give_up(chosen[0])
         return None
+
+    def _after_its_test(self, suspect: SuspectTrial) -> Iterator[SuspectTrial]:
+        if earlier := self.earlier_calls.get(suspect.trial.site.site):
+            trial = replace(suspect.trial, calls=(*earlier, *suspect.trial.calls))
+            yield from _without_site(replace(suspect, trial=trial))
 
     def give_up(self, suspect: SuspectTrial) -> None:
         self.doubts[""] = f"a call of {suspect.entry_point} differed, and could not be made again"

@@ -10,6 +10,7 @@ from optimizer.judge.findings import Findings, Marks
 from optimizer.judge.live.comparison import RESULTS, Compared, Comparer, is_usable
 from optimizer.judge.live.confirmation import Confirmation, SuspectTrial
 from optimizer.judge.live.runs import BOTH, Report, Runs, SideRun, Trial
+from optimizer.judge.live.sources import needs_its_site
 from optimizer.judge.live.variants import Seed, Variants
 from optimizer.judge.types import Objection
 from sandbox.guest.protocol.live import LiveOutcome, Seen
@@ -23,6 +24,8 @@ _AGAIN = SideRun("original", chance=1), SideRun("original", chance=2)
 _AGAIN_SECONDS = 20.0
 # Each takes several runs, so noise that keeps looking like a difference must not have all the time.
 _MOST_CONFIRMATIONS = 3
+# A difference may need what so many earlier calls of its test have left behind.
+_MOST_EARLIER = 6
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,7 @@ class Examination:
                 if seen.caller or (site in expected and site in actual):
                     (self._seen if is_whole else self._unseen).append(pair)
         if differing := self._differing(pairs):
+            self._confirmation.earlier_calls |= _earlier_calls(expected.values())
             tests = sorted({pair.site.test for pair in differing})
             order = {
                 "only": tests if all(tests) else None,
@@ -225,6 +229,14 @@ class Examination:
             self.objection = self._confirmation.objection(
                 suspects, {p.site.test for p in self._seen} - {""}
             )
+
+
+def _earlier_calls(sites: Iterable[Seen]) -> Iterator[tuple[str, tuple[Node, ...]]]:
+    earlier: list[Seen] = []
+    for seen in sites:
+        earlier = [each for each in earlier[-_MOST_EARLIER:] if each.test == seen.test]
+        yield seen.site, tuple(each.call for each in earlier)
+        earlier += [seen] * (seen.outer == seen.site and not needs_its_site(seen.call))
 
 
 def _pairs(trial: Trial, expected: list[LiveOutcome], actual: list[LiveOutcome]) -> Iterator[_Pair]:

@@ -68,6 +68,8 @@ def check(
         findings = replace(findings, broken_rule=rule)
     if thin := obstacle(original.baseline):
         return replace(findings, doubts=(), obstacles=((label, str(thin)),))
+    if sameness.is_hopeless and not replay.attempt:
+        return replace(findings, doubts=(), obstacles=((label, findings.doubts[0]),))
     passed = unsigned(stock.passed)
     # What builds a table at import is judged by the calls that read the table.
     passed |= Marks(candidate=frozenset(candidate.marked.version.loaded.marks))

@@ -88,7 +88,10 @@ class Pursuit:
             # Those whose operands are no quantities have no gap.
             near = {m: each.input for m in marks if (each := stock.approaches.get(sign * m))}
             if near and count and not self.must_stop:
-                sample = [*near.values(), *random.sample(stock.normal, count)]
+                # A tie shows only where the rest of the input lets it, as in a text that is valid.
+                sorts = random.choices([*stock.by_sort.values()], k=count // 2)
+                sample = [*near.values(), *map(random.choice, sorts)]
+                sample += random.sample(stock.normal, count - len(sorts))
                 stock = self.of_calls(stock, solved(side.marked, survey, sample, {*near}, random))
                 if needed := {m for m in near if sign * m in self.wanted - stock.passed}:
                     ties = solved(side.marked, survey, sample, needed, random, _TIE_RETRIES)

@@ -1,6 +1,7 @@
 """Runs batches of inputs on a candidate, and compares each outcome with the original's."""
 
 import ast
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,8 @@ _LARGE_MEASURE, _LARGEST_TRIED = 1000, 200
 # A table that fills up to this many items over a whole batch is no leak.
 _HARMLESS_GROWTH = 16
 _TRIED_ALONE = 8
+# Once differences that turn out to be the original's own noise have taken this long, it ends.
+_NOISE_SECONDS = 4.0
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Replayer:
     batches: list[Batch] = field(default_factory=list)  # with the candidate's own outcomes
     _patience: float = _PATIENCE_SECONDS
     _tried_largest: bool = False
+    _on_noise: float = 0.0
 
     def run(self, work: Sequence[tuple[Runner, Batch]]) -> Explored:
         """What the candidate did. The batches run side by side, and are compared in order."""
@@ -106,7 +110,7 @@ class Replayer:
             if found := investigation.confirm([calls[place].input], limits):
                 raise Differs(found)
         for place in chain(first, suspects):
-            each, expected, actual = calls[place]
+            began, (each, expected, actual) = time.monotonic(), calls[place]
             # More room explains a call that ran out, and a stateful original a changed order.
             ran_out = actual.status in (Status.TIMED_OUT, Status.EXHAUSTED)
             inputs = [each] if ran_out else [call.input for call in calls[: place + 1]]
@@ -118,6 +122,10 @@ class Replayer:
                 and investigation.is_steady(inputs, expected, limits)
             ):
                 self.doubt = "the candidate differed once, and not on the same calls again"
+            self._on_noise += (time.monotonic() - began) * (not ran_out)
+            if self._on_noise > _NOISE_SECONDS and not self.doubt:
+                self.doubt = "the original's outcomes vary from run to run on too many inputs"
+                investigation.sameness.is_hopeless = True
             if self.doubt or investigation.sameness.is_hopeless:
                 break
 

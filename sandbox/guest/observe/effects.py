@@ -17,12 +17,15 @@ from typing import Any
 from .attempts import AttemptWatcher
 
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
+# Where the code stands is free, so a traceback that is printed counts by its last line.
+_FRAMES = re.compile(r'(?<=\(most recent call last\):\n)(?:  File ".*\n|    .*\n|  \[Prev.*\n)+')
 # A longer file is compared by its digest.
 _SHOWN_FILE_BYTES = 2000
 
 
 def without_addresses(text: str) -> str:
-    return _ADDRESS.sub("0x...", text)
+    """Of objects in memory, and of the frames of a traceback in the code."""
+    return _ADDRESS.sub("0x...", _FRAMES.sub("", text) if "Traceback" in text else text)
 
 
 class Effects:

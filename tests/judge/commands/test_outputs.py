@@ -1,5 +1,7 @@
 """What counts as the same output, given other runs of the original."""
 
+from dataclasses import replace
+
 import pytest
 
 from optimizer.judge.commands.outputs import CommandResult, difference, shows_something
@@ -99,3 +101,10 @@ def test_a_duration_alone_shows_nothing():
 def test_the_two_sides_of_a_counterexample_never_look_alike():
     found = compared('[{"id": 7, "room": "b"}, {"id": 7, "room": "a"}]', '[{"id": 7, "room": "a"}]')
     assert found.original != found.candidate
+
+
+@pytest.mark.parametrize(("edited", "is_excused"), [("lint.py", True), ("rules.py", False)])
+def test_a_line_number_is_free_only_in_a_file_that_was_edited(edited, is_excused):
+    before, after = (wrote(f"src/lint.py:{line} too long\n") for line in (3, 4))
+    found = difference(before, replace(after, edited=frozenset({edited})), [before], Criteria())
+    assert (found is None) == is_excused

@@ -329,3 +329,27 @@ def test_a_test_that_reads_the_changed_source_gives_both_sides_the_original(plac
     found = examine(place, files, "len(text.split(' '))", new)
     assert found.inputs or found.objection
     assert bool(found.objection) == differs
+
+
+def test_a_counterexample_has_the_earlier_calls_of_its_test_that_it_needs(place, tmp_path):
+    library = """
+    _seen = []
+    def add(n):
+        _seen.append(n)
+        return n
+    def total():
+        return sum(_seen)
+    """
+    files = project(library, "import lib\nlib.add(3)\nlib.total()\n")
+    edits = edited(files, "sum(_seen)", "len(_seen)")
+    edits["lib.py"] = edits["lib.py"].replace("return n", "return +n")
+    call = place.examine(LiveCalls, SCRIPT, files, edits, True).objection.counterexample.call
+    assert pasted(tmp_path, library, call) != pasted(tmp_path, edits["lib.py"], call)
+
+
+def test_the_frames_of_a_printed_traceback_are_no_difference(place):
+    library = "import traceback\ndef f(n):\n    try:\n        return 1 / n\n"
+    library += "    except ZeroDivisionError:\n        traceback.print_exc()\n"
+    found = examine(place, project(library, "import lib\nlib.f(0)\n"), "1 / n", "(\n1 / +n)")
+    assert found.inputs
+    assert not found.objection
