@@ -76,6 +76,7 @@ class Command:
     text: str
     folder: Path  # where it runs. One outside the project stands for the project's root.
     setup: str = ""  # Python that each of its Python processes runs first
+    files: Change = WORKING_TREE  # its own, which lie over every version
 
     def execute(
         self,
@@ -110,7 +111,7 @@ class Command:
             str(root),
             folder.relative_to(root).as_posix(),
             list(self.project.import_roots),
-            dict(change.files),
+            dict((change | self.files).files),
             self.setup,
             dict(variables),
             {module: codec.encode(order) for module, order in probes.items()},

@@ -11,6 +11,7 @@ from optimizer.errors import BadInput
 from optimizer.execution.commands import running_script, runs_script
 from optimizer.judge.baseline.preparation import Prepared
 from optimizer.judge.commands.discovery import find_tests
+from optimizer.judge.commands.examples import EXAMPLES_SCRIPT
 from optimizer.judge.commands.program import Program
 from optimizer.judge.commands.suite import Suite
 from optimizer.judge.commands.worlds import Worlds
@@ -23,7 +24,7 @@ from optimizer.source.change.hunks.analysis import Analysis
 from optimizer.source.change.hunks.hunk import Hunk
 
 # The default for --search-time. A search ends sooner once it has nothing left to pursue.
-_FUNCTION_SECONDS, _CHANGE_SECONDS = 30.0, 45.0
+_FUNCTION_SECONDS, _CHANGE_SECONDS = 25.0, 45.0
 # For each mutant's replay.
 _MUTANT_SECONDS = 3.0
 # All mutants of values have this many times the time for the search. Once the verdict is settled,
@@ -94,8 +95,10 @@ class Examiners:
         for mutant in (version | each for each in hunk.mutants):
             scope.on_step(f"trying a mutant of {hunk.location}")
             trial = replace(sides, candidate=mutant, marked_candidate=mutant, mutant=True)
+            trial = replace(trial, is_loaded=not hunk.is_local)
             if (
                 path.endswith(".py")
+                and not hunk.is_local
                 and path not in analysis.scripts
                 and not self.entry_points.imports(trial, path)
             ):
@@ -138,16 +141,17 @@ class Examiners:
         share = self.seconds / (2 + 3 * bool(tests) + 3 * bool(workload))
         whole = [Turn(self.program(workload))] if workload else []
         live = [Turn(self._live(tests), 3 * share, bool(found), is_costly=True)] if tests else []
+        calls = Turn(self.entry_points, 2 * share)
         scripts = [
             Turn(self.program(running_script(scope.project, path, scope.folder)), 0, True, True)
             for path in analysis.scripts
             if not runs_script(workload, scope.project, path)
         ]
         if scope.target:
-            turns = [Turn(self.entry_points, self.seconds), *whole, *scripts, *live]
+            turns = [calls, *whole, *scripts, *live]
         else:
             # One run of a command is quicker than a baseline for each of many functions.
-            turns = [*whole, *live, Turn(self.entry_points, 2 * share), *scripts]
+            turns = [*whole, *live, calls, *scripts]
         if workload:
             turns.append(Turn(self._worlds(workload), 2 * share, is_costly=True))
             turns.append(Turn(self._live(workload), share, is_costly=True))
@@ -157,7 +161,7 @@ class Examiners:
         is_lenient = (
             criteria.allow or criteria.assume or criteria.float_tolerance > Criteria.float_tolerance
         )
-        if found and not is_lenient:
+        if found and not is_lenient and not found.endswith(EXAMPLES_SCRIPT):
             turns.append(Turn(self._suite(found, True), is_optional=True))
         return turns
 

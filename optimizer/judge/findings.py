@@ -58,6 +58,8 @@ class Sides:
     literals: Literals = field(default_factory=Literals)  # of the changed code, on both sides
     # The candidate is a mutant. Any difference will do, so none is confirmed or shrunk.
     mutant: bool = False
+    # It is of a value that an import loads. That it breaks every call then shows no more than that.
+    is_loaded: bool = False
     marked_files: frozenset[str] = frozenset()
     additions: tuple[Addition, ...] = ()
     mutants: Mutants | None = None  # of the candidate, where the verdict is to be final

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
+from optimizer.judge.commands.examples import EXAMPLES_SCRIPT, examples_script
 from optimizer.judge.types import Criteria
 from optimizer.source.types import Change, Project, Target
 
@@ -30,4 +31,5 @@ class Scope:
         return replace(self, criteria=self.criteria_of(target) if self.criteria_of else plain)
 
     def command(self, text: str) -> Command:
-        return Command(self.project, text, self.folder, self.criteria.setup)
+        files = examples_script(self.project) if text.endswith(EXAMPLES_SCRIPT) else Change()
+        return Command(self.project, text, self.folder, self.criteria.setup, files)

@@ -142,3 +142,35 @@ def test_a_handler_may_be_written_otherwise_once_each_type_was_caught(bench):
     """
     wider = module.replace("IndexError", "LookupError")
     assert bench(module).check(wider).verdict == "same"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"), [("(-1, 1)", "(-2, 1)", "unverified"), ("* 1", "// 1", "same")]
+)
+def test_an_edited_value_in_a_function_needs_an_outcome_that_depends_on_it(
+    bench, old, new, verdict
+):
+    module = """
+    def f(n: int, key: str):
+        least = 0
+        signs = {"plain": (0, 1), "rare"[::-1] * 9: (-1, 1)}
+        return max(least, n * 1 or 0) in signs.get(key, signs["plain"]), n * 1
+    """
+    assert bench(module).check(module.replace(old, new)).verdict == verdict
+
+
+def test_the_examples_of_the_docs_are_a_way_in(bench):
+    module = """
+    import zlib
+    class Lock:
+        def __init__(self, code):
+            if zlib.crc32(code.encode()) != zlib.crc32(b"open" + bytes(3) + b"sesame"[::-1]):
+                raise ValueError
+        def _turn(self, times):
+            return times + 1
+    def opened(code, times):
+        return Lock(code)._turn(times)
+    """
+    readme = ">>> from subject import *\n>>> missing()\n>>> opened('open\\0\\0\\0emases', 2)\n3\n"
+    subject = bench(module, "Lock._turn", {"README.rst": readme})
+    assert subject.without_rules(module.replace("+ 1", "+ 2")).verdict == "different"

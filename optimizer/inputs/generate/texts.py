@@ -68,14 +68,20 @@ def _fields(palette: Palette) -> str:
     """Numbers and words between separators, as in an address, a version or a row."""
     counts = [int(number) for number in palette.literals.numbers if number in _FIELD_COUNTS]
     numeric = palette.pick([0.0, 0.5, 1.0, 1.0])
+    # One field out of its range spoils the whole, so they are often all small.
+    number = palette.pick([integer, _small_integer])
     fields = [
-        str(abs(integer(palette))) if palette.chance(numeric) else palette.pick(_WORDS)
+        str(abs(number(palette))) if palette.chance(numeric) else palette.pick(_WORDS)
         for _ in range(palette.pick([*counts, *counts, 2, 3]))
     ]
     if palette.literals.syntax and palette.chance(0.5):
         place = palette.between(0, len(fields) - 1)
         fields[place] = _with_syntax(palette, fields[place])
     return palette.separator.join(fields)
+
+
+def _small_integer(palette: Palette) -> int:
+    return palette.between(*palette.span)
 
 
 def _piece_put_in(palette: Palette, before: str, part: str, after: str) -> str:
@@ -131,7 +137,7 @@ _STYLES = Table(
         _nearly_literal: 8,
         _numeral: 7,
         _words: 20,
-        _fields: 15,
+        _fields: 20,
     }
 )
 _EDITS: Table[Callable[[Palette, str, str, str], str]] = Table(

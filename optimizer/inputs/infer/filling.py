@@ -57,7 +57,21 @@ def fill(
         for place, options in enumerate(choices):
             if len(options) > 1:
                 domain = _best(domain, place, options, score)
+    if not examples and _has_guesses(declared.classes) and not score(domain):
+        # What a constructor only stores gives no sign of its type, and is most often a text.
+        texts = {name: _as_texts(shape) for name, shape in declared.classes.items()}
+        domain = max(domain, replace(domain, classes=texts), key=score)
     return domain
+
+
+def _has_guesses(classes: Mapping[str, Shape]) -> bool:
+    return any(contains(shape, "unknown") for shape in classes.values())
+
+
+def _as_texts(shape: Shape) -> Shape:
+    if shape.kind == "unknown":
+        return Shape("str")
+    return shape._replace(parts=tuple(map(_as_texts, shape.parts)))
 
 
 def with_guesses(target: Target, classes: Mapping[str, Shape]) -> dict[str, Shape]:

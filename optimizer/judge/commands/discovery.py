@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from optimizer.execution.commands import from_root
+from optimizer.judge.commands.examples import EXAMPLES_SCRIPT, examples_script
 from optimizer.source.project.ownership import is_test
 from optimizer.source.project.roots import imports_in, module_of, sources
 from optimizer.source.types import Project
@@ -43,6 +44,7 @@ def find_tests(
     project: Project, paths: Collection[str], names: Collection[str], folder: Path
 ) -> str:
     """The command for the tests that are likeliest to reach these names in these files, or nothing.
+    Where there are none, it runs the examples of the docs.
 
     `paths` are from the project's root, and the command is to be started in `folder`.
     """
@@ -53,8 +55,9 @@ def find_tests(
     tests = _likeliest(project, files, paths, words)
     doctests = [f"./{path}" for path in paths if b">>>" in files.get(path, b"")]
     collected = _collected_folders(project, files, paths, words)
-    if not (tests or doctests or collected):
-        return ""
+    if not (tests or collected):
+        has_examples = examples_script(project).files
+        return from_root(project, ["python", EXAMPLES_SCRIPT], folder) if has_examples else ""
     is_plain = tests and not _uses_pytest(project, files, tests)
     if is_plain and (manage := next(iter(_existing(project, "manage.py", "*/manage.py")), None)):
         script = manage.relative_to(project.root).as_posix()

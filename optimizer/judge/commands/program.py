@@ -45,7 +45,7 @@ class Program:
         elif reference.first.ending.status != 0:
             raise reference.first.failure()
         after = reference.run(sides.candidate)
-        if sides.mutant and after.ending.status != 0:
+        if sides.is_loaded and after.ending.status != 0:
             # That a value no longer parses shows only that it is loaded.
             return Findings()
         found = reference.compare(after)

@@ -99,7 +99,7 @@ class Worlds:
                     return self._search(in_shell, deadline, progress)
             if trial.found and sides.mutant:
                 # That a value no longer parses, whatever the data, shows only that it is loaded.
-                if compared or not trial.has_failed:
+                if compared or not (trial.has_failed and sides.is_loaded):
                     return Findings(objection(text, trial.found))
                 continue
             if trial.found:

@@ -43,7 +43,7 @@ def check(
     try:
         stock, mutants = _search(original, replay, explorer, code, sides, deadline)
     except Differs as error:
-        if sides.mutant and _always_fails(original, candidate):
+        if sides.is_loaded and _always_fails(original, candidate):
             return Findings()
         return _different(error.refutation, replay, sides)
     findings = Findings(

@@ -76,7 +76,7 @@ def _searched(target: Target) -> Iterator[tuple[list[ast.stmt], bool]]:
     words = [parts[0].encode()] + [parts[-1].encode()] * (not parts[-1].endswith("__"))
     for page in documents(target.project.root):
         if all(word in page for word in words):
-            yield _shown_code(page.decode(errors="replace")), True
+            yield shown_code(page.decode(errors="replace")), True
     budget = _MAX_PARSED_BYTES
     for path, source in sources(target.project.root):
         if path != target.path and all(word in source for word in words):
@@ -87,7 +87,7 @@ def _searched(target: Target) -> Iterator[tuple[list[ast.stmt], bool]]:
                 yield parse(decode_source(source)).body, False
 
 
-def _shown_code(page: str) -> list[ast.stmt]:
+def shown_code(page: str) -> list[ast.stmt]:
     """A page's sessions, and those of its fenced or indented blocks that are Python."""
     body = _doctest(page)
     for fenced, indented in _BLOCK.findall(page):

@@ -20,15 +20,23 @@ _TIMERS = ("monotonic", "perf_counter", "process_time", "thread_time")
 _TICK = 2.0**-10
 # From one call to the next. A timer never goes back.
 _PAUSES = (0, 1, 64, 4096)
+_FIRST_READING = 4096.0
 
 _now = START
-_elapsed = 4096.0
+_elapsed = _FIRST_READING
 
 
 def move_to(call_number: int) -> None:
     global _now, _elapsed
     _now = START + call_number * STEP
     _elapsed += _PAUSES[call_number % len(_PAUSES)]
+
+
+def rewind_timers() -> None:
+    """For an input that makes its own objects. They keep readings, which must not depend on the
+    calls before it."""
+    global _elapsed
+    _elapsed = _FIRST_READING
 
 
 def install() -> None:

@@ -94,6 +94,8 @@ class Observer:
         seed_generators()
         marks.take()
         marks.gaps.clear()
+        if self.subject.kind in ("method", "property"):
+            clock.rewind_timers()
         arguments = self.subject.build(program, __held__=self._hold, __callback__=self._record)
         self._globals.changes()
         return arguments

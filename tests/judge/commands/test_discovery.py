@@ -23,7 +23,11 @@ CASE = "from shop.cart import total\nclass T(TestCase): ..."
             "pytest -q ./tests/test_cart.py ./tests/test_b.py ./tests/test_a.py",
         ),
         ({"test_a.py": CASE}, "python -m unittest test_a.py"),
-        ({"shop/cart.py": '""">>> 1"""'}, "pytest -q --doctest-modules ./shop/cart.py"),
+        ({"README.md": ">>> total()"}, "python documented_examples.py"),
+        (
+            {"shop/cart.py": '""">>> 1"""', "test_a.py": "def test(): ..."},
+            "pytest -q --doctest-modules ./shop/cart.py ./test_a.py",
+        ),
         (MANAGE | {"shop/tests.py": CASE}, "python manage.py test shop.tests"),
         (
             MANAGE | {"test_a.py": "def test(): ..."},

@@ -68,7 +68,7 @@ def test_a_mutant_needs_only_an_outcome_that_alters(place):
 
 @pytest.mark.parametrize("kind", [Program, Worlds])
 def test_a_mutant_that_only_fails_to_load_alters_no_outcome(place, kind):
-    sides = replace(place.sides(FIRST, {"app.py": "int('1x')"}), mutant=True)
+    sides = replace(place.sides(FIRST, {"app.py": "int('1x')"}), mutant=True, is_loaded=True)
     assert not place.examiner(kind, "python app.py").examine(sides, SECONDS, print).objection
 
 

@@ -53,6 +53,15 @@ def code_mutants(source: bytes, nodes: Sequence[ast.AST]) -> list[bytes]:
     return list(dict.fromkeys(rewritten(source, wraps) for wraps in ways if wraps))
 
 
+def local_mutants(source: bytes, node: ast.expr, whole: ast.expr) -> list[bytes]:
+    """Of a value in a function. None for the `whole` sum that it is a part of shows whether that is
+    so much as used."""
+    wraps = [_replacing(whole, None)] * (getattr(whole, "value", ...) is not None)
+    if isinstance(node, ast.Constant):
+        wraps += (_replacing(node, _beside(node.value, step)) for step in (1, -1))
+    return list(dict.fromkeys(rewritten(source, [each]) for each in wraps))
+
+
 def _is_target(node: ast.expr) -> bool:
     return isinstance(node, ast.Starred) or isinstance(getattr(node, "ctx", None), ast.Store)
 
