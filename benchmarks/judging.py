@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from benchmarks.pairs import Pair
 from optimizer.execution.pool import Pool
@@ -19,6 +20,16 @@ from sandbox import Options
 
 def judge_of(pool: Pool, target: Target, criteria: Criteria) -> Judge:
     return Judge(Scope(pool, target.project, Change(), criteria, pool.root, target))
+
+
+def judged(judge: Judge, target: Target, name: str, code: str) -> dict[str, Any]:
+    """The final verdict on one candidate, as a row."""
+    patch = make_patch(target, code)
+    if isinstance(patch, BrokenRule):
+        return {"name": name, "verdict": "invalid", "reason": patch.reason}
+    found = judge.assess(patch.change, timing=False, final=True)
+    call = found.counterexample.call[:300] if found.counterexample else None
+    return {"name": name, "verdict": found.verdict, "reason": found.reason, "call": call}
 
 
 def by_original(pairs: Sequence[Pair]) -> list[list[Pair]]:

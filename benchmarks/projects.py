@@ -16,7 +16,6 @@ import shlex
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import chdir
 from itertools import islice, zip_longest
@@ -24,6 +23,8 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
+from benchmarks import judging
+from benchmarks.callers import callers_in
 from benchmarks.distributions import environment, unpacked
 from benchmarks.judging import judge_of
 from benchmarks.mutations import mutants
@@ -31,14 +32,11 @@ from benchmarks.pairs import Pair
 from optimizer.errors import OptimizeError
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
-from optimizer.judge.judge import Judge
 from optimizer.judge.types import Criteria
 from optimizer.source.analysis.syntax import find_definition
-from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target, targets_in
-from optimizer.source.types import BrokenRule, Change, Project, Target
+from optimizer.source.types import Change, Target
 from sandbox import Options
-from sandbox.guest.protocol.commands import OUTPUT, Written
 
 
 class Package(NamedTuple):
@@ -61,26 +59,6 @@ PACKAGES = {
 _LOOPS = (ast.For, ast.While, ast.comprehension)
 _TEST_FILES = 3
 _MODES = ("tests", "no options")
-
-# A pytest plugin that prints, for each function, the test files that call it.
-_CALLERS = b"""
-import collections, json, os, sys, pytest
-callers = collections.defaultdict(collections.Counter)
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item):
-    called = set()
-    sys.settrace(lambda f, *_: called.add((f.f_code.co_filename, f.f_code.co_firstlineno)))
-    try:
-        return (yield)
-    finally:
-        sys.settrace(None)
-        for file, line in called:
-            callers[f"{os.path.relpath(file)}:{line}"][os.path.relpath(item.path)] += 1
-
-def pytest_unconfigure():
-    print("\\n" + json.dumps({k: v for k, v in callers.items() if not k.startswith("..")}))
-"""
 
 Row = dict[str, Any]
 
@@ -127,21 +105,13 @@ def _pool(folder: Path, name: str, options: Options, seed: int) -> list[tuple[Pa
     """The functions with a loop that the tests run, shuffled, each with its test command."""
     package = PACKAGES[name]
     root = unpacked(folder, name, package.version)
-    saved = folder / f"callers-{root.name}.json"
-    pool = []
+    callers, pool = callers_in(root, package.tests, options), []
     with chdir(root):
-        if not saved.exists():
-            with Pool(root, options, 1) as boxes:
-                tests = f"pytest -q -p callers {package.tests}"
-                command = Command(Project(root, (".", "src")), tests, root)
-                ran = command.execute(boxes, Change({"callers.py": _CALLERS}), keep=True)
-            printed = next(each.data for each in ran.found(Written) if each.path == OUTPUT)
-            saved.write_text(json.dumps(json.loads(printed.splitlines()[-1])))
-        callers = json.loads(saved.read_text())
         for path in sorted(p for p in Path(package.code).rglob("*.py") if "tests" not in p.parts):
             tree = ast.parse(path.read_bytes())
             for target in targets_in(path):
-                files = Counter(callers.get(f"{path}:{target.first_line}", {}))
+                tests = callers.get(f"{path}:{target.first_line}", ())
+                files = Counter(test.partition("::")[0] for test in tests)
                 nodes = ast.walk(find_definition(tree, target.qualname))
                 if files and any(isinstance(node, _LOOPS) for node in nodes):
                     chosen = [file for file, _ in files.most_common(_TEST_FILES)]
@@ -185,7 +155,7 @@ def _measure(target: Target, command: str, pool: Pool, faults: int, seed: int) -
         began = time.monotonic()
         try:
             with judge_of(pool, target, Criteria(seed, tests=tests)) as judge:
-                judged = list(_judged(judge, target, candidates))
+                judged = [judging.judged(judge, target, *each) for each in candidates.items()]
                 notes, short = judge.baseline.evidence.notes, judge.baseline.shortfall
         except OptimizeError as error:
             refusal = {"verdict": "unverified", "reason": error.message}
@@ -206,21 +176,6 @@ def _measure(target: Target, command: str, pool: Pool, faults: int, seed: int) -
         }
         print(target.label, mode, *(each["verdict"] for each in judged), seconds, file=sys.stderr)
     return row
-
-
-def _judged(judge: Judge, target: Target, candidates: dict[str, str]) -> Iterator[Row]:
-    for name, code in candidates.items():
-        patch = make_patch(target, code)
-        if isinstance(patch, BrokenRule):
-            yield {"name": name, "verdict": "invalid", "reason": patch.reason}
-        else:
-            found = judge.assess(patch.change, timing=False, final=True)
-            yield {
-                "name": name,
-                "verdict": found.verdict,
-                "reason": found.reason,
-                "call": found.counterexample.call[:300] if found.counterexample else None,
-            }
 
 
 def _passing(target: Target, pool: Pool, command: str, source: bytes) -> int:
