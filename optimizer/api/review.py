@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from optimizer.api.scoping import entry_criteria, with_interpreter_of
+from optimizer.api.scoping import entry_criteria, suggester_for, with_interpreter_of
 from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve
 from optimizer.api.workspace import Workspace, workspace_for
 from optimizer.errors import BadInput
@@ -45,6 +45,7 @@ def verify_since(
     if project.root != project_of(folder).root:
         settings = with_interpreter_of(settings, project.root, project_of(folder).root)
 
+    ask = suggester_for(settings, lambda step: emit(Judging(step)))
     with workspace_for(project.root, settings, workspace) as space:
         scope = Scope(
             space.pool,
@@ -59,7 +60,7 @@ def verify_since(
         emit(StageChanged("judge"))
         interrupted = False
         try:
-            found = space.judge(scope).assess(change, timing=timing, final=True)
+            found = space.judge(scope).assess(change, timing=timing, final=True, ask=ask)
         except KeyboardInterrupt:
             found, interrupted = Assessment(Verdict.UNVERIFIED, "it was interrupted"), True
         measured = {field.name: getattr(found, field.name) for field in fields(found)}
@@ -73,7 +74,11 @@ def verify_since(
             sandbox="" if interrupted else space.pool.first.name,
             criteria=resolved.criteria,
             project_settings=resolved.from_project,
-            notes=(*(() if interrupted else space.pool.first.notes), *notes),
+            notes=(
+                *(() if interrupted else space.pool.first.notes),
+                *notes,
+                *(ask.notes if ask else ()),
+            ),
             interrupted=interrupted,
             seconds=time.monotonic() - began,
         )

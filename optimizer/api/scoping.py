@@ -3,8 +3,10 @@
 import ast
 import builtins
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from optimizer.api.settings import Settings, calls_of, resolve
 from optimizer.errors import BadInput
@@ -13,6 +15,9 @@ from optimizer.source.analysis.names import parameters, reads
 from optimizer.source.analysis.syntax import bindings, find_definition, parse
 from optimizer.source.types import Target
 from sandbox.staging.interpreter import find_interpreter
+
+if TYPE_CHECKING:
+    from optimizer.api.suggester import Suggester
 
 
 def narrowed(settings: Settings, target: Target) -> Settings:
@@ -35,6 +40,15 @@ def entry_criteria(settings: Settings, shared: Criteria, folder: Path, target: T
     """For one entry point of a change, whose examples and assumptions are its own."""
     own = resolve(narrowed(settings, target), target.project.root, folder, target).criteria
     return replace(shared, examples=own.examples, assume=own.assume, allow=own.allow)
+
+
+def suggester_for(settings: Settings, on_step: Callable[[str], None]) -> "Suggester | None":
+    """Only a model that is named helps to verify."""
+    if not (settings.model or settings.api_base):
+        return None
+    from optimizer.api.suggester import Suggester
+
+    return Suggester(settings, on_step)
 
 
 def with_interpreter_of(settings: Settings, *roots: Path) -> Settings:

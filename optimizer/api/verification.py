@@ -1,4 +1,4 @@
-"""The judge alone, with no model: is each rewrite the same, and is it faster?"""
+"""The judge alone: is each rewrite the same, and is it faster?"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from optimizer.api.run import Run, refuse_to_apply_a_buffer, start_run
+from optimizer.api.scoping import suggester_for
 from optimizer.api.settings import DEFAULTS, Settings
 from optimizer.api.workspace import Workspace
 from optimizer.errors import BadInput
-from optimizer.events import Candidate, Checked, Ended, Listener, Verification
+from optimizer.events import Candidate, Checked, Ended, Judging, Listener, Verification
 from optimizer.judge.types import Assessment, Verdict
 from optimizer.record.encoding import relative
 from optimizer.refine.types import Baselined, StageChanged
@@ -19,6 +20,7 @@ from optimizer.timing.figures import Speedup
 
 if TYPE_CHECKING:
     from optimizer.judge.judge import Judge
+    from optimizer.judge.suggestions import Ask
 
 
 def verify(
@@ -41,9 +43,10 @@ def verify(
     found = find_any_target(target, buffer)
     paths = _existing(candidates)
     with start_run("verify", found, settings, on_event, workspace) as run:
+        ask = suggester_for(settings, lambda step: run.emit(Judging(step)))
         judge, baseline = run.open_judge()
         run.emit(Baselined(baseline))
-        judged = _Candidates(found, run, judge)
+        judged = _Candidates(found, run, judge, ask)
         interrupted = False
         try:
             for path in paths:
@@ -51,9 +54,10 @@ def verify(
             judged.detail_the_leader()
         except KeyboardInterrupt:
             interrupted = True
+        notes = tuple(ask.notes if ask else ())
         result = Verification(
             candidates=tuple(judged.candidates),
-            **run.result_fields(judged.winner(), apply=apply, interrupted=interrupted),
+            **run.result_fields(judged.winner(), apply=apply, interrupted=interrupted, notes=notes),
         )
         run.emit(Ended(result))
         return result
@@ -62,9 +66,10 @@ def verify(
 class _Candidates:
     """The candidates so far. Only the leader's patch is kept, so that memory stays flat."""
 
-    def __init__(self, target: Target, run: Run, judge: "Judge") -> None:
+    def __init__(self, target: Target, run: Run, judge: "Judge", ask: "Ask | None") -> None:
         self.candidates: list[Candidate] = []
         self._target, self._run, self._judge = target, run, judge
+        self._ask = ask
         self._leader: tuple[int, Patch, Assessment] | None = None
 
     def check(self, given: Path | bytes, timing: bool) -> None:
@@ -75,7 +80,7 @@ class _Candidates:
         if isinstance(patch, BrokenRule):
             assessment = Assessment(Verdict.INVALID, patch.reason)
         else:
-            assessment = self._judge.assess(patch.change, timing=timing, final=True)
+            assessment = self._judge.assess(patch.change, timing=timing, final=True, ask=self._ask)
         candidate = Candidate(**self._run.candidate_fields(assessment, path))
         self.candidates.append(_without_samples(candidate))
         if isinstance(patch, Patch) and self._leads(assessment):

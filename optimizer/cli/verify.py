@@ -33,6 +33,8 @@ invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
 @click.option("--since", metavar="REF", help="Judge all that has changed since the merge base.")
 @click.option("--no-timing", is_flag=True, help="Ask only whether the behaviour is the same.")
 @click.option("--apply", "write", is_flag=True, help="Write the best accepted candidate.")
+@options.setting("--model", metavar="NAME", help="One that suggests further inputs. Default: none.")
+@options.setting("--api-base", metavar="URL", help="The model's server.")
 @options.criteria_options
 @options.sandbox_options
 @options.run_options
@@ -48,7 +50,7 @@ def verify(
     events: bool,
     **chosen: Any,
 ) -> int:
-    """Judge rewrites with no model: are they the same, and faster?
+    """Judge rewrites: are they the same, and faster?
 
     TARGET is file.py::func, file.py::Class, file.py::Class.method, file.py:LINE or file.py. A
     candidate file holds the changed definitions, an edited copy of the module, or a unified diff.

@@ -8,7 +8,13 @@ from dataclasses import replace
 from optimizer.errors import OptimizeError
 from optimizer.execution.runner import Runner
 from optimizer.execution.versions import Versions
-from optimizer.judge.baseline.preparation import Prepared, declare, imports_of, prepare
+from optimizer.judge.baseline.preparation import (
+    Prepared,
+    declare,
+    imports_of,
+    prepare,
+    with_generator,
+)
 from optimizer.judge.baseline.runners import Runners
 from optimizer.judge.findings import Findings, Sides, TestsSeen
 from optimizer.judge.scope import Scope
@@ -60,6 +66,19 @@ class EntryPoints:
             if findings.objection:
                 break
         return findings
+
+    def examine_generated(
+        self, target: Target, code: str, sides: Sides, seconds: float
+    ) -> tuple[Findings, list[bool]]:
+        """On a baseline of its own, with whether each of the generator's calls returned."""
+        prepared = self.prepared[target.label]
+        assert isinstance(prepared, Prepared)
+        richer = with_generator(self._scope.about(target), prepared, code)
+        if richer is prepared or not richer.generated:
+            return Findings(), []
+        newest = replace(richer, originals=richer.originals[-1:])
+        found = self._checked(newest, sides, time.monotonic() + seconds)
+        return found, [call.returned for call in richer.generated.calls]
 
     def candidate(self, prepared: Prepared, sides: Sides) -> Runners:
         versions = self._versions(sides)
@@ -125,6 +144,10 @@ class EntryPoints:
                 self.prepared[target.label] = f"on the original, {error.message}"
         if isinstance(prepared := self.prepared[target.label], str):
             return Findings(obstacles=((target.label, prepared),))
+        return self._checked(prepared, sides, deadline)
+
+    def _checked(self, prepared: Prepared, sides: Sides, deadline: float) -> Findings:
+        target = prepared.declared.target
         if not (originals := prepared.suiting(sides)):
             why = "its recorded objects hold the original's private state"
             return Findings(obstacles=((target.label, why),))

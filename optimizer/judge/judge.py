@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from optimizer.execution.outcome import Garbled
@@ -15,6 +15,7 @@ from optimizer.judge.examiners import Examiners
 from optimizer.judge.findings import Findings, Sides
 from optimizer.judge.scope import Scope
 from optimizer.judge.sides import sides_of
+from optimizer.judge.suggestions import Ask, with_suggestions
 from optimizer.judge.types import Assessment, BaselineReport, Verdict
 from optimizer.source.change.hunks.analysis import Analysis, analyse
 from optimizer.source.change.hunks.faults import mutants_of
@@ -47,15 +48,22 @@ class Judge:
     def close(self) -> None:
         self._stack.close()
 
-    def assess(self, change: Change, *, timing: bool = True, final: bool = False) -> Assessment:
+    def assess(
+        self, change: Change, *, timing: bool = True, final: bool = False, ask: Ask | None = None
+    ) -> Assessment:
         """Raises BadInput where a command, an example or an assumption is at fault.
 
-        A `final` verdict, which no `confirm` will follow, also tries mutants of the change.
+        A `final` verdict, which no `confirm` will follow, also tries mutants of the change. `ask`
+        is for further inputs, where the others have shown no difference.
         """
         sides, analysis = self._sides(change)
         sides = self._with_mutants(sides, analysis) if final else sides
         try:
             findings = self._examiners.examine(sides, analysis)
+            if ask and analysis.hunks and not findings.objection:
+                lacks = partial(verdicts.lacks, analysis.hunks)
+                entry_points = self._examiners.entry_points
+                findings = with_suggestions(findings, ask, entry_points, sides, lacks)
             assessment = self._verdict(sides, analysis, findings)
             if timing and assessment.verdict is Verdict.SAME:
                 assessment = self._speed.timed(assessment, sides, self._examiners.entry_points)

@@ -27,10 +27,21 @@ def unpassed(hunks: Iterable[Hunk], findings: Findings) -> list[Hunk]:
     """Those whose marks no compared call has passed."""
 
     def is_passed(hunk: Hunk) -> bool:
+        if 0 < hunk.size < findings.largest_input:
+            return True
         marks = findings.passed | findings.passed_outside if hunk.is_guard else findings.passed
         return not hunk.marks.isdisjoint(getattr(marks, hunk.side))
 
     return [hunk for hunk in hunks if not is_passed(hunk)]
+
+
+def lacks(hunks: Iterable[Hunk], findings: Findings) -> list[str]:
+    """Where further inputs would do the most good, in the words of the source alone."""
+    left = sorted(findings.mutants - findings.told_apart, key=lambda each: each.number)
+    return [
+        *(hunk.lack for hunk in unpassed(hunks, findings) if hunk.marks),
+        *(f"no input would notice {each.description} at {each.location}" for each in left),
+    ][:_MOST_LISTED]
 
 
 def assessment(
@@ -88,7 +99,10 @@ def _verdict(
         )
     if not findings.inputs:
         return Verdict.SAME, "no code that the original runs has changed"
-    return Verdict.SAME, f"no difference on {counted(findings.inputs, 'input')}"
+    reason = f"no difference on {counted(findings.inputs, 'input')}"
+    if uncalled := {label for label, _ in findings.obstacles} - {*findings.entry_points}:
+        reason += f", without {counted(len(uncalled), 'entry point')} that could not be called"
+    return Verdict.SAME, reason
 
 
 def _evidence(

@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from optimizer.cutting import where_it_differs
 from optimizer.judge.types import GENERATOR, Counterexample
 from optimizer.model.types import Message
+from optimizer.privacy.mask import Mask
 from optimizer.refine.bottleneck import Bottleneck, Suspect, find_bottleneck
 from optimizer.refine.history import CORRECT, ORIGINAL, History
 from optimizer.refine.policy import Step
@@ -76,10 +77,13 @@ class Wording(ABC):
             self.history.mask.read_near(self.history.target.project.root / each.path)
 
     def render(self, template: str, /, **values: object) -> str:
-        values = self.history.mask.shareable(values)
-        render = _TEMPLATES.get_template(f"{template}.j2").render
         known = {"small": self.small, "one_file": self.history.one_file}
-        return render(nothing_more=NOTHING_MORE, **known, **values).strip()
+        return rendered(template, self.history.mask, **known, **values)
+
+
+def rendered(template: str, mask: Mask, /, **values: object) -> str:
+    render = _TEMPLATES.get_template(f"{template}.j2").render
+    return render(nothing_more=NOTHING_MORE, **mask.shareable(values)).strip()
 
 
 class Prompts(Wording):

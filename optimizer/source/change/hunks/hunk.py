@@ -18,4 +18,5 @@ class Hunk:
     # or once any of these versions of that side alters an outcome. With neither, nothing judges it.
     mutants: tuple[Change, ...] = ()
     is_guard: bool = False  # inputs that --assume excludes may judge it too
+    size: int = 0  # an input that is larger than this judges it too
     is_local: bool = False  # a value in a function, of which even a mutant that always fails tells
