@@ -4,8 +4,8 @@ python -m benchmarks.commits COMMITS.json CHECKOUTS PYTHON ROWS.jsonl > reports/
 python -m benchmarks.commits --draw 20 --seed 1 CHECKOUTS > COMMITS.json
 
 CHECKOUTS holds a git clone of each project, under its name. A clone's untracked files, such as a
-generated version module, go along with every commit. PYTHON has the projects' dependencies. A row
-is added to ROWS.jsonl as each commit ends, and a commit that has one is not judged again.
+generated version module, go along with every commit. PYTHON has the projects' dependencies and
+pytest-xdist. A row is added to ROWS.jsonl as each commit ends. One with a row is not judged again.
 
 A counterexample and the parent's tests are then run in plain Python, which is not sandboxed.
 """
@@ -223,17 +223,21 @@ def _reproduces(
 
 
 def _own_tests_catch(python: Path, old: Path, new: Path) -> bool | None:
-    """Whether one of the parent's tests passes there and fails with the commit's code."""
+    """Whether one of the parent's tests fails with the commit's code, and passes with its own."""
     for path in filter(is_test, _git(old, "ls-files").splitlines()):
         (new / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(old / path, new / path, follow_symlinks=False)
-    command = [python, "-m", "pytest", "-q", "-rpfE", "--tb=no", "--continue-on-collection-errors"]
-    before, after = (_output(command, root, _TEST_SECONDS) for root in (old, new))
-    if not (before and after):
+    command = [python, "-m", "pytest", "-q", "-rfE", "--tb=no", "--continue-on-collection-errors"]
+    command += ["-W", "ignore::pytest.PytestWarning"]
+    if not (after := _output([*command, "-n", "auto"], new, _TEST_SECONDS)):
         return None
-    passed = set(re.findall(r"^PASSED (\S+)", before, re.MULTILINE))
     failed = re.compile(r"^(?:FAILED|ERROR) (\S+)", re.MULTILINE)
-    return bool(passed & {*failed.findall(after)} - {*failed.findall(before)})
+    if not (suspects := set(failed.findall(after))):
+        return False if " passed" in after else None
+    # Those that pytest has noted as failed run again on both sides, in one process each.
+    shutil.copytree(new / ".pytest_cache", old / ".pytest_cache", dirs_exist_ok=True)
+    before, again = (_output([*command, "--lf"], root, _TEST_SECONDS) for root in (old, new))
+    return bool(suspects & {*failed.findall(again)} - {*failed.findall(before)})
 
 
 def _output(command: list[Any], root: Path, seconds: float, given: str = "") -> str:

@@ -112,3 +112,20 @@ def test_a_file_that_no_longer_parses_fails_the_branch(branch):
     done = branch({}, {"slow.py": "def dedupe(:\n"})
     assert done.code == 2
     assert "slow.py has a syntax error on line 1" in done.stderr
+
+
+def test_a_limit_that_no_input_came_near_is_unjudged(branch):
+    script = "import sys\ndef _fee(n):\n    return min(n * 3, 5000)\nprint(_fee(len(sys.argv)))\n"
+    done = branch({"job.py": script}, {"job.py": script.replace("5000", "9000")}, "--no-timing")
+    assert done.code == 3
+
+
+def test_a_test_that_only_reads_a_value_objects_on_every_run(branch, project):
+    library = "NAMES = ('ann', 'bob')\ndef knows(name: str):\n    return name in NAMES\n"
+    tests = "import lib\ndef test_a():\n    assert lib.NAMES[0]\ndef test_b():\n    lib.knows('')\n"
+    changed = library.replace("('ann', 'bob')", "frozenset(('ann', 'bob'))")
+    options = "--no-timing", "--search-time", "1"
+    assert (
+        branch({"lib.py": library, "test_lib.py": tests}, {"lib.py": changed}, *options).code == 1
+    )
+    assert project.run("verify", "--since", "main", "--sandbox", "local", *options).code == 1

@@ -145,7 +145,13 @@ def test_a_handler_may_be_written_otherwise_once_each_type_was_caught(bench):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "verdict"), [("(-1, 1)", "(-2, 1)", "unverified"), ("* 1", "// 1", "same")]
+    ("old", "new", "verdict"),
+    [
+        ("(-1, 1)", "(-2, 1)", "unverified"),
+        ("* 1", "// 1", "same"),
+        (": (-1, 1)}", ": (-1, 1, 7)}", "unverified"),
+        ("= 0", "= -0", "same"),
+    ],
 )
 def test_an_edited_value_in_a_function_needs_an_outcome_that_depends_on_it(
     bench, old, new, verdict
@@ -174,3 +180,15 @@ def test_the_examples_of_the_docs_are_a_way_in(bench):
     readme = ">>> from subject import *\n>>> missing()\n>>> opened('open\\0\\0\\0emases', 2)\n3\n"
     subject = bench(module, "Lock._turn", {"README.rst": readme})
     assert subject.without_rules(module.replace("+ 1", "+ 2")).verdict == "different"
+
+
+def test_the_size_of_a_block_is_judged_by_inputs_that_are_larger(bench):
+    module = """
+    import io
+    def f(data: bytes):
+        stream, total = io.BytesIO(data), 0
+        while block := stream.read(128):
+            total += sum(block)
+        return total
+    """
+    assert bench(module).check(module.replace("128", "1024")).verdict == "same"

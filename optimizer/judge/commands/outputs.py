@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from posixpath import basename
 from typing import NamedTuple
 
 from optimizer.cutting import where_it_differs
@@ -27,7 +26,7 @@ _PLACES_IN_CODE = re.compile(
     re.MULTILINE,
 )
 # So is a log's line number in an edited file. One in another file may be a linter's result.
-_LINE_NUMBER = re.compile(r"(?<![\w-])([\w-]+\.py):\d+")
+_LINE_NUMBER = re.compile(r"(?<![\w./-])([\w./-]+\.py):\d+")
 _NOTHING = "(nothing)"
 
 
@@ -44,12 +43,12 @@ class Divergence(NamedTuple):
 class CommandResult:
     ending: Ending
     written: Mapping[str, Written]
-    edited: frozenset[str] = frozenset()  # the names of the files that were laid over the project
+    edited: frozenset[str] = frozenset()  # the paths of the files that were laid over the project
 
     @classmethod
     def of(cls, execution: Execution) -> "CommandResult":
         written = {each.path: each for each in execution.found(Written)}
-        return cls(execution.ending, written, frozenset(map(basename, execution.laid_over)))
+        return cls(execution.ending, written, frozenset(execution.laid_over))
 
     @property
     def digests(self) -> tuple[tuple[str, str], ...]:
@@ -154,7 +153,15 @@ def _text(file: Written, edited: frozenset[str] = frozenset()) -> str | None:
     if ".py" not in text:
         return text
     text = _PLACES_IN_CODE.sub(r"\g<warning>", text)
-    return _LINE_NUMBER.sub(lambda place: place[place[1] in edited], text)
+    return _LINE_NUMBER.sub(lambda place: place[_is_among(place[1], edited)], text)
+
+
+def _is_among(printed: str, paths: frozenset[str]) -> bool:
+    """A log has a file's name alone, or its whole path."""
+    return any(
+        printed.endswith(f"/{path}") if printed[0] == "/" else f"/{path}".endswith(f"/{printed}")
+        for path in paths
+    )
 
 
 def _is_rounding(old: str, new: str, criteria: Criteria) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from optimizer.judge.findings import Sides
 from optimizer.source.analysis.index import is_test
-from optimizer.source.analysis.names import Definition
+from optimizer.source.analysis.names import Definition, Function
 from optimizer.source.project.roots import MAX_FILE_BYTES
 from optimizer.source.types import Project
 
@@ -37,6 +37,18 @@ def changed_classes(project: Project, sides: Sides) -> dict[str, list[str]]:
         before, after = (dict(_class_bodies(_parsed(source))) for source in sources)
         found[path] = [name for name, body in before.items() if after.get(name, body) != body]
     return found
+
+
+def outside_bodies(project: Project, sides: Sides) -> list[object]:
+    """All of the candidate's changed files but the bodies of their functions."""
+    found: list[object] = []
+    for path, _, source in changed_sources(project, sides):
+        tree = ast.Module(_parsed(source), [])
+        for node in ast.walk(tree):
+            if isinstance(node, Function):
+                node.body = []
+        found.append((path, ast.dump(tree)))
+    return found + [each for each in sides.candidate.files.items() if not each[0].endswith(".py")]
 
 
 def _parsed(source: bytes) -> list[ast.stmt]:

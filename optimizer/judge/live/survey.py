@@ -25,7 +25,6 @@ _FIRST_SECONDS, _ALL_SECONDS, _MORE_SECONDS = 15.0, 35.0, 6.0
 # Merely importing all test files may take longer than that. A file of data is quick to collect.
 _FIRST_MODULES, _FIRST_FILES = 6, 400
 _DONOR_FILES, _MOST_CALLING = 8, 40
-_DEFINED = re.compile(rb"\b(?:def|class) +\w+")
 _LONGEST_COMMAND = 60
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|::1|None)?(:\w+)?")
 
@@ -41,8 +40,8 @@ class CallSurvey:
         inner = [f"{target.file}::{target.qualname}" for target in sides.entry_points]
         question = command.text, command.setup, environment(project.root, pool.options)
         reaching = sorted(sides.touching.original), classes, inner
-        # A new method may override one that the original's calls reach without a mark.
-        defined = [_DEFINED.findall(sides.candidate.read(project, p) or b"") for p in changed]
+        # A test may read a value, or reach a new method that overrides one, without passing a mark.
+        defined = selection.outside_bodies(project, sides)
         self._idle = selection.IdleTests(project, sources, (question, reaching, changed, defined))
         order = WatchCalls(
             test_files=[path for path in self._tests if path.endswith(".py")],
@@ -86,7 +85,8 @@ class CallSurvey:
         ended = (r.tests[:-2] if r.out_of_time else r.tests for r in reports)
         ran = set.intersection(*({test.name for test in tests} for tests in ended))
         # Where nothing was reached, the cause may be one that the user is about to mend.
-        if self.sites and (idle := ran - {site.test for site in self.sites} - {""}):
+        idle = ran - {site.test for site in self.sites} - {"", *candidate.results.failed}
+        if self.sites and idle:
             self._idle.add(idle)
             self.runs.order = replace(self.runs.order, idle=sorted(self._idle.names))
         return reports

@@ -125,7 +125,6 @@ class Replayer:
             self._on_noise += (time.monotonic() - began) * (not ran_out)
             if self._on_noise > _NOISE_SECONDS and not self.doubt:
                 self.doubt = "the original's outcomes vary from run to run on too many inputs"
-                investigation.sameness.is_hopeless = True
             if self.doubt or investigation.sameness.is_hopeless:
                 break
 

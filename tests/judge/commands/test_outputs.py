@@ -103,7 +103,7 @@ def test_the_two_sides_of_a_counterexample_never_look_alike():
     assert found.original != found.candidate
 
 
-@pytest.mark.parametrize(("edited", "is_excused"), [("lint.py", True), ("rules.py", False)])
+@pytest.mark.parametrize(("edited", "is_excused"), [("src/lint.py", True), ("lint.py", False)])
 def test_a_line_number_is_free_only_in_a_file_that_was_edited(edited, is_excused):
     before, after = (wrote(f"src/lint.py:{line} too long\n") for line in (3, 4))
     found = difference(before, replace(after, edited=frozenset({edited})), [before], Criteria())

@@ -1,85 +1,113 @@
-"""The hunks in a function's statements of which only a literal or an operator has changed.
+"""The hunks in a function's statements of which only literals or operators have changed.
 
-That such a statement ran says nothing, where it only puts the value into a table or a closure.
+That such a statement ran says nothing, where the value is a limit that no input came near, or only
+goes into a table or a closure.
 """
 
 import ast
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from optimizer.source.change.hunks.bodies import quoted
+from optimizer.source.analysis.names import dotted_name
 from optimizer.source.change.hunks.hunk import Hunk
-from optimizer.source.change.hunks.mutants import local_mutants
-from optimizer.source.change.hunks.pairing import Pair
+from optimizer.source.change.hunks.mutants import emptied, literals_in, sites
+from optimizer.source.change.hunks.pairing import CodeScope, Pair
 from optimizer.source.change.hunks.statements import Statement, head, spelling
-from optimizer.source.types import Change, Location
+from optimizer.source.change.hunks.values import is_data, mutated
+from optimizer.source.types import Change
 
-# Each costs a replay. A statement with more has been rewritten, and not adjusted.
-_MOST_EDITS = 3
-# A condition is judged by its ways, a default on its own, and the text of an error is free.
+# A condition is judged by its ways, a default on its own, and the text of an error by being raised.
 _JUDGED_OTHERWISE = ast.Raise | ast.Assert | ast.FunctionDef | ast.AsyncFunctionDef | ast.Compare
+# An argument from this size on may be that of a block, on which no outcome should depend.
+_SMALLEST_BLOCK = 64
+
+_Parts = dict[ast.AST, ast.AST]  # each with the one that holds it
 
 
 def edited_values(pair: Pair) -> Iterator[Hunk]:
-    if not (pair.before and (scope := pair.after) and scope.function):
+    if not (pair.before and pair.after and pair.after.function):
         return
     olds = {_outline(each, {}): each for each in pair.removed}
     for new in pair.added:
-        if old := olds.get(_outline(new, pair.renamed)):
-            both = zip(_parts(old.node), _parts(new.node), strict=True)
-            edits = [now for was, now in both if _token(was) != _token(now)]
-            for node in edits if len(edits) <= _MOST_EDITS else ():
-                if isinstance(node, ast.Constant | ast.BinOp):
-                    path, sources = (
-                        scope.file.path,
-                        local_mutants(scope.file.source, node, _sum(new, node)),
-                    )
-                    yield Hunk(
-                        "candidate",
-                        Location(path, node.lineno),
-                        f"no outcome depends on the value in {quoted(scope, 'candidate', node)}",
-                        mutants=tuple(Change({path: each}) for each in sources),
-                        is_local=True,
-                    )
+        if not (old := olds.get(_outline(new, pair.renamed))):
+            continue
+        parts = _parts(new.node)
+        for was, now in zip(_parts(old.node), parts, strict=True):
+            if _content(was) == _content(now) or _is_a_switch(now, parts):
+                continue
+            if isinstance(now, ast.BinOp) or _is_a_start(now, parts):
+                yield _is_used(pair.after, new, now, parts)
+                continue
+            for gone, come in sites(was, now):
+                hunk = (
+                    mutated(pair.after, "candidate", new.node, come)
+                    if literals_in(come)
+                    else mutated(pair.before, "original", old.node, gone)
+                )
+                yield replace(hunk, is_local=True, size=_block_size(was, now, parts[now]))
 
 
-def _parts(statement: ast.stmt) -> list[ast.AST]:
-    parts: list[ast.AST] = [statement]
-    for node in parts:
-        if not _is_whole(node):
-            parts += (each for each in head(node) if not isinstance(each, ast.operator))
-    return parts
+def _is_used(scope: CodeScope, statement: Statement, node: ast.AST, parts: _Parts) -> Hunk:
+    """The widest piece of arithmetic around it has only to matter."""
+    while isinstance(parts[node], ast.BinOp | ast.UnaryOp):
+        node = parts[node]
+    assert isinstance(node, ast.expr)
+    mutant = Change({scope.file.path: emptied(scope.file.source, node)})
+    hunk = mutated(scope, "candidate", statement.node, [node])
+    return replace(hunk, mutants=(mutant,), is_local=True)
 
 
-def _sum(statement: Statement, node: ast.expr) -> ast.expr:
-    """The widest piece of arithmetic around it."""
-    for each in reversed(_parts(statement.node)):
-        if isinstance(each, ast.BinOp | ast.UnaryOp) and node in head(each):
-            node = each
-    return node
+def _is_a_switch(node: ast.AST, parts: _Parts) -> bool:
+    """As in `copy=False`. Both of its values have run."""
+    return isinstance(parts[node], ast.keyword) and _content(node) in (["True"], ["False"])
+
+
+def _is_a_start(node: ast.AST, parts: _Parts) -> bool:
+    """As in `best = -1`, where any number that is low enough will do."""
+    return isinstance(parts[node], ast.Assign) and _content(node) in (["0"], ["1"], ["-", "1"])
+
+
+def _block_size(was: ast.AST, now: ast.AST, holder: ast.AST) -> int:
+    values = [getattr(each, "value", None) for each in (was, now)]
+    sizes = [each for each in values if isinstance(each, int) and each >= _SMALLEST_BLOCK]
+    is_a_limit = not isinstance(holder, ast.Call) or dotted_name(holder.func) in ("min", "max")
+    return 0 if is_a_limit or len(sizes) < len(values) else max(sizes)
+
+
+def _parts(statement: ast.stmt) -> _Parts:
+    pending: list[tuple[ast.AST, ast.AST]] = [(statement, statement)]
+    for node, _ in pending:
+        if not (_is_whole(node) or is_data(node)):
+            pending += ((each, node) for each in head(node) if not _is_an_operator(each))
+    return dict(pending)
+
+
+def _is_an_operator(node: ast.AST) -> bool:
+    return isinstance(node, ast.operator | ast.unaryop | ast.boolop | ast.cmpop)
 
 
 def _is_whole(node: ast.AST) -> bool:
-    """Before Python 3.12, the places of the parts of an f-string are not reliable."""
-    is_text = type(node).__name__ in ("JoinedStr", "TemplateStr")
-    return is_text or (isinstance(node, _JUDGED_OTHERWISE) and not _tests_membership(node))
-
-
-def _tests_membership(node: ast.AST) -> bool:
-    """Both ways of `x in (a, b)` may have been taken without `b`."""
-    return isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn)
+    """Both ways of `x in (a, b)` may have been taken without `b`, so that is looked into. Before
+    Python 3.12, the places of the parts of an f-string are not reliable."""
+    if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
+        return False
+    return isinstance(node, _JUDGED_OTHERWISE) or type(node).__name__.endswith("Str")
 
 
 def _outline(statement: Statement, renamed: Mapping[str, str]) -> tuple[str, ...]:
     """Equal for statements that differ only in literals and in arithmetic operators."""
-    return tuple(
-        spelling(node, renamed)
-        if _is_whole(node) or isinstance(node, ast.Name)
-        else f"{type(node).__name__} {getattr(node, 'attr', '')}"
-        for node in _parts(statement.node)
-    )
+
+    def outlined(node: ast.AST) -> str:
+        if _is_whole(node) or isinstance(node, ast.Name):
+            return spelling(node, renamed)
+        return "" if is_data(node) else f"{type(node).__name__} {getattr(node, 'attr', '')}"
+
+    return tuple(map(outlined, _parts(statement.node)))
 
 
-def _token(node: ast.AST) -> str:
-    if isinstance(node, ast.Constant):
-        return repr(node.value)
-    return type(node.op).__name__ if isinstance(node, ast.BinOp) else ""
+def _content(node: ast.AST) -> list[str]:
+    """A list that becomes a tuple or a set keeps its content."""
+    if isinstance(node, ast.BinOp):
+        return [type(node.op).__name__]
+    signs = ["-" for each in ast.walk(node) if isinstance(each, ast.USub)] if is_data(node) else []
+    return signs + sorted(repr(each.value) for each in literals_in([node] * is_data(node)))

@@ -53,13 +53,9 @@ def code_mutants(source: bytes, nodes: Sequence[ast.AST]) -> list[bytes]:
     return list(dict.fromkeys(rewritten(source, wraps) for wraps in ways if wraps))
 
 
-def local_mutants(source: bytes, node: ast.expr, whole: ast.expr) -> list[bytes]:
-    """Of a value in a function. None for the `whole` sum that it is a part of shows whether that is
-    so much as used."""
-    wraps = [_replacing(whole, None)] * (getattr(whole, "value", ...) is not None)
-    if isinstance(node, ast.Constant):
-        wraps += (_replacing(node, _beside(node.value, step)) for step in (1, -1))
-    return list(dict.fromkeys(rewritten(source, [each]) for each in wraps))
+def emptied(source: bytes, node: ast.expr) -> bytes:
+    """With None in its place, which shows no more than whether the value is used."""
+    return rewritten(source, [_replacing(node, None)])
 
 
 def _is_target(node: ast.expr) -> bool:

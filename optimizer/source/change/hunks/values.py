@@ -85,6 +85,10 @@ def is_declared_to_a_library(placed: Placed) -> bool:
     return isinstance(owner, ast.ClassDef) and bool(owner.bases or owner.decorator_list) and public
 
 
+def is_data(node: ast.AST) -> bool:
+    return all(isinstance(each, _DATA) for each in nodes_in(node))
+
+
 def _edited(old: Placed, new: Placed) -> Iterator[Hunk]:
     found = list(sites(old[1].node, new[1].node))
     if len(found) > _MOST_SITES:
@@ -92,12 +96,11 @@ def _edited(old: Placed, new: Placed) -> Iterator[Hunk]:
     for was, now in found:
         hunk = _effect(new, "candidate")
         # A script that runs shows what its new code does, but not what a new number would.
-        is_data = all(isinstance(n, _DATA) for part in (*was, *now) for n in nodes_in(part))
-        marks = frozenset[int]() if is_data else hunk.marks
+        marks = frozenset[int]() if all(map(is_data, (*was, *now))) else hunk.marks
         if literals_in(now):
-            hunk = _mutated(new[0], "candidate", new[1].node, now)
+            hunk = mutated(new[0], "candidate", new[1].node, now)
         elif literals_in(was):
-            hunk = _mutated(old[0], "original", old[1].node, was)
+            hunk = mutated(old[0], "original", old[1].node, was)
             marks = marks and frozenset({old[1].mark})
         yield replace(hunk, marks=marks)
 
@@ -107,11 +110,11 @@ def _effect(placed: Placed, side: Side) -> Hunk:
     scope, statement = placed
     node = statement.node
     value = getattr(node, "value", None)
-    hunk = _mutated(scope, side, node, [value or node])
+    hunk = mutated(scope, side, node, [value or node])
     return replace(hunk, marks=frozenset(() if scope.name else {statement.mark}))
 
 
-def _mutated(scope: CodeScope, side: Side, node: ast.stmt, parts: Sequence[ast.AST]) -> Hunk:
+def mutated(scope: CodeScope, side: Side, node: ast.stmt, parts: Sequence[ast.AST]) -> Hunk:
     file = scope.file
     place = next((part for part in parts if isinstance(part, ast.expr)), node)
     return Hunk(
@@ -128,11 +131,11 @@ def _header(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
     was, now = defaults_of(old), defaults_of(new)
     for name in was.keys() & now.keys():
         if spelling(was[name]) != spelling(now[name]):
-            yield _mutated(after, "candidate", new, [now[name]])
+            yield mutated(after, "candidate", new, [now[name]])
     olds, news = _registrations(old), _registrations(new)
     if len(olds) == len(news):
         for both in zip(olds, news, strict=True):
-            yield from (_mutated(after, "candidate", new, parts) for _, parts in sites(*both))
+            yield from (mutated(after, "candidate", new, parts) for _, parts in sites(*both))
     else:
         for lost in (each for each in olds if spelling(each) not in map(spelling, news)):
             lack = f"no call shows what {quoted(before, 'original', lost)} did at import"
@@ -150,7 +153,7 @@ def described_hunks(before: CodeScope, after: CodeScope) -> Iterator[Hunk]:
         scope, (holder, node) = (after, news[key]) if now else (before, olds[key])
         side: Side = "candidate" if now else "original"
         if node and _may_be_read(scope, holder, key[0]):
-            hunk = _mutated(scope, side, holder, [node])
+            hunk = mutated(scope, side, holder, [node])
             lack = f"the program may read the annotation in {quoted(scope, side, node)}"
             lack += ", and no outcome depends on it"
             yield hunk if key[0] == "doc" else replace(hunk, lack=lack)
