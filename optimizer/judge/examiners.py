@@ -11,7 +11,6 @@ from optimizer.errors import BadInput
 from optimizer.execution.commands import running_script, runs_script
 from optimizer.judge.baseline.preparation import Prepared
 from optimizer.judge.commands.discovery import find_tests
-from optimizer.judge.commands.examples import EXAMPLES_SCRIPT
 from optimizer.judge.commands.program import Program
 from optimizer.judge.commands.suite import Suite
 from optimizer.judge.commands.worlds import Worlds
@@ -20,6 +19,7 @@ from optimizer.judge.findings import Examiner, Findings, Sides
 from optimizer.judge.live.calls import LiveCalls
 from optimizer.judge.scope import Scope
 from optimizer.judge.types import Criteria
+from optimizer.source.analysis.examples import EXAMPLES_SCRIPT
 from optimizer.source.change.hunks.analysis import Analysis
 from optimizer.source.change.hunks.hunk import Hunk
 

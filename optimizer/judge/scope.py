@@ -6,8 +6,8 @@ from pathlib import Path
 
 from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
-from optimizer.judge.commands.examples import EXAMPLES_SCRIPT, examples_script
 from optimizer.judge.types import Criteria
+from optimizer.source.analysis.examples import EXAMPLES_SCRIPT, examples_script
 from optimizer.source.types import Change, Project, Target
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from optimizer.execution.commands import from_root
-from optimizer.judge.commands.examples import EXAMPLES_SCRIPT, examples_script
+from optimizer.source.analysis.examples import EXAMPLES_SCRIPT, examples_script
 from optimizer.source.project.ownership import is_test
 from optimizer.source.project.roots import imports_in, module_of, sources
 from optimizer.source.types import Project

@@ -25,7 +25,7 @@ _LARGE_MEASURE, _LARGEST_TRIED = 1000, 200
 _HARMLESS_GROWTH = 16
 _TRIED_ALONE = 8
 # Once differences that turn out to be the original's own noise have taken this long, it ends.
-_NOISE_SECONDS = 4.0
+_NOISE_SECONDS = 12.0
 
 
 @dataclass
