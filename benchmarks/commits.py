@@ -38,7 +38,7 @@ _CHANGES_BEHAVIOUR = "changes-behaviour"
 
 # Pastes a counterexample, and prints what public names show of its last call and of its objects.
 _WITNESS = """
-import ast, collections.abc, importlib, io, itertools, json, re, sys, warnings
+import ast, collections.abc, contextlib, importlib, io, itertools, json, re, sys, warnings
 module, call = json.load(sys.stdin)
 names = dict(vars(importlib.import_module(module))) if module else {}
 sys.stderr = sys.stdout
@@ -86,7 +86,13 @@ if isinstance(made := last.value, ast.Call):
         made.func.value = noted(made.func.value)
 try:
     exec(compile(ast.Module(setup, []), "call", "exec"), names)
-    text = show(eval(ast.unparse(last), names), 8, set())
+    result = eval(ast.unparse(last), names)
+    print(re.sub("0x[0-9a-f]{6,}", "0x", ascii(result)))
+    for name in dir(result):
+        with contextlib.suppress(Exception):
+            if name[0] != "_" and isinstance(part := getattr(result, name), (int, str)):
+                print(name, ascii(part))
+    text = show(result, 8, set())
 except Exception as error:
     text = f"raises {type(error).__name__}: {error}"
 text += " " + show([each for each in arguments if not isinstance(each, type(sys))], 4, set())
@@ -208,16 +214,22 @@ def _checkout(clone: Path, commit: str, folder: Path) -> Path:
 def _reproduces(
     python: Path, old: Path, new: Path, call: str, paths: list[str], found: Row
 ) -> bool:
-    """A counterexample is pasted as it stands, or else into the module of its entry point."""
+    """A counterexample is pasted as it stands, or else into the module of its entry point. One
+    that is a script's command is run."""
     targets = [each["target"] for each in found["entry_points"] if each["verdict"] == "different"]
     files = [target.partition("::")[0] for target in targets if "::" in target] + paths
     modules = [re.sub(r"^src/|(/__init__)?\.py$", "", file).replace("/", ".") for file in files]
-    for module in dict.fromkeys(["", *modules]):
-        command, given = [python, "-B", "-c", _WITNESS], json.dumps([module, call])
+    ways = [(["-c", _WITNESS], json.dumps([each, call])) for each in dict.fromkeys(["", *modules])]
+    if call.startswith("# python "):
+        ways = [(call.split()[2:], "")]
+    for words, given in ways:
         before, again, after = (
-            _output(command, root, _WITNESS_SECONDS, given) for root in (old, old, new)
+            _output([python, "-B", *words], root, _WITNESS_SECONDS, given)
+            for root in (old, old, new)
         )
-        if before and before == again != after and "raises NameError" not in before:
+        # An object's attributes may hold an address, while its text is steady.
+        lines = zip_longest(*(each.splitlines() for each in (before, again, after)))
+        if before and "raises NameError" not in before and any(a == b != c for a, b, c in lines):
             return True
     return False
 
