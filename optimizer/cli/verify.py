@@ -33,8 +33,8 @@ invalid or not_faster, 2 bad input, 3 could not judge, 130 interrupted.
 @click.option("--since", metavar="REF", help="Judge all that has changed since the merge base.")
 @click.option("--no-timing", is_flag=True, help="Ask only whether the behaviour is the same.")
 @click.option("--apply", "write", is_flag=True, help="Write the best accepted candidate.")
-@options.setting("--model", metavar="NAME", help="One that suggests further inputs. Default: none.")
-@options.setting("--api-base", metavar="URL", help="The model's server.")
+@click.option("--model", metavar="NAME", help="One that suggests further inputs. Default: none.")
+@click.option("--api-base", metavar="URL", help="The model's server.")
 @options.criteria_options
 @options.sandbox_options
 @options.run_options

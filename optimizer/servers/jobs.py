@@ -122,7 +122,11 @@ class Jobs:
     def review(self, job: ServerJob[Any], ref: str, settings: Settings, *, timing: bool) -> Review:
         space = self.workspace
         review = api.verify_since(
-            ref, settings, timing=timing, on_event=job.on_event, workspace=space
+            ref,
+            replace(settings, model=None, api_base=None),
+            timing=timing,
+            on_event=job.on_event,
+            workspace=space,
         )
         edited = sorted(path for path in space.refresh() if path.suffix == ".py")
         if edited and not review.counterexample:
@@ -148,7 +152,7 @@ class Jobs:
         return api.verify(
             target,
             [code],
-            settings,
+            replace(settings, model=None, api_base=None),
             timing=timing,
             on_event=job.on_event,
             workspace=self.workspace,
