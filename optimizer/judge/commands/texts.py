@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 _MOMENT = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _FLOAT = r"\d+(?:\.\d+)?[eE][-+]?\d+\b|\d+\.\d+"
+# One token, since two of its groups may read as a float, as in 437e-9983.
+_UUID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 # With the spaces before it, which pad a number to a width.
-_TOKEN = re.compile(rf" *(?:{_MOMENT}|\d+:\d\d:\d\d(?:[.,]\d+)?|{_FLOAT}|\w+|[^ ])| +")
+_TOKEN = re.compile(rf" *(?:{_UUID}|{_MOMENT}|\d+:\d\d:\d\d(?:[.,]\d+)?|{_FLOAT}|\w+|[^ ])| +")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 FIELD_END = re.compile(r"[,;|\t{}\[\]]")
 _HAS_DIGIT = re.compile(r"\b[^\W\d]*\d\w*")

@@ -8,6 +8,8 @@ from optimizer.judge.commands.outputs import CommandResult, difference, shows_so
 from optimizer.judge.types import Criteria
 from sandbox.guest.protocol.commands import OUTPUT, Ending, Written
 
+MIDDLES = "4f7b-96d8", "437e-9983", "4aaa-8bbb"
+
 
 def wrote(content):
     files = content if isinstance(content, dict) else {OUTPUT: content}
@@ -28,6 +30,7 @@ def compared(expected, actual, *again, **criteria):
         ("t=  0.50 n=7\n", "t=  0.05 n=7\n", "t=450.00 n=7\n"),
         ("2027-01-02 10:59:59 ok\n", "2027-01-02 11:00:04 ok\n", "2027-01-02 11:00:07 ok\n"),
         ("<A at 0x7f01>\n", "<A at 0x7f99>\n", "<A at 0x7fa3>\n"),
+        tuple(f"17d5255f-84a8-{middle}-df14f4f6c742,7\n" for middle in MIDDLES),
         ("step 1\nstep 2\nsum 5\n", "sum 5\n", "step 3\nsum 5\n"),
         ("go\na 1\nb 2\nc 3\n", "go\nb 2\na 1\nc 3\n", "go\nc 3\nb 2\na 1\n"),
         ("0.30000000000000004\n", "0.3\n"),
