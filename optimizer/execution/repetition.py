@@ -68,6 +68,7 @@ class Repetition:
     steps: list[PythonStep]  # with none, a shell runs the command
     libraries: list[str]
     versions: Sequence[Change]
+    edited: Sequence[str]  # the paths in which they differ, marks aside
     limit: float  # for one run, in seconds
     _sites: dict[Sandbox, Version] = field(default_factory=dict)
 
@@ -81,15 +82,10 @@ class Repetition:
                 results[place] = runs
         return results
 
-    @property
-    def _paths(self) -> list[str]:
-        return [*{path for version in self.versions for path in version.files}]
-
     def _run(self, worlds: Sequence[WorldRuns], seconds: float) -> Iterator[list[Execution]]:
         project = self.command.project
-        versions = [
-            {path: each.read(project, path) for path in self._paths} for each in self.versions
-        ]
+        paths = {path for version in self.versions for path in version.files}
+        versions = [{path: each.read(project, path) for path in paths} for each in self.versions]
         probes = {"command.chance": FixChance(), "command.passed": ReportMarks()}
         once = self.command.order(Change(), probes, {}, True, self.limit)
         libraries = self.libraries if self.steps else []
@@ -111,4 +107,4 @@ class Repetition:
         starts = [place for place, item in enumerate(items) if item.startswith(_ENDING)]
         for start, stop in pairwise([*starts, len(items)] if is_whole else starts):
             ending = codec.decode(items[start], Ending)
-            yield Execution(self.command.text, ending, items[start + 1 : stop], self._paths)
+            yield Execution(self.command.text, ending, items[start + 1 : stop], self.edited)

@@ -73,14 +73,15 @@ class Worlds:
             return Findings()
         project, both = self._command.project, (sides.original, sides.candidate)
         paths = {path for side in both for path in side.files}
+        edited = [path for path in paths if len({side.read(project, path) for side in both}) > 1]
         # A file that the change edits is a part of the versions, and not of the world.
-        reading = reading.without(p for p in paths if len({s.read(project, p) for s in both}) > 1)
+        reading = reading.without(edited)
         marked = sides.original | sides.marked_original, sides.candidate | sides.marked_candidate
         steps = steps_of(text) if self._can_fork is not False else []
         with ExitStack() as stack:
             libraries = list(reading.libraries)
             runs = Repetition(
-                self._pool, stack, self._command, steps, libraries, marked, reading.seconds
+                self._pool, stack, self._command, steps, libraries, marked, edited, reading.seconds
             )
             search = _Search(runs, reading, sides, criteria)
             return self._search(search, monotonic() + seconds, progress)
