@@ -87,6 +87,9 @@ class _Watcher:
         order, size, top = self._order, _FIRST_SIZE, 0
         while size <= min(order.largest, call.most) and (point := call.time(size)):
             top = size
+            # One slow call may be noise, and a ladder that ends too soon says nothing.
+            if point[1] >= order.long_enough:
+                point = min(point, call.time(size) or point)
             if point[1] >= order.long_enough:
                 break
             size *= 4 if point[1] * 16 < order.long_enough and size * 4 <= order.largest else 2
