@@ -25,6 +25,9 @@ from optimizer.source.change.hunks.hunk import Hunk
 
 # The default for --search-time. A search ends sooner once it has nothing left to pursue.
 _FUNCTION_SECONDS, _CHANGE_SECONDS = 25.0, 45.0
+# A named function's own inputs may take this share of it. Each later turn has what they leave,
+# and at least this part of its own share.
+_NAMED_SHARE, _LEAST_SHARE = 0.8, 0.25
 # For each mutant's replay.
 _MUTANT_SECONDS = 3.0
 # All mutants of values have this many times the time for the search. Once the verdict is settled,
@@ -59,11 +62,15 @@ class Examiners:
     def examine(self, sides: Sides, analysis: Analysis) -> Findings:
         """All of them, until one has an objection."""
         findings, self._taken = Findings(), []
+        deadline = monotonic() + self.seconds
         for turn in self._turns(sides, analysis):
             wanted = sides.wanted - findings.passed
             if turn.is_costly and not wanted and self._is_judged_alone(findings, sides):
                 continue
             self._taken.append(turn)
+            if self._scope.target:
+                left = max(deadline - monotonic(), _LEAST_SHARE * turn.seconds)
+                turn = turn._replace(seconds=min(turn.seconds, left))
             findings |= self._take(turn, replace(sides, wanted=wanted, tests=findings.tests))
             if findings.objection:
                 return findings
@@ -141,7 +148,7 @@ class Examiners:
         share = self.seconds / (2 + 3 * bool(tests) + 3 * bool(workload))
         whole = [Turn(self.program(workload))] if workload else []
         live = [Turn(self._live(tests), 3 * share, bool(found), is_costly=True)] if tests else []
-        calls = Turn(self.entry_points, 2 * share)
+        calls = Turn(self.entry_points, _NAMED_SHARE * self.seconds if scope.target else 2 * share)
         scripts = [
             Turn(self.program(running_script(scope.project, path, scope.folder)), 0, True, True)
             for path in analysis.scripts
