@@ -87,6 +87,11 @@ class Findings:
     mutants: frozenset[Mutant] = frozenset()  # all that were tried
     tests: TestsSeen | None = None
 
+    @property
+    def untold(self) -> list[Mutant]:
+        """The mutants that no input tells from the change."""
+        return sorted(self.mutants - self.told_apart, key=lambda each: each.number)
+
     def __or__(self, later: "Findings") -> "Findings":
         return Findings(
             self.objection or later.objection,

@@ -37,10 +37,12 @@ def unpassed(hunks: Iterable[Hunk], findings: Findings) -> list[Hunk]:
 
 def lacks(hunks: Iterable[Hunk], findings: Findings) -> list[str]:
     """Where further inputs would do the most good, in the words of the source alone."""
-    left = sorted(findings.mutants - findings.told_apart, key=lambda each: each.number)
     return [
         *(hunk.lack for hunk in unpassed(hunks, findings) if hunk.marks),
-        *(f"no input would notice {each.description} at {each.location}" for each in left),
+        *(
+            f"no input would notice {each.description} at {each.location}"
+            for each in findings.untold
+        ),
     ][:_MOST_LISTED]
 
 
@@ -130,12 +132,11 @@ def _evidence(
         for point in {point for each in statements for point in each.points}
         if point.kind in ("condition", "truth") and {point.mark, point.mark + 1} & wanted
     ]
-    left = sorted(findings.mutants - findings.told_apart, key=lambda each: each.number)
     return Evidence(
         conditions=len(conditions),
         conditions_both_ways=sum(conditions),
         mutants=len(findings.mutants),
-        mutants_left=tuple(f"{each.location}: {each.description}" for each in left),
+        mutants_left=tuple(f"{each.location}: {each.description}" for each in findings.untold),
         inputs=findings.inputs,
         branch_coverage=min(
             _share(olds, findings.passed.original), _share(news, findings.passed.candidate)

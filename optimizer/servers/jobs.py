@@ -123,7 +123,7 @@ class Jobs:
         space = self.workspace
         review = api.verify_since(
             ref,
-            replace(settings, model=None, api_base=None),
+            _without_model(settings),
             timing=timing,
             on_event=job.on_event,
             workspace=space,
@@ -152,7 +152,7 @@ class Jobs:
         return api.verify(
             target,
             [code],
-            replace(settings, model=None, api_base=None),
+            _without_model(settings),
             timing=timing,
             on_event=job.on_event,
             workspace=self.workspace,
@@ -241,3 +241,8 @@ class Jobs:
 def _file_of(target: str) -> str:
     path, separator, _ = target.partition("::")
     return path if separator else re.sub(r"(:\d+){1,2}$", "", target)
+
+
+def _without_model(settings: Settings) -> Settings:
+    """A server's model is there to optimize, and a verdict does not wait for it."""
+    return replace(settings, model=None, api_base=None)
