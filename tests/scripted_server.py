@@ -5,11 +5,14 @@ streamed or not. A `Raw` reply stands for any other.
 """
 
 import json
+import shlex
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 Body = dict[str, Any]
@@ -64,6 +67,11 @@ class ScriptedServer(ThreadingHTTPServer):
         self.keys: list[str | None] = []
         self.closing = threading.Event()
         self._lock = threading.Lock()
+
+    def command(self, name: str = "scripted") -> str:
+        """The value for --model that reaches it through a program."""
+        client = str(Path(__file__).with_name("scripted_client.py"))
+        return "cmd:" + shlex.join([sys.executable, "-IS", "-Xutf8", client, self.url, name])
 
     @property
     def prompts(self) -> list[str]:

@@ -86,7 +86,8 @@ class Examiners:
         left = [hunk for hunk in hunks if not hunk.mutants]
         deadline = monotonic() + (_SETTLED_SECONDS if left else _MUTANT_SHARE * self.seconds)
         untried = []
-        for hunk in (hunk for hunk in hunks if hunk.mutants):
+        listed = {hunk.location for hunk in left}
+        for hunk in (hunk for hunk in hunks if hunk.mutants and hunk.location not in listed):
             if monotonic() > deadline:
                 untried.append(replace(hunk, lack=_UNTRIED.format(hunk.location.line)))
             elif not self._alters_an_outcome(hunk, sides, analysis):

@@ -15,7 +15,7 @@ from typing import Any
 import docker
 
 from sandbox.engines.container import LABEL
-from tests.sandbox.driving import eventually
+from tests.sandbox.driving import NO_PLUGINS, eventually
 from tests.scripted_server import Body, Scripted, ScriptedServer, prompt_of
 
 TARGET = "slow.py::dedupe"
@@ -57,6 +57,7 @@ class Project:
         self.root, self.scratch = root, scratch
         self.source = self.write("slow.py", ORIGINAL)
         self.write("pyproject.toml", '[project]\nname = "example"\n')
+        self.write("pytest.ini", NO_PLUGINS)
         for name, code in {"right": RIGHT, "reorders": REORDERS, "wrong": WRONG}.items():
             self.write(f"{name}.py", code)
         mine = ("OPTIMIZE_", "OPENAI_", "NO_COLOR", "FORCE_COLOR", "TTY_")
@@ -68,7 +69,7 @@ class Project:
         (self.root / name).write_text(text, encoding="utf-8")
         return self.root / name
 
-    def script(self, server: ScriptedServer, *proposals: Scripted) -> None:
+    def script(self, server: ScriptedServer, *proposals: Scripted, hosted: bool = False) -> None:
         """Have the command use this server, which makes these proposals and one stock critique."""
         waiting = list(proposals)
 
@@ -78,7 +79,8 @@ class Project:
             return waiting.pop(0) if len(waiting) > 1 else waiting[0]
 
         server.replies = reply
-        self.env |= {"OPTIMIZE_MODEL": "openai/scripted", "OPTIMIZE_API_BASE": server.url}
+        self.env["OPTIMIZE_MODEL"] = "openai/scripted" if hosted else server.command()
+        self.env |= {"OPTIMIZE_API_BASE": server.url} if hosted else {}
 
     def start(self, *arguments: str, **streams: Any) -> "subprocess.Popen[str]":
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -28,7 +28,7 @@ BROKEN_CORRECTION = "def dedupe(items):\n    return list(dict.fromkeys(items))[:
 def story(tmp_path_factory):
     """One run: a fast but wrong reply, a right one, and a "correction" that breaks it."""
     with make_project(tmp_path_factory.mktemp("story")) as project, serve() as server:
-        project.script(server, fenced(WRONG), fenced(RIGHT), fenced(BROKEN_CORRECTION))
+        project.script(server, fenced(WRONG), fenced(RIGHT), fenced(BROKEN_CORRECTION), hosted=True)
         project.env["OPENAI_API_KEY"] = KEY
         finished = project.run(TARGET, "--rounds", "3", "--events")
         yield project, server, finished, finished.documents[-1]["result"]

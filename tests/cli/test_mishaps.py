@@ -117,7 +117,8 @@ def test_of_two_runs_on_one_file_the_later_keeps_its_patch_and_writes_nothing(
         twin.script(model_server)
         model_server.replies = reply
         arguments = (TARGET, "--rounds", "1", "--apply", "--json")
-        processes = project.start(*arguments), twin.start(*arguments, "--model", "openai/other")
+        other = "--model", model_server.command("other")
+        processes = project.start(*arguments), twin.start(*arguments, *other)
         try:
             first = project.finish(processes[0])
         finally:

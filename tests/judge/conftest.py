@@ -11,14 +11,14 @@ from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from optimizer.source.types import Change, Patch
 from sandbox import Options
-from tests.sandbox.driving import write
+from tests.sandbox.driving import NO_PLUGINS, write
 
 
 class Bench:
     """A real judge in a real sandbox, for one original."""
 
     def __init__(self, folder, stack, original, name, files, criteria):
-        write(folder, {"subject.py": textwrap.dedent(original), **files})
+        write(folder, {"subject.py": textwrap.dedent(original), "pytest.ini": NO_PLUGINS, **files})
         self.target = find_target(f"{folder / 'subject.py'}::{name}")
         # It starts in a third of Docker's time.
         pool = stack.enter_context(Pool(folder, Options("local")))

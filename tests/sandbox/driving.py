@@ -55,6 +55,9 @@ def emit(item):
     job_local("emit")(item)
 '''
 
+# A pytest.ini. The plugins of this environment would take a second of each run.
+NO_PLUGINS = "[pytest]\naddopts = --disable-plugin-autoload\n"
+
 
 @functools.cache
 def _docker_answers() -> bool:

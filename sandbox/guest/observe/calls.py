@@ -38,6 +38,8 @@ _SNAPSHOT_SECONDS = 10.0
 BUILD_SECONDS_PER_CHARACTER = 2e-6
 # Before so many items of a lazy result, the arguments and globals are looked at too.
 _WATCHED_STEPS = 3
+# Asking for the effects takes system calls, so past so many items it is done only this often.
+_EFFECT_STEPS = 64
 # What a generator that uses the value of a `yield` is sent, in turn.
 _SENT = (None, 3, 0, None, -2, 7)
 # Up to this, each count is a sort of result: a streak of three shows what one of two does not.
@@ -194,7 +196,9 @@ class Observer:
         items = aspects["items"] = []
         progress = aspects["progress"] = []
         while len(items) < self.drain:
-            progress += [*map(length_hint, sources), len(self._callbacks), self._effects.progress()]
+            if len(items) < _EFFECT_STEPS or len(items) % _EFFECT_STEPS == 0:
+                effects = self._effects.progress()
+            progress += [*map(length_hint, sources), len(self._callbacks), effects]
             if len(items) < _WATCHED_STEPS:
                 self._meanwhile.append(self._freeze((arguments, self._globals.changes(keep=False))))
             try:
