@@ -27,7 +27,7 @@ from optimizer.source.change.hunks.hunk import Hunk
 _FUNCTION_SECONDS, _CHANGE_SECONDS = 25.0, 45.0
 # A named function's own inputs may take this share of it. Each later turn has what they leave,
 # and at least this part of its own share.
-_NAMED_SHARE, _LEAST_SHARE = 0.8, 0.25
+_NAMED_SHARE, _LEAST_SHARE = 0.7, 0.2
 # For each mutant's replay.
 _MUTANT_SECONDS = 3.0
 # All mutants of values have this many times the time for the search. Once the verdict is settled,
@@ -57,20 +57,19 @@ class Examiners:
         self._worlds = cache(lambda text: Worlds(pool, scope.command(text), criteria))
         self._live = cache(lambda text: LiveCalls(pool, scope.command(text), criteria))
         self._taken: list[Turn] = []  # by the latest candidate, which its mutants follow
+        self._deadline = 0.0  # of the latest candidate's search
         self._suite = cache(lambda text, found: Suite(pool, scope.command(text), found=found))
 
     def examine(self, sides: Sides, analysis: Analysis) -> Findings:
         """All of them, until one has an objection."""
         findings, self._taken = Findings(), []
-        deadline = monotonic() + self.seconds
+        self._deadline = monotonic() + self.seconds
         for turn in self._turns(sides, analysis):
             wanted = sides.wanted - findings.passed
             if turn.is_costly and not wanted and self._is_judged_alone(findings, sides):
                 continue
             self._taken.append(turn)
-            if self._scope.target:
-                left = max(deadline - monotonic(), _LEAST_SHARE * turn.seconds)
-                turn = turn._replace(seconds=min(turn.seconds, left))
+            turn = turn._replace(seconds=self._allowed(turn.seconds, _LEAST_SHARE * turn.seconds))
             findings |= self._take(turn, replace(sides, wanted=wanted, tests=findings.tests))
             if findings.objection:
                 return findings
@@ -84,7 +83,8 @@ class Examiners:
     def unjudged(self, hunks: Sequence[Hunk], sides: Sides, analysis: Analysis) -> list[Hunk]:
         """Those of which no mutant alters an outcome. Once one is left, the verdict is settled."""
         left = [hunk for hunk in hunks if not hunk.mutants]
-        deadline = monotonic() + (_SETTLED_SECONDS if left else _MUTANT_SHARE * self.seconds)
+        seconds = _SETTLED_SECONDS if left else _MUTANT_SHARE * self.seconds
+        deadline = monotonic() + self._allowed(seconds, 0 if left else _MUTANT_SECONDS)
         untried = []
         listed = {hunk.location for hunk in left}
         for hunk in (hunk for hunk in hunks if hunk.mutants and hunk.location not in listed):
@@ -94,6 +94,11 @@ class Examiners:
                 left.append(hunk)
                 deadline = min(deadline, monotonic() + _SETTLED_SECONDS)
         return [hunk for hunk in hunks if hunk in left] + untried
+
+    def _allowed(self, seconds: float, least: float) -> float:
+        """For a named function, all steps share the time of one search."""
+        left = max(self._deadline - monotonic(), least)
+        return min(seconds, left) if self._scope.target else seconds
 
     def _alters_an_outcome(self, hunk: Hunk, sides: Sides, analysis: Analysis) -> bool:
         """Whether one of the hunk's mutants does. One that does not even import shows nothing."""

@@ -192,3 +192,11 @@ def test_the_size_of_a_block_is_judged_by_inputs_that_are_larger(bench):
         return total
     """
     assert bench(module).check(module.replace("128", "1024")).verdict == "same"
+
+
+def test_an_operand_whose_operator_was_turned_has_to_be_evaluated(bench):
+    module = (
+        "import zlib\ndef f(s: str):\n    return s, s * (zlib.crc32(s.encode()) == 9) or ''\n"
+    )
+    found = bench(module, search_time=1).check(module.replace(") or", ") and"))
+    assert (found.verdict, "no input evaluated `''`" in found.reason) == ("unverified", True)

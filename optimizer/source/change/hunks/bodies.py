@@ -29,6 +29,7 @@ def kept_spellings(pairs: Sequence[Pair]) -> dict[Side, set[str]]:
             for statement in scope.statements:
                 spelt.update(spelling(point.node, names) for point in statement.points)
                 spelt.update(_arms(statement, names).values())
+                spelt.update(own for own, _ in _operands(statement, names).values())
                 spelt.update(each for point in statement.points for each in _limits(point.node))
     return found
 
@@ -53,7 +54,8 @@ def code_hunks(
             marks = {statement.mark, statement.mark + (not statement.in_function)}
             guard = isinstance(statement.owner, ast.If) and _leaves(statement.following)
             yield _hunk(scope, side, node, "no input ran {}", marks, guard)
-        arms = _arms(statement, names)
+        arms, operands = _arms(statement, names), _operands(statement, names)
+        turned = {n for n, (own, other) in operands.items() if own not in kept and other in kept}
         caught = [spelling(each.node) in kept for each in statement.points if each.kind == "caught"]
         for point in statement.points:
             if point.kind == "caught":
@@ -61,7 +63,7 @@ def code_hunks(
                 if any(caught) and spelling(point.node) not in kept:
                     lack = f"no input raised `{ast.unparse(point.node)}` for {{}}"
                     yield _hunk(scope, side, point.node, lack, {point.mark}, guard=True)
-            elif spelling(point.node, names) not in kept:
+            elif spelling(point.node, names) not in kept or point.node in turned:
                 inherits = is_new and not pair.before and _otherwise_inherits(statement)
                 ways = {0} if inherits else {0, 1} - {_fallback_way(statement, fallbacks)}
                 yield from _point_hunks(scope, side, point, ways, kept, names)
@@ -79,6 +81,19 @@ def _arms(statement: Statement, names: Mapping[str, str]) -> dict[tuple[ast.expr
         for node in (nodes_in(statement.node) if statement.points else ())
         if isinstance(node, ast.IfExp)
         for way, arm in enumerate((node.body, node.orelse))
+    }
+
+
+def _operands(statement: Statement, names: Mapping[str, str]) -> dict[ast.expr, tuple[str, str]]:
+    """Each that follows an `and` or an `or`, spelt after its own operator and after the other."""
+    return {
+        operand: (
+            spelling([node.op, operand], names),
+            spelling([ast.Or() if isinstance(node.op, ast.And) else ast.And(), operand], names),
+        )
+        for node in (nodes_in(statement.node) if statement.points else ())
+        if isinstance(node, ast.BoolOp)
+        for operand in node.values[1:]
     }
 
 
