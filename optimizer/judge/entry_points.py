@@ -10,6 +10,7 @@ from optimizer.execution.runner import Runner
 from optimizer.execution.versions import Versions
 from optimizer.judge.baseline.preparation import (
     Prepared,
+    afresh,
     declare,
     imports_of,
     prepare,
@@ -34,8 +35,11 @@ _OUT_OF_TIME = "--search-time ran out before its turn"
 class EntryPoints:
     """It keeps the original imported, and the latest candidate too."""
 
-    def __init__(self, scope: Scope, stack: ExitStack) -> None:
-        self._scope = scope
+    def __init__(
+        self, scope: Scope, stack: ExitStack, earlier: Mapping[str, Prepared | str] = {}
+    ) -> None:
+        """An entry point that was prepared `earlier` keeps its real calls, and gets new inputs."""
+        self._scope, self._earlier = scope, earlier
         self._originals = stack.enter_context(imports_of(scope))
         self._latest = stack.enter_context(ExitStack())
         self._candidate: tuple[Change, Versions] | None = None
@@ -47,9 +51,11 @@ class EntryPoints:
     ) -> Prepared:
         """Raises BadInput where the module, an example or an assumption is at fault."""
         scope = self._scope.about(target)
-        self.prepared[target.label] = found = prepare(
-            scope, declare(scope, self._originals, target, files), seen
-        )
+        if isinstance(earlier := self._earlier.get(target.label), Prepared):
+            found = afresh(scope, earlier)
+        else:
+            found = prepare(scope, declare(scope, self._originals, target, files), seen)
+        self.prepared[target.label] = found
         return found
 
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
@@ -133,7 +139,11 @@ class EntryPoints:
         return self._candidate[1]
 
     def _examine(self, target: Target, sides: Sides, deadline: float, grace: float) -> Findings:
-        if target.label not in self.prepared:
+        if isinstance(obstacle := self._earlier.get(target.label), str):
+            self.prepared[target.label] = obstacle
+        elif target == self._scope.target and target.label not in self.prepared:
+            self.prepare(target)
+        elif target.label not in self.prepared:
             try:
                 with scheduling.limited(deadline + grace - time.monotonic()):
                     self.prepare(target, sides.marked_files, sides.tests)

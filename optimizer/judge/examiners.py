@@ -40,7 +40,7 @@ class Turn(NamedTuple):
     examiner: Examiner
     seconds: float = 0.0  # for its search
     is_optional: bool = False  # nobody asked for it, so it is no error if its command fails
-    is_costly: bool = False  # a named function that its own inputs have judged does without it
+    is_costly: bool = False  # it may be left out once every hunk is judged
 
 
 class Examiners:
@@ -60,17 +60,29 @@ class Examiners:
         self._deadline = 0.0  # of the latest candidate's search
         self._suite = cache(lambda text, found: Suite(pool, scope.command(text), found=found))
 
-    def examine(self, sides: Sides, analysis: Analysis) -> Findings:
-        """All of them, until one has an objection."""
+    def examine(
+        self,
+        sides: Sides,
+        analysis: Analysis,
+        *,
+        is_brief: bool = False,
+        entry_points: EntryPoints | None = None,
+    ) -> Findings:
+        """All of them, until one has an objection.
+
+        A brief examination searches only while a hunk is unjudged. `entry_points` take the place
+        of its own.
+        """
         findings, self._taken = Findings(), []
         self._deadline = monotonic() + self.seconds
-        for turn in self._turns(sides, analysis):
+        for turn in self._turns(sides, analysis, entry_points or self.entry_points):
             wanted = sides.wanted - findings.passed
-            if turn.is_costly and not wanted and self._is_judged_alone(findings, sides):
+            if turn.is_costly and not wanted and self._can_do_without(findings, sides, is_brief):
                 continue
             self._taken.append(turn)
-            turn = turn._replace(seconds=self._allowed(turn.seconds, _LEAST_SHARE * turn.seconds))
-            findings |= self._take(turn, replace(sides, wanted=wanted, tests=findings.tests))
+            seconds = self._allowed(turn.seconds, _LEAST_SHARE * turn.seconds)
+            own = replace(sides, wanted=wanted, tests=findings.tests, is_brief=is_brief)
+            findings |= self._take(turn._replace(seconds=seconds), own)
             if findings.objection:
                 return findings
         removed = {
@@ -128,10 +140,11 @@ class Examiners:
         if criteria.tests:
             self._take(Turn(self._suite(criteria.tests, False)), unchanged)
 
-    def _is_judged_alone(self, findings: Findings, sides: Sides) -> bool:
-        """Whether the named function was called, on all of its real calls that were kept."""
-        target = self._scope.target
-        prepared = target and self.entry_points.prepared[target.label]
+    def _can_do_without(self, findings: Findings, sides: Sides, is_brief: bool) -> bool:
+        """A named function can, once it was called on all of its real calls that were kept."""
+        if not (target := self._scope.target):
+            return is_brief
+        prepared = self.entry_points.prepared[target.label]
         return (
             isinstance(prepared, Prepared)
             and not findings.obstacles
@@ -147,14 +160,14 @@ class Examiners:
                 raise
             return Findings(notes=(error.message.partition("\n")[0],))
 
-    def _turns(self, sides: Sides, analysis: Analysis) -> list[Turn]:
+    def _turns(self, sides: Sides, analysis: Analysis, entry_points: EntryPoints) -> list[Turn]:
         scope, criteria = self._scope, self._scope.criteria
         found = "" if criteria.tests else self._found_tests(sides, analysis)
         tests, workload = criteria.tests or found, criteria.workload
         share = self.seconds / (2 + 3 * bool(tests) + 3 * bool(workload))
         whole = [Turn(self.program(workload))] if workload else []
         live = [Turn(self._live(tests), 3 * share, bool(found), is_costly=True)] if tests else []
-        calls = Turn(self.entry_points, _NAMED_SHARE * self.seconds if scope.target else 2 * share)
+        calls = Turn(entry_points, _NAMED_SHARE * self.seconds if scope.target else 2 * share)
         scripts = [
             Turn(self.program(running_script(scope.project, path, scope.folder)), 0, True, True)
             for path in analysis.scripts

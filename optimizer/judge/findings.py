@@ -64,6 +64,7 @@ class Sides:
     additions: tuple[Addition, ...] = ()
     mutants: Mutants | None = None  # of the candidate, where the verdict is to be final
     tests: TestsSeen | None = None  # from an earlier examiner
+    is_brief: bool = False  # the whole search follows, if this one finds nothing
 
 
 @dataclass(frozen=True)

@@ -53,13 +53,15 @@ class Judge:
     ) -> Assessment:
         """Raises BadInput where a command, an example or an assumption is at fault.
 
-        A `final` verdict, which no `confirm` will follow, also tries mutants of the change. `ask`
-        is for further inputs, where the others have shown no difference.
+        A `final` verdict, which no `confirm` will follow, also tries mutants of the change. Any
+        other on a program has only a brief search. `ask` is for further inputs, where the others
+        have shown no difference.
         """
         sides, analysis = self._sides(change)
         sides = self._with_mutants(sides, analysis) if final else sides
         try:
-            findings = self._examiners.examine(sides, analysis)
+            is_brief = self._is_a_program and not final
+            findings = self._examiners.examine(sides, analysis, is_brief=is_brief)
             if ask and analysis.hunks and not findings.objection:
                 lacks = partial(verdicts.lacks, analysis.hunks)
                 entry_points = self._examiners.entry_points
@@ -106,8 +108,12 @@ class Judge:
             return first
         sides, analysis = self._sides(change)
         sides = self._with_mutants(sides, analysis)
-        fresh = self._fresh.examine(sides, self._examiners.seconds, self._scope.on_step)
         first_findings = self._evidence[change]
+        rest = replace(sides, wanted=sides.wanted - first_findings.passed)
+        if self._is_a_program:
+            fresh = self._examiners.examine(rest, analysis, entry_points=self._fresh)
+        else:
+            fresh = self._fresh.examine(rest, self._examiners.seconds, self._scope.on_step)
         # A change to a script has no fresh inputs.
         findings = (replace(first_findings, inputs=0) if fresh.inputs else first_findings) | fresh
         assessment = self._verdict(sides, replace(analysis, hunks=()), findings)
@@ -151,9 +157,9 @@ class Judge:
     def _fresh(self) -> EntryPoints:
         criteria = replace(self._scope.criteria, seed=self._scope.criteria.seed + _FRESH_SEED)
         scope = replace(self._scope, criteria=criteria)
-        fresh = EntryPoints(scope, self._stack)
-        for label, prepared in self._examiners.entry_points.prepared.items():
-            fresh.prepared[label] = (
-                prepared if isinstance(prepared, str) else preparation.afresh(scope, prepared)
-            )
-        return fresh
+        return EntryPoints(scope, self._stack, self._examiners.entry_points.prepared)
+
+    @property
+    def _is_a_program(self) -> bool:
+        """Its wins add up, and only the last needs the whole search."""
+        return bool(self._scope.criteria.workload) and not self._scope.target

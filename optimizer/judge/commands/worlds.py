@@ -29,7 +29,7 @@ from optimizer.units import counted
 _ORIGINAL, _CANDIDATE = 0, 1
 # Worlds in the first round, of plain cuts, and in each later one. The same on every machine.
 _CUTS, _ROUND = 8, 24
-# The search ends after this many worlds that passed no new mark, or a third of that for a mutant.
+# The search ends after this many worlds that passed no new mark, or a third of that in a hurry.
 _PATIENCE = 240
 # Larger sizes in the code are for buffers and caches, and a world of that size takes too long.
 _LARGEST_SIZE, _MOST_SIZES = 10_000, 3
@@ -153,7 +153,8 @@ class _Search:
         working: list[World] = []
         novel: list[World] = []
         passed, idle = Marks(), 0
-        while idle < _PATIENCE / (3 if self.sides.mutant else 1) and monotonic() < deadline:
+        patience = _PATIENCE / (3 if self.sides.mutant or self.sides.is_brief else 1)
+        while idle < patience and monotonic() < deadline:
             idle += len(worlds)
             for trial in self._compare(list(filter(self._is_new, worlds)), deadline):
                 if trial.world.size <= _LARGEST_VARIED:

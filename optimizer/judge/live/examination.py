@@ -168,7 +168,10 @@ class Examination:
             self._variants.note_round(trials[0].alone, left / (spent or left) * done / count)
             rounds, tried = rounds + 1, tried + done
             is_enough = tried >= _ENOUGH_VARIANTS or rounds >= _ENOUGH_ROUNDS
-            if is_enough and not found_new and not self.wanted:
+            if not self.wanted and (self._runs.sides.is_brief or (is_enough and not found_new)):
+                return
+            # In a brief search, the examiners that follow may have better means.
+            if self._runs.sides.is_brief and rounds > 1 and not found_new:
                 return
 
     def _round(self, trials: Sequence[Trial], seconds: float) -> tuple[int, float, bool]:
