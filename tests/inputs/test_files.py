@@ -40,6 +40,14 @@ def test_a_json_file_stays_json(inputs, tmp_path):
     assert any(value.get("users") for value in values)
 
 
+def test_the_lines_of_a_json_lines_file_stay_records(inputs, tmp_path):
+    (tmp_path / "log.jsonl").write_text('{"op": "add", "id": 1}\n{"op": "drop", "id": 2}\n')
+    log = inputs(READ, "f(Path('log.jsonl'))")
+    texts = [log.outcome(log.variation.varied(log.examples[0])).result for _ in range(50)]
+    rows = [json.loads(line) for text in texts for line in text.splitlines()]
+    assert len(set(texts)) > 25 and {type(row) for row in rows} == {dict}
+
+
 def test_the_body_says_which_columns_a_file_has(inputs):
     total = inputs("""
     import csv

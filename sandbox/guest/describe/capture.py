@@ -26,6 +26,7 @@ from .tables import is_table, of_csv, of_pandas
 _SECONDS = 10.0
 # A larger table or file is used as it is, since varying it would be slow.
 _MOST_CELLS, _MOST_BYTES = 50_000, 200_000
+_JSON_LINES = f"''.join(__import__('json').dumps(row) + '\\n' for row in {HOLE})"
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
@@ -168,6 +169,9 @@ class Recipes:
             content = text = data.decode()
             if suffix == ".json":
                 content = ["form", f"__import__('json').dumps({HOLE})", [self.of(json.loads(text))]]
+            elif suffix in (".jsonl", ".ndjson"):
+                rows = [json.loads(line) for line in text.split("\n") if line.strip()]
+                content = ["form", _JSON_LINES, [self.of(rows)]]
             elif suffix == ".csv":
                 content = of_csv(text) or text
         return content
