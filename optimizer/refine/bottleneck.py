@@ -10,6 +10,7 @@ from optimizer.source.analysis.index import Index, Unit
 from optimizer.source.analysis.names import Function, names_in
 from optimizer.source.analysis.patterns import Pattern, find_patterns
 from optimizer.source.analysis.syntax import find_definition, last_line, outline, parse
+from optimizer.timing.command_profile import CommandProfile
 from optimizer.timing.figures import HotLine, Profile
 
 # Enough to point at the cause. More would bury it.
@@ -63,12 +64,23 @@ def find_bottleneck(history: History, round: int) -> Bottleneck:
     )
 
 
-def suspects_in(index: Index, units: Sequence[Unit]) -> list[Suspect]:
-    """Those of the first units come first."""
+def suspects_in(
+    index: Index, units: Sequence[Unit], profile: CommandProfile | None
+) -> list[Suspect]:
+    """Those of the first units come first. With a profile, only those in which time was seen."""
+    costly = {
+        (each.function.partition("::")[0], line)
+        for each in (profile.lines if profile else ())
+        for line in range(each.line, each.last_line + 1)
+    }
     found = [
-        Suspect(_line(index, unit.path, pattern.line), pattern)
+        Suspect(code, pattern)
         for unit in units
         for pattern in find_patterns(_as_function(unit.node))
+        # The time of a call of the project's own code is seen elsewhere.
+        if "(" in (code := _line(index, unit.path, pattern.line))
+        or not profile
+        or (unit.path, pattern.line) in costly
     ]
     return found[:MAX_SUSPECTS]
 

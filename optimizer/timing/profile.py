@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.01
 _COUNTING_COST = 30
 _MOST_UNSEEN = 3
 # A line with a call or a loop, or one that ends the search for another reason: a gap or a jump.
-_SEEN = re.compile(r"""[\w\])]\(|\b(for|while|import|return|continue|break|else)\b|^$|"{3}$""")
+_SEEN = re.compile(r"""[\w\])]\(|\b(for|while|import|return|else)\b|^$|"{3}$""")
 
 
 def profile_command(pool: Pool, command: Command, change: Change = WORKING_TREE) -> CommandProfile:

@@ -49,7 +49,7 @@ class ChangePrompts(Wording):
         asked, missing = self.asked()
         shown = excerpts(index, [*asked, *hot], room, widen=True)
         self.read_near(shown)
-        suspects, queries = suspects_in(index, hot), _looped(profile)
+        suspects, queries = suspects_in(index, hot, profile), _looped(profile)
         question = self.render(
             "change",
             role=role,

@@ -17,6 +17,8 @@ _CONTAINERS = frozenset({tuple, list, set, frozenset})
 _RESUMED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # These two bound what a function's count costs in memory, and each call in time.
 _MOST_REMEMBERED, _LARGEST_CONTAINER = 100_000, 16
+# Where so many calls had arguments that cannot be compared, and no others, the rest are not read.
+_HOPELESS = 1000
 
 
 class _Count:
@@ -57,6 +59,8 @@ def _note(frame: FrameType, code: CodeType) -> None:
         if frame.f_lasti != count.first_offset:
             return
     count.calls += 1
+    if count.calls > _HOPELESS and not count.seen:
+        return
     values = frame.f_locals
     try:
         arguments = hash(tuple([_plain(values.get(name)) for name in count.parameters]))
