@@ -195,8 +195,6 @@ def test_the_size_of_a_block_is_judged_by_inputs_that_are_larger(bench):
 
 
 def test_an_operand_whose_operator_was_turned_has_to_be_evaluated(bench):
-    module = (
-        "import zlib\ndef f(s: str):\n    return s, s * (zlib.crc32(s.encode()) == 9) or ''\n"
-    )
+    module = "import zlib\ndef f(s: str):\n    return s, s * (zlib.crc32(s.encode()) == 9) or ''\n"
     found = bench(module, search_time=1).check(module.replace(") or", ") and"))
     assert (found.verdict, "no input evaluated `''`" in found.reason) == ("unverified", True)

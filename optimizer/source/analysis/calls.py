@@ -56,8 +56,11 @@ _PROMPT = re.compile(r"^[ \t]*(?:>>>|\.\.\.) ?", re.MULTILINE)
 def known_calls(target: Target) -> list[str]:
     """Each is valid in the module's namespace. A property's is a read, as in `Box(2).area`."""
     calls: dict[str, None] = {}
+    package = top_level(target.module)
+    # Docs take the import of their own package for granted.
+    granted = {} if package in bindings(parse(target.text)) else {package: package}
     for body, inside in _searched(target):
-        origins = aliases(body)
+        origins = granted | aliases(body)
         for call in _calls(body, _Scope(target, origins, inside, {})):
             calls[call] = None
             if len(calls) == MAX_CALLS:
@@ -252,8 +255,10 @@ def _callee(node: ast.expr, scope: _Scope, fuel: Iterator[int]) -> ast.expr | No
         return ast.Name(own)
     if owner and isinstance(node, ast.Attribute):
         receiver = scope.literal(node.value, fuel)
-        if isinstance(receiver, ast.Call) and (
-            found.resolve(f"{dotted_name(receiver.func)}.{name}") == qualname
-        ):
+        maker = dotted_name(receiver.func) if isinstance(receiver, ast.Call) else ""
+        # The class itself, or one of its other constructors, as in `Version.parse(text)`.
+        kinds = filter(None, (maker, maker.rpartition(".")[0]))
+        if any(found.resolve(f"{kind}.{name}") == qualname for kind in kinds):
+            assert isinstance(receiver, ast.expr)
             return ast.Attribute(receiver, name)
     return None

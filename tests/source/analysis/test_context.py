@@ -114,3 +114,14 @@ def test_only_the_projects_own_source_is_shown_to_a_model(write, tmp_path):
     installed = write("env/site-packages/vendor/__init__.py", "def scale(x): return 'theirs'")
     (tmp_path / "app/vendor").symlink_to(installed.parent)
     assert prompt_context(find_target("app/m.py::f"), 5000).uses == "from vendor import scale"
+
+
+def test_docs_may_take_their_package_for_granted_and_use_another_constructor(write):
+    write("shop/__init__.py", "from .sizes import Size")
+    write(
+        "shop/sizes.py",
+        "class Size:\n    @classmethod\n    def parse(cls, text): ...\n"
+        "    def fits(self, box):\n        '''>>> shop.Size.parse('2x3').fits('A4')'''\n",
+    )
+    target = find_target("shop/sizes.py::Size.fits")
+    assert known_calls(target) == ["Size.parse('2x3').fits('A4')"]
