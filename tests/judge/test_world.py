@@ -96,3 +96,11 @@ def test_a_cache_that_keeps_its_object_alive_is_invalid(bench):
     found = case.check(rewrite.format("self"))
     assert (found.verdict, "keeps `self` alive" in found.reason) == (Verdict.INVALID, True)
     assert case.check(rewrite.format("self.on")).verdict is Verdict.SAME
+
+
+def test_a_mutant_that_only_a_world_tells_apart_does_not_upset_the_search(bench):
+    module = "import os\ndef f(n: int):\n    return n + (7 if os.environ.get('APP_X') else 0)\n"
+    case = bench(module)
+    rewrite = "def f(n):\n    return max(n, n - 1) + (3 + 4 if os.environ.get('APP_X') else 0)"
+    found = case.judge.assess(case.patch(rewrite), timing=False, final=True)
+    assert (found.verdict, bool(found.evidence.mutants_left)) == (Verdict.SAME, True)

@@ -29,7 +29,10 @@ def try_mutants(
         for turn in range(1 + _FURTHER_ROUNDS):
             if turn:
                 # What tells a mutant apart lies at a boundary of the change.
-                pioneers = *trials.telling * bool(left), *stock.pioneers
+                # An input that also sets up a world has more parts, and another search varies it.
+                width = len(pursuit.explorer.survey.domain.parameters)
+                telling = [each for each in trials.telling if len(each.call.parts) == width]
+                pioneers = *telling * bool(left), *stock.pioneers
                 stock = pursuit.further(replace(stock, pioneers=pioneers))
             left = trials.survivors(left)
             if pursuit.must_stop or (stock.is_surrounded and (trials.is_late or not left)):
