@@ -98,7 +98,8 @@ def test_a_cache_that_keeps_its_object_alive_is_invalid(bench):
     assert case.check(rewrite.format("self.on")).verdict is Verdict.SAME
 
 
-def test_a_mutant_that_only_a_world_tells_apart_does_not_upset_the_search(bench):
+def test_a_mutant_that_only_a_world_tells_apart_does_not_upset_the_search(bench, monkeypatch):
+    monkeypatch.setattr("optimizer.judge.search.mutation._SECONDS", 30)
     module = "import os\ndef f(n: int):\n    return n + (7 if os.environ.get('APP_X') else 0)\n"
     case = bench(module)
     rewrite = "def f(n):\n    return max(n, n - 1) + (3 + 4 if os.environ.get('APP_X') else 0)"
