@@ -1,11 +1,13 @@
 """How much faster whole programs get: through `optimize`, and by the same model with free hands.
 
-python -m benchmarks.programs FOLDER --model cmd:COMMAND > reports/programs.json
+python -m benchmarks.programs FOLDER ROWS.jsonl --model cmd:COMMAND > reports/programs.json
 
 Each folder in FOLDER holds `base/` and an `app.toml` with these commands: `workload`, `hidden`,
 which no arm sees and which prints the results for other inputs, and optionally `tests` and
 `prepare`. Only `prepare` runs outside the sandbox. An arm that changes the output of `workload` or
-`hidden` has broken the program, and scores 1x. A row is printed on standard error as each arm ends.
+`hidden` has broken the program, and scores 1x.
+ROWS.jsonl holds the rows so far, so that a run goes on where the last one stopped. COMMAND gets the
+variables PROGRAM and ARM, by which it can keep each arm's calls apart.
 """
 
 import argparse
@@ -21,7 +23,7 @@ import tempfile
 import time
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +40,7 @@ from optimizer.source.analysis.index import Index
 from optimizer.source.project.roots import project_of
 from optimizer.source.types import Change
 
-_RUNS = 5
+_RUNS = 3
 _CALLS = 5  # for the other arms, where ours is not run
 _FILE = re.compile(r"^# (?:whole )?file: *(\S+) *\n", re.MULTILINE)
 _FORM = (
@@ -71,8 +73,7 @@ class _Program:
     pool: Pool
     workload: Reference
     hidden: Reference
-    calls: int = _CALLS  # as many as ours made
-    edits: list[str] = field(default_factory=list)  # the free edits so far, which arms share
+    calls: int  # as many as ours made
 
     @property
     def task(self) -> str:
@@ -81,9 +82,8 @@ class _Program:
         ask = f"Make `{self.settings.workload}` as fast as you can. It must behave the same."
         return "\n\n".join([ask, "```python\n" + "\n".join(files) + "```", _FORM])
 
-    def free_edits(self, model: _CountedModel, count: int) -> list[Change]:
-        self.edits += (model.ask(self.task) for _ in range(count - len(self.edits)))
-        return [_change(reply) for reply in self.edits[:count]]
+    def seconds(self, change: Change) -> float:
+        return min(self.workload.run(change).ending.wall for _ in range(2))
 
     def speedup(self, change: Change) -> float:
         project = self.workload.command.project
@@ -123,32 +123,25 @@ def _optimized(program: _Program, model: _CountedModel) -> Change:
             )
 
 
-def _ours(program: _Program, model: _CountedModel) -> Change:
-    change = _optimized(program, model)
-    program.calls = model.calls
-    return change
-
-
 def _no_critique(program: _Program, model: _CountedModel) -> Change:
     model.criticises = False
     return _optimized(program, model)
 
 
 def _one_edit(program: _Program, model: _CountedModel) -> Change:
-    return program.free_edits(model, 1)[0]
+    return _change(model.ask(program.task))
 
 
 def _best_edit(program: _Program, model: _CountedModel) -> Change:
     """Chosen by the workload's output and time alone."""
-    edits = program.free_edits(model, program.calls)
+    edits = [_one_edit(program, model) for _ in range(program.calls)]
     right = (edit for edit in edits if not _differs(program.workload, edit))
-    return max(right, key=program.speedup, default=Change())
+    return min(right, key=program.seconds, default=Change())
 
 
 def _paper(program: _Program, model: _CountedModel) -> Change:
     """Self-Refine: feedback and refinement with nothing run, and the last version is the answer."""
-    program.free_edits(model, 1)
-    turns = [program.task, program.edits[0]]
+    turns = [program.task, model.ask(program.task)]
     change = _change(turns[-1])
     for _ in range(max(1, program.calls // 2)):
         turns.append("Criticise that version. What is slow or wrong, and what is better? No code.")
@@ -159,7 +152,7 @@ def _paper(program: _Program, model: _CountedModel) -> Change:
 
 
 ARMS: dict[str, Callable[[_Program, _CountedModel], Change]] = {
-    "ours": _ours,
+    "ours": _optimized,
     "one-edit": _one_edit,
     "best-edit": _best_edit,
     "no-critique": _no_critique,
@@ -167,7 +160,7 @@ ARMS: dict[str, Callable[[_Program, _CountedModel], Change]] = {
 }
 
 
-def _rows(folder: Path, settings: Settings, arms: Sequence[str]) -> Iterator[Row]:
+def _rows(folder: Path, settings: Settings, arms: Sequence[str], calls: int) -> Iterator[Row]:
     app = tomllib.loads((folder / "app.toml").read_text(encoding="utf-8"))
     settings = replace(settings, workload=app["workload"], tests=app.get("tests"))
     with tempfile.TemporaryDirectory() as scratch:
@@ -181,19 +174,21 @@ def _rows(folder: Path, settings: Settings, arms: Sequence[str]) -> Iterator[Row
         with Pool(root, sandbox_options(settings)) as pool:
             commands = (Command(project_of(root), app[key], root) for key in ("workload", "hidden"))
             workload, hidden = (Reference(pool, each, Change(), Criteria()) for each in commands)
-            program = _Program(settings, pool, workload, hidden)
+            program = _Program(settings, pool, workload, hidden, calls)
             for arm in arms:
+                os.environ.update(PROGRAM=folder.name, ARM=arm)
                 model = _CountedModel((settings.model or "").removeprefix(PREFIX), lambda _: None)
                 began = time.monotonic()
                 change = ARMS[arm](program, model)
                 seconds = time.monotonic() - began - model.seconds
+                program.calls = model.calls if arm == "ours" else program.calls
                 broken = _differs(workload, change) or _differs(hidden, change)
                 yield {
                     "program": folder.name,
                     "arm": arm,
                     "speedup": program.speedup(change) if change.files and not broken else 1.0,
                     "broken": broken,
-                    "new_calls": model.calls,
+                    "calls": model.calls,
                     "seconds_without_model": seconds,
                 }
 
@@ -209,6 +204,7 @@ def _summary(rows: Sequence[Row]) -> Row:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("rows", type=Path)
     parser.add_argument("--model", required=True, metavar="cmd:COMMAND")
     parser.add_argument("--only", nargs="+", metavar="PROGRAM")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
@@ -219,14 +215,19 @@ def main() -> None:
         model=given.model, sandbox=given.sandbox, rounds=given.rounds, max_time=7200
     )
     folders = [each.parent for each in sorted(given.folder.resolve().glob("*/app.toml"))]
-    arms, rows = [arm for arm in ARMS if arm in given.arms], []
+    log = given.rows.resolve()
+    rows = list(map(json.loads, log.read_text().splitlines() if log.exists() else []))
     for folder in (each for each in folders if each.name in (given.only or [each.name])):
-        for row in _rows(folder, settings, arms):
+        done = {row["arm"]: row["calls"] for row in rows if row["program"] == folder.name}
+        arms = [arm for arm in ARMS if arm in given.arms and arm not in done]
+        for row in _rows(folder, settings, arms, done.get("ours", _CALLS)) if arms else ():
             rows.append(row)
-            print(json.dumps(row), file=sys.stderr)
+            with log.open("a") as file:
+                print(json.dumps(row), file=file)
     if not rows:
         parser.error("no program was found")
-    summary = {arm: _summary([row for row in rows if row["arm"] == arm]) for arm in arms}
+    by_arm = {arm: [row for row in rows if row["arm"] == arm] for arm in ARMS}
+    summary = {arm: _summary(some) for arm, some in by_arm.items() if some}
     print(json.dumps({"summary": summary, "programs": rows}, indent=1))
 
 
