@@ -1,4 +1,4 @@
-"""Runs a pair outside the product: a counterexample, a task's own test, and the two baselines.
+"""Runs a pair outside the product: a counterexample, a task's own test, and the baselines.
 
 This is not sandboxed. Give it only data that you trust.
 """
@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.pairs import Pair
 
-_CROSSHAIR_SECONDS = 2
+_HARNESS = Path(__file__).with_name("atheris_harness.py")
 
 # Pastes a counterexample into the module, and prints all that a caller could see of it.
 _WITNESS = """
@@ -103,7 +103,7 @@ def _run(files: dict[str, str], arguments: list[str], seconds: int) -> tuple[int
             )
         except subprocess.TimeoutExpired:
             return None, b""
-    return (None, b"") if done.returncode < 0 else (done.returncode, done.stdout)
+    return None if done.returncode < 0 else done.returncode, done.stdout
 
 
 def reproduces(original: str, patched: str, call: str) -> bool:
@@ -135,11 +135,18 @@ def ghostwriter(pair: Pair) -> str:
     return _verdict(_run(_modules(pair), ["-c", _GHOSTWRITER, pair.target], 5)[0])
 
 
-def crosshair(pair: Pair) -> str:
-    command = ["-m", "crosshair", "diffbehavior", f"--per_condition_timeout={_CROSSHAIR_SECONDS}"]
+def crosshair(pair: Pair, seconds: int = 6) -> str:
+    command = ["-u", "-m", "crosshair", "diffbehavior", f"--per_condition_timeout={seconds - 2}"]
     command += [f"original.{pair.target}", f"candidate.{pair.target}"]
-    code, output = _run(_modules(pair), command, 3 * _CROSSHAIR_SECONDS)
-    return _verdict(2 if code == 1 and b"Given:" not in output else code)
+    return _found(*_run(_modules(pair), command, seconds))
+
+
+def atheris(pair: Pair, seconds: int) -> str:
+    return _found(*_run(_modules(pair), [str(_HARNESS), pair.target, *pair.examples], seconds))
+
+
+def _found(code: int | None, output: bytes) -> str:
+    return "different" if b"Given:" in output else "same" if code == 0 else "unverified"
 
 
 def _modules(pair: Pair) -> dict[str, str]:
