@@ -90,7 +90,8 @@ def _right(mark: int, value: Any) -> Any:
     except (TypeError, ValueError, OverflowError):
         return value
     if not gap:
-        passed.add(mark)
+        # Rounding also takes a long integer for the float beside it.
+        passed.update([mark] * (left == right))
     elif abs(gap) < abs(gaps.get(mark, float("inf"))):
         gaps[mark] = gap
     if 0 < abs(gap) <= 1:
