@@ -170,7 +170,9 @@ def _limits(node: ast.expr, flipped: bool = False) -> Iterator[str]:
 
 def _constants(operand: ast.expr) -> Iterator[str]:
     """A ratio may be multiplied out, so 0.85 and the 85 of `85 * n` are one limit."""
-    if isinstance(operand, ast.Constant) or dotted_name(operand).rpartition(".")[2].isupper():
+    # Unrelated comparisons share a 0 or a 1 all the time.
+    is_telling = isinstance(operand, ast.Constant) and operand.value not in (0, 1)
+    if is_telling or dotted_name(operand).rpartition(".")[2].isupper():
         yield spelling(operand)
     factors = (operand.left, operand.right) if isinstance(operand, ast.BinOp) else (operand,)
     for number in (each.value for each in factors if isinstance(each, ast.Constant)):

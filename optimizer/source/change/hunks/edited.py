@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from optimizer.source.analysis.names import dotted_name
 from optimizer.source.change.hunks.hunk import Hunk
-from optimizer.source.change.hunks.mutants import emptied, literals_in, sites
+from optimizer.source.change.hunks.mutants import emptied, literals_in, off_by, sites
 from optimizer.source.change.hunks.pairing import CodeScope, Pair
 from optimizer.source.change.hunks.statements import Statement, head, spelling
 from optimizer.source.change.hunks.values import is_data, mutated
@@ -48,13 +48,18 @@ def edited_values(pair: Pair) -> Iterator[Hunk]:
 
 
 def _is_used(scope: CodeScope, statement: Statement, node: ast.AST, parts: _Parts) -> Hunk:
-    """The widest piece of arithmetic around it has only to matter."""
+    """A start has only to matter. Of arithmetic, the widest piece around it must be exact."""
+    is_arithmetic, source = isinstance(node, ast.BinOp), scope.file.source
     while isinstance(parts[node], ast.BinOp | ast.UnaryOp):
         node = parts[node]
     assert isinstance(node, ast.expr)
-    mutant = Change({scope.file.path: emptied(scope.file.source, node)})
-    hunk = mutated(scope, "candidate", statement.node, [node])
-    return replace(hunk, mutants=(mutant,), is_local=True)
+    others = (
+        [off_by(source, node, n) for n in (1, -1)] if is_arithmetic else [emptied(source, node)]
+    )
+    mutants = tuple(Change({scope.file.path: each}) for each in others)
+    return replace(
+        mutated(scope, "candidate", statement.node, [node]), mutants=mutants, is_local=True
+    )
 
 
 def _is_a_switch(node: ast.AST, parts: _Parts) -> bool:

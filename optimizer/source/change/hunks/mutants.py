@@ -58,6 +58,10 @@ def emptied(source: bytes, node: ast.expr) -> bytes:
     return rewritten(source, [_replacing(node, None)])
 
 
+def off_by(source: bytes, node: ast.expr, step: int) -> bytes:
+    return rewritten(source, [(node, "((", f")+{step})")])
+
+
 def _is_target(node: ast.expr) -> bool:
     return isinstance(node, ast.Starred) or isinstance(getattr(node, "ctx", None), ast.Store)
 

@@ -105,6 +105,8 @@ def statements_of(path: str, text: str) -> tuple[Statement, ...]:
 
 
 def _kind(node: ast.stmt) -> str:
+    if isinstance(node, ast.For | ast.While):
+        return "loop"
     return "def" if isinstance(node, Function) else type(node).__name__
 
 
