@@ -10,6 +10,7 @@ from typing import NamedTuple
 from optimizer.inputs.domain import Domain
 from optimizer.inputs.recipes import HOLE, INNER, OMITTED, Node, Recipe, Scalar
 from optimizer.inputs.tables import as_csv, as_pandas
+from sandbox.guest.protocol.calls import attribute_name
 from sandbox.guest.protocol.shapes import RECEIVER
 from sandbox.guest.protocol.tables import schema_of
 
@@ -74,9 +75,9 @@ def _then(call: str, later: str) -> str:
 
 
 def _invocation(domain: Domain, positional: list[str], named: dict[str, str], owner: str) -> str:
-    head = f"{owner}.{domain.qualname.rpartition('.')[2]}" if owner else domain.qualname
+    head = f"{owner}.{attribute_name(domain.qualname)}" if owner else domain.qualname
     if domain.target_kind in ("method", "property"):
-        head = f"{positional[0]}.{head.rpartition('.')[2]}"
+        head = f"{positional[0]}.{attribute_name(domain.qualname)}"
         positional = positional[1:]
     if domain.target_kind == "property":
         return head

@@ -11,7 +11,7 @@ from itertools import starmap
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from ..protocol.calls import Entry
+from ..protocol.calls import Entry, attribute_name
 from .version import ImportedVersion
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -22,7 +22,7 @@ class Subject:
         self.version, self.module = version, version.module
         self.project, self.scratch = version.project, version.scratch
         self.qualname, self.kind, self.sends = entry.qualname, entry.kind, entry.sends
-        *owners, self.name = self.qualname.split(".")
+        owners, self.name = self.qualname.split(".")[:-1], attribute_name(self.qualname)
         self.owner: Any = functools.reduce(getattr, owners, self.module)
         self.function: Callable[..., Any] = getattr(self.owner, self.name)
         if self.kind == "property":

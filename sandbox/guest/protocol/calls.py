@@ -299,3 +299,10 @@ class Replayed:
     outcome: list[str] = field(default_factory=list)
     returned: bool = False
     seconds: float = 0.0
+
+
+def attribute_name(qualname: str) -> str:
+    """The last part, as code outside its class has to spell it."""
+    *owners, name = qualname.split(".")
+    is_mangled = owners and name.startswith("__") and not name.endswith("__")
+    return f"_{owners[-1].lstrip('_')}{name}" if is_mangled else name
