@@ -20,7 +20,7 @@ from .record import revival
 _JOBS: dict[type, Callable[[Subject, Any], Iterable[object]]] = {
     Describe: lambda subject, order: [signature.describe(subject, order)],
     DescribeWorld: lambda subject, order: [world.describe(subject, order)],
-    Capture: lambda subject, order: (capture.capture(subject, text) for text in order.calls),
+    Capture: lambda subject, order: (capture.capture(subject, t, order.exact) for t in order.calls),
     orders.Revive: revival.revive,
     orders.Replay: revival.replay,
     orders.Observe: calls.observe,

@@ -21,7 +21,7 @@ from optimizer.inputs.infer.literals import Literals
 from optimizer.inputs.infer.usage import attributes_used, classes_tested
 from optimizer.inputs.recipes import Node
 from optimizer.inputs.rendering import for_user
-from optimizer.inputs.shapes import contains
+from optimizer.inputs.shapes import contains, shape_of
 from optimizer.inputs.shrinking import complexity
 from optimizer.judge.baseline.code import Code
 from optimizer.judge.types import Criteria
@@ -148,7 +148,11 @@ def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[st
                 f"--example {text!r} cannot be used: {answer.error}",
                 f"Give one call of {target.qualname}, as it would be written inside its module.",
             )
-    return [domain.call_of(answer.arguments) for answer in answers if not answer.error]
+    calls = [domain.call_of(answer.arguments) for answer in answers if not answer.error]
+    if any(contains(shape_of([part]), "file") for call in calls for part in call.parts):
+        exact = runner.ask(Capture(texts, exact=True), Captured)
+        calls += (domain.call_of(answer.arguments) for answer in exact if not answer.error)
+    return list(dict.fromkeys(calls))
 
 
 def _drawn(survey: Survey, count: int) -> list[Node]:

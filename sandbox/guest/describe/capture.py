@@ -26,7 +26,8 @@ from .tables import is_table, of_csv, of_pandas
 _SECONDS = 10.0
 # A larger table or file is used as it is, since varying it would be slow.
 _MOST_CELLS, _MOST_BYTES = 50_000, 200_000
-_JSON_LINES = f"''.join(__import__('json').dumps(row) + '\\n' for row in {HOLE})"
+_JSON = "__import__('json').dumps({}, ensure_ascii=False)"
+_JSON_LINES = f"''.join({_JSON.format('row')} + '\\n' for row in {HOLE})"
 _SEQUENCES = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
@@ -34,10 +35,10 @@ class NoRecipe(Exception):
     pass
 
 
-def capture(subject: Subject, text: str) -> Captured:
+def capture(subject: Subject, text: str, exact: bool = False) -> Captured:
     limit_time(_SECONDS)
     try:
-        arguments = _Capture(subject).call(text)
+        arguments = _Capture(subject, exact).call(text)
         json.dumps(arguments)  # refuses a very long integer
     except Exception as error:
         return Captured({}, f"{type(error).__name__}: {error}")
@@ -45,8 +46,8 @@ def capture(subject: Subject, text: str) -> Captured:
 
 
 class _Capture:
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
+    def __init__(self, subject: Subject, exact: bool) -> None:
+        self._subject, self._exact = subject, exact
         self._namespace = subject.namespace
         self._value = Recipes(subject.namespace).of
 
@@ -87,7 +88,10 @@ class _Capture:
             raise NoRecipe
         if file.stat().st_size > _MOST_BYTES or not file.suffix[1:].isalnum():
             raise NoRecipe
-        return Recipes(self._namespace).of_file(file.suffix, file.read_bytes())
+        *path_recipe, [content] = Recipes(self._namespace).of_file(file.suffix, file.read_bytes())
+        if self._exact and isinstance(content, list) and content[0] != "bytes":
+            content = ["form", repr(file.read_bytes().decode()), []]
+        return [*path_recipe, [content]]
 
     def _expression(self, node: ast.expr) -> Any:
         try:
@@ -168,7 +172,7 @@ class Recipes:
         with suppress(ValueError, csv.Error):
             content = text = data.decode()
             if suffix == ".json":
-                content = ["form", f"__import__('json').dumps({HOLE})", [self.of(json.loads(text))]]
+                content = ["form", _JSON.format(HOLE), [self.of(json.loads(text))]]
             elif suffix in (".jsonl", ".ndjson"):
                 rows = [json.loads(line) for line in text.split("\n") if line.strip()]
                 content = ["form", _JSON_LINES, [self.of(rows)]]

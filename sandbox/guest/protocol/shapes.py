@@ -195,6 +195,7 @@ class Capture:
     """Asks for one Captured for each of these calls, which are source text."""
 
     calls: list[str]
+    exact: bool = False  # a file keeps its very bytes, and is not taken apart to be varied
 
 
 @message
