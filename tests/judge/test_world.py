@@ -18,6 +18,11 @@ SOURCES = {
         "flag, _LANG.get()",
         "_LANG.set(",
     ),
+    "the precision of decimals": (
+        "import decimal\ndef rough(): return decimal.localcontext(prec=3)",
+        "flag, decimal.Decimal(1) / 3",
+        "getcontext().",
+    ),
     "a setting that a test assigns": ("RATE = 3", "flag, RATE", ".RATE = "),
     "a class's setting": (
         "class Money:\n    sign = 'E'\n    @classmethod\n    def use(cls, s: str): cls.sign = s",

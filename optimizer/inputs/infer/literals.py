@@ -36,6 +36,7 @@ LOOK_ALIKES = (
 )
 AWKWARD_CHARACTERS = "".join(_SPECIAL) + "\x00\\'\"%{}"
 _REGEX_CALLS = frozenset("compile search match fullmatch findall finditer sub subn split".split())  # noqa: SIM905
+_FIXED_WIDTH = re.compile(r"(?:c_)?(u)?int(8|16|32)", re.IGNORECASE)
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -137,6 +138,9 @@ def from_code(trees: Iterable[ast.AST]) -> Literals:
         pending += [node.test] if isinstance(node, ast.Assert) else children
     special = [chars for chars, users in _SPECIAL.items() if names.intersection(users.split())]
     values += _formatted([value for value in values if isinstance(value, str)], names)
+    # A type of fixed width names the number at which it wraps round.
+    widths = (_FIXED_WIDTH.fullmatch(word) for word in (*sorted(names), *map(str, values)))
+    values += [2 ** (int(each[2]) - (not each[1])) for each in widths if each]
     if patterns:
         special += _SPECIAL
         values += [

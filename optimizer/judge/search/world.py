@@ -36,6 +36,9 @@ _LOCAL_TIME = frozenset(
     {"fromtimestamp", "timestamp", "astimezone", "now", "today"}
     | {"localtime", "mktime", "ctime", "tzname", "tzlocal"}
 )
+# It is varied only where the project itself sets it, since few digits make any order of sums show.
+_DECIMAL_CONTEXT = frozenset({"getcontext", "localcontext", "setcontext"})
+_PRECISIONS = ("prec = 6", "prec = 28", "rounding = 'ROUND_DOWN'", "rounding = 'ROUND_HALF_EVEN'")
 # How many changes an input has. An object's state may take many to go wrong.
 _CHANGES, _CHANGES_TO_AN_OBJECT = (1, 1, 2, 3), (1, 2, 3, 4, 6, 9, 12)
 # The chance of a call before each change.
@@ -105,6 +108,8 @@ def _with_steps(
         steps += (form(f"{_ENVIRON}.pop({name!r}, None)"),)
     if _LOCAL_TIME & (survey.code.names | candidate.names):
         steps += tuple(form(_SET_ZONE.format(zone)) for zone in _ZONES)
+    if _DECIMAL_CONTEXT & survey.code.attributes:
+        steps += tuple(form(f"__import__('decimal').getcontext().{each}") for each in _PRECISIONS)
     if not steps:
         return None
     shape = of("list", union([*_calls(original), *steps]))
