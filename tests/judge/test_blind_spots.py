@@ -198,3 +198,55 @@ def test_an_operand_whose_operator_was_turned_has_to_be_evaluated(bench):
     module = "import zlib\ndef f(s: str):\n    return s, s * (zlib.crc32(s.encode()) == 9) or ''\n"
     found = bench(module, search_time=1).check(module.replace(") or", ") and"))
     assert (found.verdict, "no input evaluated `''`" in found.reason) == ("unverified", True)
+
+
+def test_a_tie_that_only_rounding_makes_does_not_count(bench):
+    module = "def f(n: int):\n    return n, 2**70 + 2 * (n % 9) - 7 < 2.0**70\n"
+    found = bench(module, search_time=1).check(module.replace("<", "<="))
+    assert "equal" in found.reason, found
+
+
+def test_edited_arithmetic_needs_an_outcome_that_depends_on_its_exact_value(bench):
+    module = "def f(n: int):\n    return n, max(n % 2 + 20, 50)\n"
+    case = bench(module, search_time=1)
+    assert case.check("def f(n):\n    return n, max(n % 2 - 20, 50)").verdict == "unverified"
+
+
+def test_a_method_whose_name_is_mangled_can_be_the_target(bench):
+    module = "class Box:\n    def __twice(self, n: int):\n        return n + n\n"
+    found = bench(module, "Box.__twice").check("def __twice(self, n):\n    return n * n")
+    assert "._Box__twice(" in found.counterexample.call
+
+
+def test_a_type_of_fixed_width_is_given_more_than_it_holds(bench):
+    module = "import ctypes\ndef f(data: bytes):\n    return len(data)\n"
+    found = bench(module).without_rules(
+        module.replace("len(data)", "ctypes.c_uint16(len(data)).value")
+    )
+    assert found.verdict == "different"
+
+
+def test_an_examples_file_is_also_read_as_its_very_bytes(bench):
+    module = (
+        "from pathlib import Path\ndef f(path: Path):\n    return path.read_text().split('\\n')\n"
+    )
+    files = {"a.jsonl": '{"n": 1}\n\n{"n": 2}'}
+    case = bench(module, files=files, examples=("f(Path('a.jsonl'))",))
+    found = case.check(
+        "def f(path):\n    return path.read_text().replace('\\n\\n', '\\n').split('\\n')"
+    )
+    assert found.verdict == "different"
+
+
+def test_a_global_that_the_original_sets_out_of_sight_may_be_set_in_plain_view(bench):
+    module = """
+    CALLS = 0
+    def _count():
+        global CALLS
+        CALLS += 1
+    def f(n: int):
+        globals()["_co" + "unt"]()
+        return n
+    """
+    found = bench(module).check("def f(n):\n    global CALLS\n    CALLS += 1\n    return n")
+    assert found.verdict == "same", found.reason

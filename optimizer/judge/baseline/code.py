@@ -7,7 +7,7 @@ from functools import cached_property
 
 from optimizer.inputs.infer import literals
 from optimizer.source.analysis.index import Index, Unit
-from optimizer.source.analysis.names import Function
+from optimizer.source.analysis.names import Function, declared_global
 from optimizer.source.change.hunks.analysis import statements_in
 from optimizer.source.change.hunks.statements import Statement
 from optimizer.source.types import Change, Project
@@ -78,6 +78,12 @@ class Code:
         return frozenset(getattr(n, "id", None) or getattr(n, "attr", "") for n in self.nodes) - {
             ""
         }
+
+    @cached_property
+    def watched(self) -> frozenset[str]:
+        """The globals that it may change, also through code that the syntax does not lead to."""
+        units = self.index.units(self.units[0].path)
+        return self.names.union(*(declared_global(unit.node) for unit in units))
 
     @cached_property
     def literals(self) -> literals.Literals:

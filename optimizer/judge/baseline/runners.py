@@ -66,7 +66,7 @@ class Runners:
         )
         sends, closure = uses_sent_values(code.definition), returned_closure(code.definition)
         entry = Entry(target.qualname, target.kind, sends, bool(closure))
-        return Runner(version, entry, tuple(sorted(code.names | self.also_watched)))
+        return Runner(version, entry, tuple(sorted(code.watched | self.also_watched)))
 
 
 class Disagreement(NamedTuple):
