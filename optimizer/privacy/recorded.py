@@ -17,7 +17,8 @@ _VALUE = (
     r"|(?<![\w.#-])-?\d[\w.]*(?:[-+]\d+)?"
 )
 TOKEN = re.compile(rf"(?P<value>{_VALUE})|<[\w -]+>|\w+|.", re.DOTALL)
-_BEFORE_A_CALL = re.compile(r".*?\w(?=\()|.+", re.DOTALL)
+# What stands in backticks is source, or a command.
+_BEFORE_A_CALL = re.compile(r"(?>`[^`\n]*`|.)*?\w(?=\()|.+", re.DOTALL)
 # A longer list is shown by its length and its first few kinds of item.
 _MOST_ITEMS, _MOST_KINDS = 8, 3
 

@@ -8,6 +8,7 @@ import pytest
 
 from optimizer.judge.types import Assessment, Counterexample, Verdict
 from optimizer.privacy.mask import Mask
+from optimizer.privacy.recorded import outline
 
 # Joined here, so that no scanner takes this file for a leak.
 RANDOM = "Zq81LmT0vXc7" * 3
@@ -134,3 +135,8 @@ def test_a_recorded_password_is_known_by_the_parameter_that_takes_it():
     assert mask.shown(call) == call
     mask.recorded = True
     assert mask.shown(call) == "f([User('Ann, (Jr.', '<masked-1>')])"
+
+
+def test_source_that_a_reason_quotes_keeps_its_numbers():
+    reason = "no input made `len(a) > int(7)` false, and it raises KeyError(7)"
+    assert outline(reason, prose=True) == reason.replace("KeyError(7)", "KeyError(<int>)")
