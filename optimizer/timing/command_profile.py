@@ -8,6 +8,7 @@ from optimizer.units import counted, duration
 
 # What fits on a screen. The JSON has all.
 _MOST_LINES, _MOST_QUERIES, _WIDTH = 8, 5, 88
+_NOTABLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def profile_lines(profile: CommandProfile) -> Iterator[str]:
         return
     yield from ("", f"{'total':>5} {'own':>5} {'all calls':>11}  call path")
     yield from map(_path, profile.paths)
+    if (rest := 1 - sum(each.share for each in profile.paths if not each.depth)) >= _NOTABLE:
+        yield f"{rest:5.0%} {'':17}  outside the project's code, such as the start of Python"
     yield from ("", f"{'own':>5}  line")
     for each in profile.lines[:_MOST_LINES]:
         file = each.function.partition("::")[0]
