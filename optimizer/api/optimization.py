@@ -228,6 +228,8 @@ def _outcome(finished: LoopFinished) -> tuple[Literal["improved", "unchanged", "
         return "improved", finished.winner.assessment.reason
     if finished.stop.rule is StopRule.UNJUDGEABLE:
         return "unverified", finished.stop.reason
+    if any(each.best for each in finished.attempts):
+        return "unverified", "--max-time ran out before the best was wholly judged; add --resume"
     if finished.attempts:
         return "unchanged", "no rewrite was shown to be both the same and faster"
     return "unchanged", finished.stop.reason

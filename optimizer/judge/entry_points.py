@@ -28,7 +28,7 @@ from sandbox.errors import LimitReached
 from sandbox.guest.protocol.calls import FindMissing
 
 # A baseline may run so long past the time for the search, and longer where a hunk waits for it.
-_GRACE_SECONDS, _NEEDED_GRACE_SECONDS = 3.0, 24.0
+_GRACE_SECONDS, _BRIEF_GRACE_SECONDS, _NEEDED_GRACE_SECONDS = 3.0, 9.0, 24.0
 _OUT_OF_TIME = "--search-time ran out before its turn"
 
 
@@ -61,9 +61,10 @@ class EntryPoints:
     def examine(self, sides: Sides, seconds: float, progress: Callable[[str], None]) -> Findings:
         """Raises LoadFailed where the target's module does not import with the candidate."""
         findings, deadline = Findings(), time.monotonic() + seconds
-        for place, target in enumerate(sides.entry_points):
+        needed_grace = _BRIEF_GRACE_SECONDS if sides.is_brief else _NEEDED_GRACE_SECONDS
+        for place, target in enumerate(sorted(sides.entry_points, key=self._rank)):
             is_needed = sides.wanted - findings.passed and not sides.mutant
-            grace = _NEEDED_GRACE_SECONDS if is_needed else _GRACE_SECONDS
+            grace = needed_grace if is_needed else _GRACE_SECONDS
             if place and time.monotonic() > deadline + grace / 3:
                 findings |= Findings(obstacles=((target.label, _OUT_OF_TIME),))
             elif not sides.mutant or target.label in self.prepared:
@@ -124,6 +125,13 @@ class EntryPoints:
         """Whether the candidate's module imports, or else the original's does not either."""
         return not self.missing_names(sides, {path: ()}).objection
 
+    def _rank(self, target: Target) -> int:
+        """After the named one come those that had no turn earlier, and last those that failed."""
+        if target == self._scope.target:
+            return 0
+        earlier = self._earlier.get(target.label)
+        return 1 if earlier is None else 2 + isinstance(earlier, str)
+
     def _missing(
         self, versions: Versions, change: Change, path: str, names: Sequence[str]
     ) -> set[str]:
@@ -139,9 +147,7 @@ class EntryPoints:
         return self._candidate[1]
 
     def _examine(self, target: Target, sides: Sides, deadline: float, grace: float) -> Findings:
-        if isinstance(obstacle := self._earlier.get(target.label), str):
-            self.prepared[target.label] = obstacle
-        elif target == self._scope.target and target.label not in self.prepared:
+        if target == self._scope.target and target.label not in self.prepared:
             self.prepare(target)
         elif target.label not in self.prepared:
             try:

@@ -28,6 +28,8 @@ _FUNCTION_SECONDS, _CHANGE_SECONDS = 25.0, 45.0
 # A named function's own inputs may take this share of it. Each later turn has what they leave,
 # and at least this part of its own share.
 _NAMED_SHARE, _LEAST_SHARE = 0.7, 0.2
+# Of each turn's time, in a brief examination.
+_BRIEF_SHARE = 0.5
 # For each mutant's replay.
 _MUTANT_SECONDS = 3.0
 # All mutants of values have this many times the time for the search. Once the verdict is settled,
@@ -81,6 +83,7 @@ class Examiners:
                 continue
             self._taken.append(turn)
             seconds = self._allowed(turn.seconds, _LEAST_SHARE * turn.seconds)
+            seconds *= _BRIEF_SHARE if is_brief else 1
             own = replace(sides, wanted=wanted, tests=findings.tests, is_brief=is_brief)
             findings |= self._take(turn._replace(seconds=seconds), own)
             if findings.objection:

@@ -132,6 +132,10 @@ class Judge:
         return self._speed.profile(self._target, self._sides(change)[0] if change else None)
 
     @property
+    def search_seconds(self) -> float:
+        return self._examiners.seconds
+
+    @property
     def baseline(self) -> BaselineReport:
         """Of the target. Raises BadInput where its module, an example or a command is at fault."""
         return verdicts.baseline_report(self._target, self._scope, self._speed.advice())

@@ -28,7 +28,8 @@ class Scope:
         if target == self.target:
             return self
         plain = replace(self.criteria, examples=(), assume=())
-        return replace(self, criteria=self.criteria_of(target) if self.criteria_of else plain)
+        own = self.criteria_of(target) if self.criteria_of else plain
+        return replace(self, criteria=replace(own, seed=self.criteria.seed))
 
     def command(self, text: str) -> Command:
         files = examples_script(self.project) if text.endswith(EXAMPLES_SCRIPT) else Change()

@@ -14,6 +14,7 @@ from optimizer.refine.types import (
     Attempt,
     CommandProfiled,
     Confirmed,
+    Defers,
     Judged,
     LoopEvent,
     LoopJudge,
@@ -37,6 +38,7 @@ class Assessor:
         self._judge = judge
         self._history = history
         self._clock = clock
+        self._deferred = judge.deferred_seconds if isinstance(judge, Defers) else 0.0
         self._profiled: int | None = None
         target = history.target
         if target.is_function:
@@ -98,7 +100,7 @@ class Assessor:
     def _entered(self, attempt: Attempt, patch: Patch | BrokenRule) -> Judged:
         attempt = self._history.add(attempt, patch if isinstance(patch, Patch) else None)
         if attempt.best:
-            self._clock.reserved = _CONFIRMING * attempt.judge_seconds
+            self._clock.reserved = _CONFIRMING * (attempt.judge_seconds + self._deferred)
         return Judged(attempt)
 
     def profile_best(self) -> Iterator[LoopEvent]:
@@ -127,7 +129,7 @@ class Assessor:
                 if winner := (yield from self._confirmed(attempt)):
                     return winner
         except OutOfTime:
-            return self.unconfirmed()
+            return None if self._deferred else self.unconfirmed()
         return None
 
     def _confirmed(self, attempt: Attempt) -> Generator[LoopEvent, None, Winner | None]:
@@ -146,7 +148,7 @@ class Assessor:
     def _trimmed(self, attempt: Attempt) -> list[Patch]:
         """The best without the edits that gain nothing, if it has any and there is time."""
         whole = self._history.patches[attempt.round]
-        has_time = self._clock.left > _TRIMMING * attempt.judge_seconds
+        has_time = self._clock.left > _TRIMMING * (attempt.judge_seconds + self._deferred)
         if not (attempt.best and has_time and isinstance(self._judge, Trims)):
             return []
         with self._clock.limit():

@@ -62,7 +62,7 @@ def refine(
             # Each win holds the earlier ones, so a fault that shows only now may be in them all.
             if not target.is_function and (best := history.best):
                 winner = yield from assessor.confirm([best])
-                if not winner:
+                if not winner and clock.left:
                     history.reopen(best.round)
                     stop = yield from search()
         except OutOfTime:

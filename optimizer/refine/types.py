@@ -39,6 +39,13 @@ class TakesInputs(Protocol):
 
 
 @runtime_checkable
+class Defers(Protocol):
+    """A judge whose `assess` is brief, so that only a confirmed change has been judged."""
+
+    deferred_seconds: float  # of search, which `confirm` has on top
+
+
+@runtime_checkable
 class Trims(Protocol):
     """A judge that can tell which edits of a change gain nothing."""
 

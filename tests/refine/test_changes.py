@@ -78,8 +78,12 @@ def test_with_one_file_an_edit_to_another_is_invalid(box):
     assert finished.attempts[0].assessment.reason == "it changes other.py; change only box.py"
 
 
-def test_time_that_runs_out_in_the_judge_leaves_the_best_unconfirmed(box):
+@pytest.mark.parametrize("deferred", [0, 45])
+def test_time_that_runs_out_leaves_the_best_unconfirmed_or_after_a_brief_search_no_best(
+    box, deferred
+):
     judge = ListedJudge(faster(2))
+    judge.deferred_seconds = deferred
 
     @contextmanager
     def within(seconds):
@@ -89,7 +93,8 @@ def test_time_that_runs_out_in_the_judge_leaves_the_best_unconfirmed(box):
 
     model = ListedModel(edit("a", 10))
     *_, finished = refine(box, model, judge, Budget(), seed=0, clock=Clock(600, within))
-    assert (finished.stop.rule, finished.winner.confirmed) == (StopRule.MAX_TIME, False)
+    assert finished.stop.rule is StopRule.MAX_TIME
+    assert finished.winner is None if deferred else not finished.winner.confirmed
 
 
 def test_a_scripts_loop_over_rows_gets_its_pattern_and_a_worked_example(tmp_path):

@@ -47,13 +47,15 @@ class ChangeJudge:
 
 
 class WorkloadJudge(ChangeJudge):
-    """The workload's time decides. Only a change that beats the best so far gets the search."""
+    """The workload's time decides. A change that beats the best so far gets a brief search,
+    and the one that is confirmed the whole."""
 
     def __init__(self, scope: Scope, judge: Judge) -> None:
         super().__init__(scope, judge)
         self._command = scope.command(scope.criteria.workload)
         self._reference = Reference(scope.pool, self._command, scope.base, scope.criteria)
         self._wins = [scope.base]
+        self.deferred_seconds = judge.search_seconds
 
     @cached_property
     def baseline(self) -> BaselineReport:
