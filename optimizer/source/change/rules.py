@@ -203,7 +203,9 @@ def _check_members(file: _Edited, before: Index, lenient: bool) -> None:
                     f"`{name}` would change the class's interface. "
                     "Name a helper or state with one leading underscore."
                 )
-            attributes = (node for each in file.kept for node in ast.walk(each.node))
+            # Elsewhere, the name is most likely that of another class's attribute.
+            users = (each for each in file.kept if is_public or each.owner == unit.owner)
+            attributes = (node for each in users for node in ast.walk(each.node))
             if any(isinstance(node, ast.Attribute) and node.attr == name for node in attributes):
                 raise Refusal(f"The module already uses an attribute `{name}`. Choose another.")
 

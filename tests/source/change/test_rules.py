@@ -94,6 +94,12 @@ def test_a_class_gains_only_private_helpers(refused, member, expected):
     assert expected in refused(MODULE, candidate, "Box.has")
 
 
+def test_a_private_class_may_gain_a_method_whose_name_another_class_has(patched):
+    module = f"{MODULE}class _Core:\n    def run(self): pass\ndef g(box): return box.size()\n"
+    core = "class _Core:\n    def size(self): return 1\n"
+    assert "return 1" in patched(module, f"{core}{F}return _Core().size()").text
+
+
 @pytest.mark.parametrize(
     ("edit", "expected"),
     [
