@@ -250,3 +250,9 @@ def test_a_global_that_the_original_sets_out_of_sight_may_be_set_in_plain_view(b
     """
     found = bench(module).check("def f(n):\n    global CALLS\n    CALLS += 1\n    return n")
     assert found.verdict == "same", found.reason
+
+
+def test_a_large_argument_does_not_hide_the_one_that_differs(bench):
+    module = "def f(big: list[int], out: list[int]):\n    big[:] = range(21_000)\n"
+    found = bench(module).check(f"{module}    out.append(12345)\n").counterexample
+    assert "12345])" in found.candidate

@@ -100,10 +100,15 @@ class _Writer:
             for [n] in self._tree.parts[self._tree.aspects["arguments"][0]].items
         )
         named = [
-            f"{k}={self.write(v)}"
+            f"{k}={self._argument(v)}"
             for k, v in zip(kwargs.items[::2], kwargs.items[1::2], strict=True)
         ]
-        return f"({', '.join([*map(self.write, args.items), *named])})"
+        return f"({', '.join([*map(self._argument, args.items), *named])})"
+
+    def _argument(self, value: Any) -> str:
+        """A large one must not crowd out the one that differs."""
+        self._budget = _MOST_VALUES
+        return self.write(value)
 
     def write(self, value: Any, above: tuple[int, ...] = ()) -> str:
         self._budget -= 1
