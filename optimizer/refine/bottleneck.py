@@ -74,13 +74,10 @@ def suspects_in(
         for line in range(each.line, each.last_line + 1)
     }
     found = [
-        Suspect(code, pattern)
+        Suspect(_line(index, unit.path, pattern.line), pattern)
         for unit in units
         for pattern in find_patterns(_as_function(unit.node))
-        # The time of a call of the project's own code is seen elsewhere.
-        if "(" in (code := _line(index, unit.path, pattern.line))
-        or not profile
-        or (unit.path, pattern.line) in costly
+        if not profile or (unit.path, pattern.line) in costly
     ]
     return found[:MAX_SUSPECTS]
 
