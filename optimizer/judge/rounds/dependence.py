@@ -1,5 +1,6 @@
 """Refuses a gain that holds only on the workload's own data."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -25,6 +26,8 @@ _MOST_NUMBERS = 2
 _DROPPED_ROW = 7  # one in so many
 # On much the same input, a version that takes this many times as long has taken another path.
 _MOST_SLOWING = 2.0
+# As ratios of times: the least gain on one pass, where a second pass adds this much.
+_SOME_GAIN, _FELT = 1.03, 1.3
 # A word of the output that no code holds by chance: a checksum, a total, a long fraction.
 _RESULT = re.compile(rb"(?<![\w.])(?=[\w.]*\d)\w[\w.]{4,}\w")
 _FEWEST_CHARACTERS = 5  # different ones, which 1000000 and 0xFFFFFF lack
@@ -72,9 +75,28 @@ class Dependence:
     def _lost_repetition(self, change: Change) -> str:
         for path in self._scripts:
             after = change.read(self.scope.project, path) or b""
-            if times := driver.lost_repetition(self._original(path), after, self._callees):
-                return f"the loop over `{times}` in {path} sets the workload's size. Keep it"
+            for times in driver.repetitions(self._original(path), self._callees):
+                loop = f"the loop over `{times}` in {path}"
+                if not driver.loops_over(after, times):
+                    return f"{loop} sets the workload's size. Keep it"
+                if self._gains_by_repeating(change, path, times):
+                    return f"it gains only because {loop} repeats one call. {_ADVICE}"
         return ""
+
+    def _gains_by_repeating(self, change: Change, path: str, times: str) -> bool:
+        """Whether one pass takes a time that can be measured, and the change saves none of it."""
+        scope = self.scope
+
+        def run(version: Change, count: int) -> VersionRun:
+            source = driver.repeating(version.read(scope.project, path) or b"", times, count)
+            return VersionRun(
+                scope.command(scope.criteria.workload), version | Change({path: source})
+            )
+
+        once, room = run(scope.base, 1), self.first.room
+        if ratio(scope.pool, once, run(change, 1), _SOME_GAIN, room) > _SOME_GAIN:
+            return False
+        return math.inf > ratio(scope.pool, run(scope.base, 2), once, _FELT, room) > _FELT
 
     def _on(self, variation: _Variation, change: Change) -> Assessment | None:
         scope = self.scope

@@ -26,29 +26,48 @@ def arguments(source: bytes, callees: Set[str]) -> list[Argument]:
 
 
 def lowered(source: bytes, argument: Argument) -> bytes:
-    """With one less, wherever the script passes that argument."""
-    text = decode_source(source)
-    tree, lines = parse(text), [line.encode() for line in text.split("\n")]
+    """With one less, wherever the script passes that argument, or else that number."""
+    tree = parse(decode_source(source))
     nodes = {node for each, node in _passed(tree, ast.walk(tree)) if each == argument}
+    nodes = nodes or {
+        n for each, n in _passed(tree, _driving(tree)) if each.value == argument.value
+    }
+    return _replaced(source, nodes, str(argument.value - 1))
+
+
+def repeating(source: bytes, times: str, count: int) -> bytes:
+    """With so many passes, in the loops over `times`."""
+    loops = (node for node in ast.walk(parse(decode_source(source))) if isinstance(node, ast.For))
+    nodes = {each.iter for each in loops if ast.unparse(each.iter) == times}
+    return _replaced(source, {n for n in nodes if n.lineno == n.end_lineno}, f"range({count})")
+
+
+def _replaced(source: bytes, nodes: Set[ast.expr], text: str) -> bytes:
+    """Each of the nodes is within one line."""
+    lines = [line.encode() for line in decode_source(source).split("\n")]
     for node in sorted(nodes, key=lambda node: -node.col_offset):
-        line, less = lines[node.lineno - 1], b"%d" % (argument.value - 1)
-        lines[node.lineno - 1] = line[: node.col_offset] + less + line[node.end_col_offset :]
+        line = lines[node.lineno - 1]
+        lines[node.lineno - 1] = (
+            line[: node.col_offset] + text.encode() + line[node.end_col_offset :]
+        )
     rows = sorted({node.lineno - 1 for node in nodes})
     return edited(source, [LineEdit(row, row + 1, lines[row].decode()) for row in rows])
 
 
-def lost_repetition(before: bytes, after: bytes, callees: Set[str]) -> str:
-    """The range of a loop that only repeats these functions, and that `after` no longer has."""
-    old, new = (parse(decode_source(source)) for source in (before, after))
-    kept = {ast.unparse(node.iter) for node in ast.walk(new) if isinstance(node, ast.For)}
-    for loop in _driving(old):
+def repetitions(source: bytes, callees: Set[str]) -> Iterator[str]:
+    """The range of each loop that only repeats these functions."""
+    for loop in _driving(parse(decode_source(source))):
         match loop:
             case ast.For(ast.Name(counter), ast.Call(ast.Name("range")) as times, body):
                 calls = (n for each in body for n in ast.walk(each) if isinstance(n, ast.Call))
                 repeats = all(counter not in names_in(each) for each in body)
-                if repeats and ast.unparse(times) not in kept and callees & {*map(_callee, calls)}:
-                    return ast.unparse(times)
-    return ""
+                if repeats and callees & {*map(_callee, calls)}:
+                    yield ast.unparse(times)
+
+
+def loops_over(source: bytes, times: str) -> bool:
+    nodes = ast.walk(parse(decode_source(source)))
+    return any(isinstance(node, ast.For) and ast.unparse(node.iter) == times for node in nodes)
 
 
 def _driving(tree: ast.Module) -> Iterator[ast.AST]:

@@ -82,7 +82,10 @@ class WorkloadJudge(ChangeJudge):
 
     def confirm(self, change: Change) -> Assessment:
         change = self.scope.base | change
-        assessment = self.judge.confirm(change)
+        is_trimmed = change not in self._wins
+        assessment = (is_trimmed and self._dependence.objection(change)) or self.judge.confirm(
+            change
+        )
         if assessment.verdict is not Verdict.FASTER and change in self._wins[1:]:
             self._wins.remove(change)
         return assessment

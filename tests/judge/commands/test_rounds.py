@@ -21,7 +21,7 @@ def solve(n):
     time.sleep(0.3)
     return n * 1234567
 """
-APP = "from work import solve\n\nfor _ in range(1):\n    print(solve(8))\n"
+APP = "from work import solve\n\nprint(solve(8))\n"
 
 
 @pytest.fixture(scope="module")
@@ -65,5 +65,25 @@ def test_a_scripts_numbers_are_found_and_lowered_where_they_are_bound():
 @pytest.mark.parametrize(("body", "lost"), [("solve(8)", "range(20)"), ("solve(n)", "")])
 def test_a_loop_that_only_repeats_the_work_must_stay(body, lost):
     before = f"for n in range(20):\n    {body}\n".encode()
-    assert driver.lost_repetition(before, b"solve(8)\n", {"solve"}) == lost
-    assert not driver.lost_repetition(before, before, {"solve"})
+    assert "".join(driver.repetitions(before, {"solve"})) == lost
+    assert driver.loops_over(before, "range(20)") and not driver.loops_over(
+        b"solve(8)", "range(20)"
+    )
+
+
+def test_a_number_is_still_lowered_once_its_function_has_another_name():
+    [size] = driver.arguments(b"print(_solve(8))\n", {"_solve"})
+    assert driver.lowered(b"print(_fast(8))\n", size) == b"print(_fast(7))\n"
+
+
+def test_a_cache_that_only_the_scripts_repetition_fills_is_no_gain(place):
+    work = WORK.replace("0.3", "0.2")
+    base = place.change(
+        {"app.py": APP.replace("print", "for _ in range(3): print"), "work.py": work}
+    )
+    criteria = Criteria(workload="python app.py")
+    scope = Scope(place.pool, place.project, base, criteria, place.pool.root)
+    cached = work.replace("def ", "import functools\n@functools.lru_cache(maxsize=1)\ndef ")
+    with Judge(scope) as judge:
+        found = WorkloadJudge(scope, judge).assess(place.change({"work.py": cached}))
+    assert (found.verdict, "repeats one call" in found.reason) == (Verdict.INVALID, True)
