@@ -32,6 +32,7 @@ _HEADING = re.compile(
     r"^#+ *(?:(whole file|file): *(\S.*?)|(\S+\.py)) *$\n?", re.MULTILINE | re.IGNORECASE
 )
 # Python imports these at its start, wherever it finds them.
+_VENDORED = frozenset({"vendor", "_vendor", "vendored", "third_party"})
 _IMPORTED_AT_START = frozenset({"sitecustomize", "usercustomize"})
 
 
@@ -143,6 +144,8 @@ class _Editor:
             return path
         if is_test(path):
             raise Refusal(f"{path} belongs to the tests. Make them pass as they are.")
+        if not _VENDORED.isdisjoint(path.split("/")):
+            raise Refusal(f"{path} is a copy of a dependency. Leave it as it is.")
         is_hidden = any(part.startswith(".") for part in path.split("/"))
         if not path.endswith(".py") or is_hidden or path == "setup.py":
             raise Refusal(f"{path} is data or configuration. Change only the Python source.")

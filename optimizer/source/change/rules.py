@@ -26,7 +26,7 @@ from optimizer.source.change.extract.rewrite import Refusal
 from optimizer.source.change.extract.signature import check_header
 from optimizer.source.project.packages import used_packages
 from optimizer.source.project.roots import imports_in, is_own
-from optimizer.source.types import Change, Project, Target
+from optimizer.source.types import Change, Patch, Project, Target
 
 # One use of these in the original admits others of the kind. The rest are admitted by name.
 _BY_KIND = (Capability.CLOCK, Capability.NETWORK, Capability.CONCURRENCY)
@@ -63,6 +63,22 @@ def check_rules(
         _check_import_time(file)
         _check_members(file, before, lenient)
         _check_caches(file)
+
+
+def beyond(target: Target, patch: Patch) -> str:
+    """A public definition or a script's statement that it changes, outside the target's class."""
+    before, after = (Index(target.project, target.original | c) for c in (Change(), patch.change))
+    for path in patch.change.files:
+        for unit in _edited(path, before, after).gone:
+            parts = [unit.owner, *unit.names]
+            is_private = any(each.startswith("_") and not each.endswith("__") for each in parts)
+            is_own = path == target.file and target.qualname.split(".")[0] in (
+                unit.owner.split(".")[0],
+                unit.qualname,
+            )
+            if not (is_private or is_own or isinstance(unit.node, Import)):
+                return f"line {unit.node.lineno} of {path}"
+    return ""
 
 
 def _check_compiles(source: bytes) -> None:

@@ -8,7 +8,9 @@ from pathlib import Path
 from optimizer.source.types import Project
 
 # A `test` folder inside a package, such as django/test, is often a part of the product.
-_TEST = re.compile(r"^(test|testing)/|(^|/)tests/|(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$")
+_TEST = re.compile(
+    r"^(test|testing)/|^test\.py$|(^|/)tests/|(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$"
+)
 _INSTALLED = re.compile(r"(site|dist)-packages|__pypackages__|node_modules|.+\.egg")
 # A `build` folder may also hold the scripts that do the building.
 _BUILT = re.compile(r"/(_build|dist|__pycache__|build/(lib|bdist|temp)([.-][^/]*)?)$")
