@@ -229,7 +229,7 @@ def _outcome(finished: LoopFinished) -> tuple[Literal["improved", "unchanged", "
     if finished.stop.rule is StopRule.UNJUDGEABLE:
         return "unverified", finished.stop.reason
     if any(each.best for each in finished.attempts):
-        return "unverified", "--max-time ran out before the best was wholly judged; add --resume"
+        return "unverified", "the run ended before its best was wholly judged; --resume goes on"
     if finished.attempts:
         return "unchanged", "no rewrite was shown to be both the same and faster"
     return "unchanged", finished.stop.reason

@@ -25,6 +25,7 @@ from optimizer.refine.types import (
 )
 from optimizer.source.analysis.context import prompt_context
 from optimizer.source.change.patch import make_patch, patch_of
+from optimizer.source.change.rules import beyond
 from optimizer.source.types import BrokenRule, Patch
 from optimizer.timing.command_profile import CommandProfile
 
@@ -122,14 +123,15 @@ class Assessor:
 
     def confirm(self, finalists: Sequence[Attempt]) -> Generator[LoopEvent, None, Winner | None]:
         """Give them their second judgement in turn, until one holds."""
-        self._clock.reserved = 0.0
+        reserved, self._clock.reserved = self._clock.reserved, 0.0
         try:
             for attempt in finalists:
                 yield StageChanged("confirm", attempt.round)
                 if winner := (yield from self._confirmed(attempt)):
                     return winner
         except OutOfTime:
-            return None if self._deferred else self.unconfirmed()
+            return self.unconfirmed()
+        self._clock.reserved = reserved
         return None
 
     def _confirmed(self, attempt: Attempt) -> Generator[LoopEvent, None, Winner | None]:
@@ -156,8 +158,8 @@ class Assessor:
         return [less] if isinstance(less, Patch) and less.change != whole.change else []
 
     def unconfirmed(self) -> Winner | None:
-        """The best so far, on its first judgement alone."""
-        for attempt in self._history.finalists():
+        """The best so far, on its first judgement alone, unless that was a brief one."""
+        for attempt in () if self._deferred else self._history.finalists():
             patch, summary = self._history.patches[attempt.round], self._history.summary(attempt)
             return Winner(attempt.round, patch, attempt.assessment, summary, confirmed=False)
         return None
@@ -170,6 +172,8 @@ class Assessor:
         patch = make_patch(target, code, lenient=True, on=on)
         if isinstance(patch, Patch) and patch.others.files and self._history.one_file:
             return BrokenRule(f"it changes {min(patch.others.files)}; change only {target.file}")
+        if isinstance(patch, Patch) and target.is_function and (other := beyond(target, patch)):
+            return BrokenRule(f"it changes {other}; change only {target.qualname} and private code")
         return patch
 
 

@@ -82,7 +82,7 @@ def refine(
         winner = winner or (yield from assessor.confirm(history.finalists()))
     except KeyboardInterrupt:
         stop, interrupted = Stopped(StopRule.INTERRUPTED, "interrupted"), True
-        winner = assessor.unconfirmed()
+        winner = winner or assessor.unconfirmed()
     attempts = (*history.attempts, *earlier[len(history.attempts) :])
     yield LoopFinished(winner, stop, attempts, history.usage, interrupted, error)
 

@@ -78,6 +78,13 @@ def test_with_one_file_an_edit_to_another_is_invalid(box):
     assert finished.attempts[0].assessment.reason == "it changes other.py; change only box.py"
 
 
+def test_a_functions_rewrite_may_not_change_other_public_code(box, tmp_path):
+    target = find_any_target(f"{tmp_path / 'box.py'}::Box.a")
+    reply = edit("a", 10).replace("\n```", "\n# file: other.py\ndef c():\n    return 4\n```")
+    *_, finished = refine(target, ListedModel(reply), ListedJudge(), Budget(rounds=1), seed=0)
+    assert "line 1 of other.py; change only Box.a" in finished.attempts[0].assessment.reason
+
+
 @pytest.mark.parametrize("deferred", [0, 45])
 def test_time_that_runs_out_leaves_the_best_unconfirmed_or_after_a_brief_search_no_best(
     box, deferred
