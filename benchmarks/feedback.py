@@ -56,7 +56,9 @@ def main() -> None:
     wrong = [pair for pair in pairs.cases(options.cases, "subtle") if pair.expect == "reject"]
     with ProcessPoolExecutor(options.jobs) as pool:
         shares = (wrong[n :: options.jobs] for n in range(options.jobs))
-        hard = [pair for some in pool.map(partial(_missed, kinds=KINDS), shares) for pair in some]
+        hard = [
+            pair for some in pool.map(partial(_missed, kinds=[*KINDS]), shares) for pair in some
+        ]
         arms = {"nothing": (), **{kind: (kind,) for kind in KINDS}}
         missed = dict(zip(arms, pool.map(partial(_missed, hard), arms.values()), strict=True))
     names = {arm: sorted(p.name for p in some) for arm, some in {**missed, "all": hard}.items()}

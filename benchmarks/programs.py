@@ -22,6 +22,7 @@ import sys
 import tempfile
 import time
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -201,6 +202,11 @@ def _summary(rows: Sequence[Row]) -> Row:
     }
 
 
+def _by_arm(rows: Sequence[Row]) -> Row:
+    by_arm = {arm: [row for row in rows if row["arm"] == arm] for arm in ARMS}
+    return {arm: _summary(some) for arm, some in by_arm.items() if some}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
@@ -226,9 +232,10 @@ def main() -> None:
                 print(json.dumps(row), file=file)
     if not rows:
         parser.error("no program was found")
-    by_arm = {arm: [row for row in rows if row["arm"] == arm] for arm in ARMS}
-    summary = {arm: _summary(some) for arm, some in by_arm.items() if some}
-    print(json.dumps({"summary": summary, "programs": rows}, indent=1))
+    counts = Counter(row["program"] for row in rows)
+    complete = [row for row in rows if counts[row["program"]] == len(ARMS)]
+    report = {"summary": _by_arm(rows), "with_every_arm": _by_arm(complete), "programs": rows}
+    print(json.dumps(report, indent=1))
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 python -m benchmarks.projects FOLDER --functions 150 > reports/projects.json
 
-Each function is judged against a reworded copy of itself and against seeded one-token faults,
-with `--tests` and with no options. FOLDER holds the source distributions, which are downloaded if
-they are absent, and the rows so far, so that a run goes on where the last one stopped.
+Each function is judged against a reworded copy of itself and against seeded one-token faults, with
+no options. FOLDER holds the source distributions, which are downloaded if they are absent,
+and the rows so far, so that a run goes on where the last one stopped.
 """
 
 import argparse
@@ -58,7 +58,6 @@ PACKAGES = {
 }
 _LOOPS = (ast.For, ast.While, ast.comprehension)
 _TEST_FILES = 3
-_MODES = ("tests", "no options")
 
 Row = dict[str, Any]
 
@@ -96,7 +95,7 @@ def main() -> None:
     summary = {
         "seed": options.seed,
         "functions": Counter(row["function"].partition("/")[0] for row in rows),
-        **{mode: _summary(rows, mode) for mode in _MODES},
+        **_summary(rows),
     }
     json.dump(summary, sys.stdout, indent=1)
 
@@ -150,32 +149,22 @@ def _measure(target: Target, command: str, pool: Pool, faults: int, seed: int) -
     pair = Pair("projects", target.qualname, target.qualname, target.text, target.text)
     candidates = {"reworded": _reworded(target)}
     candidates |= {each.name: each.candidate for each in mutants(pair, faults, seed)}
-    row: Row = {}
-    for mode, tests in zip(_MODES, (command, ""), strict=True):
-        began = time.monotonic()
-        try:
-            with judge_of(pool, target, Criteria(seed, tests=tests)) as judge:
-                judged = [judging.judged(judge, target, *each) for each in candidates.items()]
-                notes, short = judge.baseline.evidence.notes, judge.baseline.shortfall
-        except OptimizeError as error:
-            refusal = {"verdict": "unverified", "reason": error.message}
-            judged, notes = [{"name": name, **refusal} for name in candidates], ()
-            short = error.message
-        for fault in judged[1:]:
-            if fault["verdict"] == "same":
-                sources = target.source, candidates[fault["name"]].encode()
-                before, after = (_passing(target, pool, command, each) for each in sources)
-                fault["caught_by_tests"] = after < before
-        seconds = round(time.monotonic() - began, 1)
-        row[mode] = {
-            "reworded": judged[0],
-            "faults": judged[1:],
-            "notes": notes,
-            "shortfall": short,
-            "seconds": seconds,
-        }
-        print(target.label, mode, *(each["verdict"] for each in judged), seconds, file=sys.stderr)
-    return row
+    began = time.monotonic()
+    try:
+        with judge_of(pool, target, Criteria(seed)) as judge:
+            judged = [judging.judged(judge, target, *each) for each in candidates.items()]
+            short = judge.baseline.shortfall
+    except OptimizeError as error:
+        refusal = {"verdict": "unverified", "reason": error.message}
+        judged, short = [{"name": name, **refusal} for name in candidates], error.message
+    seconds = round(time.monotonic() - began, 1)
+    for fault in judged[1:]:
+        if fault["verdict"] == "same":
+            sources = target.source, candidates[fault["name"]].encode()
+            before, after = (_passing(target, pool, command, each) for each in sources)
+            fault["caught_by_tests"] = after < before
+    print(target.label, *(each["verdict"] for each in judged), seconds, file=sys.stderr)
+    return {"reworded": judged[0], "faults": judged[1:], "shortfall": short, "seconds": seconds}
 
 
 def _passing(target: Target, pool: Pool, command: str, source: bytes) -> int:
@@ -186,19 +175,19 @@ def _passing(target: Target, pool: Pool, command: str, source: bytes) -> int:
     return max(map(int, re.findall(r"(\d+) passed", ran.ending.last_words)), default=0)
 
 
-def _summary(rows: list[Row], mode: str) -> Row:
-    copies = [{**row[mode]["reworded"], "name": row["function"]} for row in rows]
-    faults = [fault for row in rows for fault in row[mode]["faults"]]
+def _summary(rows: list[Row]) -> Row:
+    copies = [{**row["reworded"], "name": row["function"]} for row in rows]
+    faults = [fault for row in rows for fault in row["faults"]]
     return {
         "reworded": Counter(copy["verdict"] for copy in copies),
         # Renaming changes no line, so this is how many would pass with every line rewritten.
         "same_with_every_line_run": sum(
-            copy["verdict"] == "same" and not row[mode]["shortfall"].startswith("no input runs")
+            copy["verdict"] == "same" and not row["shortfall"].startswith("no input runs")
             for copy, row in zip(copies, rows, strict=True)
         ),
         "faults": Counter(fault["verdict"] for fault in faults),
         "faults_accepted_that_tests_catch": sum(f.get("caught_by_tests", False) for f in faults),
-        "seconds": round(sum(row[mode]["seconds"] for row in rows)),
+        "seconds": round(sum(row["seconds"] for row in rows)),
         "reworded_not_same": [copy for copy in copies if copy["verdict"] != "same"],
         "faults_not_different": [
             {key: fault[key] for key in ("name", "verdict", "caught_by_tests") if key in fault}
