@@ -1,5 +1,5 @@
 def test_doctor_tries_a_sandbox_and_the_named_model(project, model_server):
-    project.script(model_server, "OK")
+    project.script(model_server, "OK", hosted=True)
     finished = project.run("doctor", "--json")
     works = {check["name"]: check["works"] for check in finished.json["checks"]}
     assert (finished.code, finished.json["ready"]) == (0, True)

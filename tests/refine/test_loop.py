@@ -195,7 +195,7 @@ def test_a_model_that_never_answers_is_lost(bench: Bench) -> None:
 
 
 def test_a_call_that_stalls_after_an_answer_ends_with_the_time_limit(bench: Bench) -> None:
-    _, finished = bench.run(["No code.", Stall()], Budget(max_time=5))
+    _, finished = bench.run(["No code.", Stall(), Stall()], Budget(max_time=4))
     assert (finished.stop.rule, finished.error) == (StopRule.MAX_TIME, None)
 
 
