@@ -1,6 +1,10 @@
 """Wrong rewrites that ordinary inputs do not show, and right ones that must not take the blame."""
 
+import ast
+
 import pytest
+
+from optimizer.inputs.infer.literals import from_code
 
 LIMITED = """
 MAX = 10_000
@@ -256,3 +260,12 @@ def test_a_large_argument_does_not_hide_the_one_that_differs(bench):
     module = "def f(big: list[int], out: list[int]):\n    big[:] = range(21_000)\n"
     found = bench(module).check(f"{module}    out.append(12345)\n").counterexample
     assert "12345])" in found.candidate
+
+
+def test_examples_that_are_equal_but_of_other_types_are_all_kept(bench):
+    case = bench("def f(n):\n    return n\n", examples=("f(1)", "f(1.0)", "f(True)"))
+    assert case.check("def f(n):\n    return n + 0").verdict == "different"
+
+
+def test_code_may_hold_a_number_of_thousands_of_digits():
+    assert 7 in from_code([ast.parse(f"x = 7, 0x{'f' * 5000}")]).numbers

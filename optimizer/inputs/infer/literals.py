@@ -137,9 +137,10 @@ def from_code(trees: Iterable[ast.AST]) -> Literals:
         children = ast.iter_child_nodes(node)
         pending += [node.test] if isinstance(node, ast.Assert) else children
     special = [chars for chars, users in _SPECIAL.items() if names.intersection(users.split())]
-    values += _formatted([value for value in values if isinstance(value, str)], names)
+    texts = [value for value in values if isinstance(value, str)]
+    values += _formatted(texts, names)
     # A type of fixed width names the number at which it wraps round.
-    widths = (_FIXED_WIDTH.fullmatch(word) for word in (*sorted(names), *map(str, values)))
+    widths = map(_FIXED_WIDTH.fullmatch, (*sorted(names), *texts))
     values += [2 ** (int(each[2]) - (not each[1])) for each in widths if each]
     if patterns:
         special += _SPECIAL

@@ -152,7 +152,8 @@ def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[st
     if any(contains(shape_of([part]), "file") for call in calls for part in call.parts):
         exact = runner.ask(Capture(texts, exact=True), Captured)
         calls += (domain.call_of(answer.arguments) for answer in exact if not answer.error)
-    return list(dict.fromkeys(calls))
+    # By their text, since 1, 1.0 and True are equal and yet other examples.
+    return list({repr(call): call for call in calls}.values())
 
 
 def _drawn(survey: Survey, count: int) -> list[Node]:
