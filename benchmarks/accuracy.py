@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import mutations, pairs, plain_python
-from benchmarks.judging import by_original, judges
+from benchmarks.judging import by_original, final_assessment, judges
 from benchmarks.pairs import Pair
-from optimizer.judge.types import Assessment, Verdict
+from optimizer.judge.types import Verdict
 from optimizer.source.types import BrokenRule
 
 GROUPS = ("cases", "subtle", "humanevalfix", "enamel", "evalperf", "mutations")
@@ -71,10 +71,7 @@ def _measure(groups: list[list[Pair]], seed: int, baselines: bool) -> list[Row]:
     found = []
     began = time.monotonic()
     for pair, judge, patch in judges(groups, seed):
-        if isinstance(patch, BrokenRule):
-            result = Assessment(Verdict.INVALID, patch.reason)
-        else:
-            result = judge.assess(patch.change, timing=False, final=True)
+        result = final_assessment(judge, patch)
         row: Row = {"group": pair.group, "name": pair.name, "expect": pair.expect}
         row |= {"optimize": str(result.verdict), "reason": result.reason}
         row |= {"near_miss": result.near_miss, "seconds": round(time.monotonic() - began, 1)}

@@ -19,12 +19,11 @@ from typing import Any
 from unittest.mock import patch as replaced
 
 from benchmarks import pairs
-from benchmarks.judging import judges
+from benchmarks.judging import is_refuted, judges
 from benchmarks.pairs import Pair
 from optimizer.judge.baseline.stock import Stock
 from optimizer.judge.search import check, sequences, world
 from optimizer.judge.search.pursuit import Pursuit
-from optimizer.source.types import BrokenRule
 
 _guided = Stock.guided
 
@@ -72,9 +71,7 @@ def _missed(wrong: list[Pair], kinds: Iterable[str]) -> list[Pair]:
         return [
             pair
             for pair, judge, patch in judges([[each] for each in wrong], 0)
-            if not isinstance(patch, BrokenRule)
-            and judge.assess(patch.change, timing=False, final=True).verdict
-            not in ("different", "invalid")
+            if not is_refuted(judge, patch)
         ]
 
 

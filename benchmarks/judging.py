@@ -11,7 +11,7 @@ from benchmarks.pairs import Pair
 from optimizer.execution.pool import Pool
 from optimizer.judge.judge import Judge
 from optimizer.judge.scope import Scope
-from optimizer.judge.types import Criteria
+from optimizer.judge.types import Assessment, Criteria, Verdict
 from optimizer.source.change.patch import make_patch
 from optimizer.source.target import find_target
 from optimizer.source.types import BrokenRule, Change, Patch, Target
@@ -20,6 +20,16 @@ from sandbox import Options
 
 def judge_of(pool: Pool, target: Target, criteria: Criteria) -> Judge:
     return Judge(Scope(pool, target.project, Change(), criteria, pool.root, target))
+
+
+def final_assessment(judge: Judge, patch: Patch | BrokenRule) -> Assessment:
+    if isinstance(patch, BrokenRule):
+        return Assessment(Verdict.INVALID, patch.reason)
+    return judge.assess(patch.change, timing=False, final=True)
+
+
+def is_refuted(judge: Judge, patch: Patch | BrokenRule) -> bool:
+    return final_assessment(judge, patch).verdict in (Verdict.DIFFERENT, Verdict.INVALID)
 
 
 def judged(judge: Judge, target: Target, name: str, code: str) -> dict[str, Any]:

@@ -14,9 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import pairs, plain_python
-from benchmarks.judging import judges
+from benchmarks.judging import is_refuted, judges
 from benchmarks.pairs import Pair
-from optimizer.source.types import BrokenRule
 
 _RIVALS = {"crosshair": plain_python.crosshair, "atheris": plain_python.atheris}
 
@@ -52,14 +51,10 @@ def _rows(seconds: int, wrong: list[Pair]) -> list[Row]:
     """A refusal that comes later than `seconds`, the baseline included, is a miss."""
     rows, began = [], time.monotonic()
     for pair, judge, patch in judges([[each] for each in wrong], 0):
-        verdict = (
-            "invalid"
-            if isinstance(patch, BrokenRule)
-            else judge.assess(patch.change, timing=False, final=True).verdict
-        )
+        refuted = is_refuted(judge, patch)
         spent = time.monotonic() - began
         row: Row = {"name": pair.name, "seconds": round(spent, 1)}
-        row["optimize"] = verdict in ("different", "invalid") and spent <= seconds
+        row["optimize"] = refuted and spent <= seconds
         row |= {tool: run(pair, seconds) == "different" for tool, run in _RIVALS.items()}
         print(json.dumps(row), file=sys.stderr)
         rows.append(row)
