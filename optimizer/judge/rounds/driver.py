@@ -37,9 +37,8 @@ def lowered(source: bytes, argument: Argument) -> bytes:
 
 def repeating(source: bytes, times: str, count: int) -> bytes:
     """With so many passes, in the loops over `times`."""
-    loops = (node for node in ast.walk(parse(decode_source(source))) if isinstance(node, ast.For))
-    nodes = {each.iter for each in loops if ast.unparse(each.iter) == times}
-    return _replaced(source, {n for n in nodes if n.lineno == n.end_lineno}, f"range({count})")
+    nodes = {each for each in loops_over(source, times) if each.lineno == each.end_lineno}
+    return _replaced(source, nodes, f"range({count})")
 
 
 def _replaced(source: bytes, nodes: Set[ast.expr], text: str) -> bytes:
@@ -65,9 +64,10 @@ def repetitions(source: bytes, callees: Set[str]) -> Iterator[str]:
                     yield ast.unparse(times)
 
 
-def loops_over(source: bytes, times: str) -> bool:
-    nodes = ast.walk(parse(decode_source(source)))
-    return any(isinstance(node, ast.For) and ast.unparse(node.iter) == times for node in nodes)
+def loops_over(source: bytes, times: str) -> set[ast.expr]:
+    """Each place where a `for` goes through that expression."""
+    loops = (node for node in ast.walk(parse(decode_source(source))) if isinstance(node, ast.For))
+    return {each.iter for each in loops if ast.unparse(each.iter) == times}
 
 
 def _driving(tree: ast.Module) -> Iterator[ast.AST]:

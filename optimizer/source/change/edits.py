@@ -31,8 +31,8 @@ __all__ = ["change_from", "combined", "names_files", "split"]
 _HEADING = re.compile(
     r"^#+ *(?:(whole file|file): *(\S.*?)|(\S+\.py)) *$\n?", re.MULTILINE | re.IGNORECASE
 )
-# Python imports these at its start, wherever it finds them.
 _VENDORED = frozenset({"vendor", "_vendor", "vendored", "third_party"})
+# Python imports these at its start, wherever it finds them.
 _IMPORTED_AT_START = frozenset({"sitecustomize", "usercustomize"})
 
 

@@ -88,9 +88,10 @@ class _Capture:
             raise NoRecipe
         if file.stat().st_size > _MOST_BYTES or not file.suffix[1:].isalnum():
             raise NoRecipe
-        *path_recipe, [content] = Recipes(self._namespace).of_file(file.suffix, file.read_bytes())
+        data = file.read_bytes()
+        *path_recipe, [content] = Recipes(self._namespace).of_file(file.suffix, data)
         if self._exact and isinstance(content, list) and content[0] != "bytes":
-            content = ["form", repr(file.read_bytes().decode()), []]
+            content = ["form", repr(data.decode()), []]
         return [*path_recipe, [content]]
 
     def _expression(self, node: ast.expr) -> Any:
