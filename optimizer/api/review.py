@@ -37,7 +37,8 @@ def verify_since(
     project, commit, base = _merge_base(ref, folder)
     check_early(settings, project.root)
     resolved = resolve(settings, project.root, folder)
-    drivers = _new_drivers(project, base, resolved.criteria.workload, folder)
+    criteria = resolved.criteria
+    drivers = _new_drivers(project, base, f"{criteria.workload} {criteria.tests}", folder)
     base = Change({path: old for path, old in base.files.items() if path not in drivers})
     notes = (*resolved.notes, *(f"{path} is new, and drives both versions." for path in drivers))
     change = Change({path: Change().read(project, path) for path in base.files})
@@ -51,11 +52,11 @@ def verify_since(
             space.pool,
             project,
             base,
-            resolved.criteria,
+            criteria,
             space.folder,
             None,
             lambda step: emit(Judging(step)),
-            partial(entry_criteria, settings, resolved.criteria, folder),
+            partial(entry_criteria, settings, criteria, folder),
         )
         emit(StageChanged("judge"))
         interrupted = False
@@ -72,7 +73,7 @@ def verify_since(
             since=ref,
             merge_base=commit,
             sandbox="" if interrupted else space.pool.first.name,
-            criteria=resolved.criteria,
+            criteria=criteria,
             project_settings=resolved.from_project,
             notes=(
                 *(() if interrupted else space.pool.first.notes),
@@ -114,9 +115,9 @@ def _merge_base(ref: str, folder: Path) -> tuple[Project, str, Change]:
     return Project(root, tuple(dict.fromkeys(map(str, inside)))), commit, base
 
 
-def _new_drivers(project: Project, base: Change, workload: str, folder: Path) -> list[str]:
-    """The new scripts that the workload names and nothing imports. The original needs them too."""
-    words = words_of(workload)
+def _new_drivers(project: Project, base: Change, commands: str, folder: Path) -> list[str]:
+    """The new scripts that the commands name and nothing imports. The original needs them too."""
+    words = [word.partition("::")[0] for word in words_of(commands)]
     names = (*words, *(f"{word.replace('.', '/')}.py" for word in words))
     named = {Path(os.path.normpath(folder / name)) for name in names if name.endswith(".py")}
 

@@ -1,11 +1,13 @@
 """What the caller chose, and the few things that a project's pyproject.toml may add to it."""
 
 import ast
+import builtins
 import math
 import os
 import re
 import shlex
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +15,7 @@ from typing import Any, Literal
 from optimizer.errors import BadInput
 from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.types import Criteria
+from optimizer.source.analysis.loops import last_name
 from optimizer.source.types import Target
 
 RUNS = Path(".optimize", "runs")
@@ -143,8 +146,19 @@ def scan_table(root: Path) -> dict[str, tuple[str, ...]]:
 
 def calls_of(target: Target, examples: tuple[str, ...]) -> tuple[str, ...]:
     """One list may serve many functions, so it also holds calls of the others."""
-    name = re.escape(target.qualname.rpartition(".")[2])
-    return tuple(item for item in examples if re.search(rf"\b{name}\b", item))
+    name = target.qualname.rpartition(".")[2]
+
+    def calls_it(example: str) -> bool:
+        called = ""
+        with suppress(SyntaxError, ValueError, RecursionError):
+            node = ast.parse(example.strip(), mode="eval").body
+            called = last_name(node) if isinstance(node, ast.Call) else ""
+        if called and not hasattr(builtins, called):
+            return called == name
+        # It may be no call at all, and then the function that it mentions will say so.
+        return name in re.findall(r"\w+", example)
+
+    return tuple(filter(calls_it, examples))
 
 
 def _strings(key: str, value: object, path: Path, hint: str) -> tuple[str, ...]:

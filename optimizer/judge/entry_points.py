@@ -1,7 +1,8 @@
 """Reaches a change by importing its modules and calling its entry points on generated inputs."""
 
+import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -30,6 +31,7 @@ from sandbox.guest.protocol.calls import FindMissing
 # A baseline may run so long past the time for the search, and longer where a hunk waits for it.
 _GRACE_SECONDS, _BRIEF_GRACE_SECONDS, _NEEDED_GRACE_SECONDS = 3.0, 9.0, 24.0
 _OUT_OF_TIME = "--search-time ran out before its turn"
+_MOST_NAMED = 10
 
 
 class EntryPoints:
@@ -62,17 +64,36 @@ class EntryPoints:
         """Raises LoadFailed where the target's module does not import with the candidate."""
         findings, deadline = Findings(), time.monotonic() + seconds
         needed_grace = _BRIEF_GRACE_SECONDS if sides.is_brief else _NEEDED_GRACE_SECONDS
-        for place, target in enumerate(sorted(sides.entry_points, key=self._rank)):
+        examples = {each: self._scope.about(each).criteria.examples for each in sides.entry_points}
+        order = sorted(examples, key=lambda each: self._rank(each, bool(examples[each])))
+        for place, target in enumerate(order):
             is_needed = sides.wanted - findings.passed and not sides.mutant
             grace = needed_grace if is_needed else _GRACE_SECONDS
+            # A call that the user gave is run, however long the others took.
+            grace = math.inf if examples[target] else grace
             if place and time.monotonic() > deadline + grace / 3:
                 findings |= Findings(obstacles=((target.label, _OUT_OF_TIME),))
             elif not sides.mutant or target.label in self.prepared:
                 progress("check" if self._scope.target else f"calling {target.label}")
                 findings |= self._examine(target, sides, deadline, grace)
             if findings.objection:
-                break
-        return findings
+                return findings
+        return findings | Findings(notes=tuple(self._unused(examples, findings)))
+
+    def _unused(
+        self, examples: Mapping[Target, Sequence[str]], findings: Findings
+    ) -> Iterator[str]:
+        """Of the examples that were given for a whole change."""
+        if self._scope.target:
+            return
+        obstacles = dict(findings.obstacles)
+        for target, own in examples.items():
+            if own and target.label in obstacles:
+                yield f"the example for {target.label} showed nothing: {obstacles[target.label]}"
+        names = ", ".join(each.qualname for each in [*examples][:_MOST_NAMED]) or "it has none"
+        for example in self._scope.criteria.examples:
+            if not any(example in own for own in examples.values()):
+                yield f"`{example}` was not run, since it calls no entry point: {names}"
 
     def examine_generated(
         self, target: Target, code: str, sides: Sides, seconds: float
@@ -125,12 +146,12 @@ class EntryPoints:
         """Whether the candidate's module imports, or else the original's does not either."""
         return not self.missing_names(sides, {path: ()}).objection
 
-    def _rank(self, target: Target) -> int:
-        """After the named one come those that had no turn earlier, and last those that failed."""
-        if target == self._scope.target:
-            return 0
+    def _rank(self, target: Target, has_examples: bool) -> tuple[bool, ...]:
+        """After the named one and those with examples come those that had no turn earlier, and
+        last those that failed."""
         earlier = self._earlier.get(target.label)
-        return 1 if earlier is None else 2 + isinstance(earlier, str)
+        is_named = target == self._scope.target
+        return not is_named, not has_examples, earlier is not None, isinstance(earlier, str)
 
     def _missing(
         self, versions: Versions, change: Change, path: str, names: Sequence[str]

@@ -129,3 +129,29 @@ def test_a_test_that_only_reads_a_value_objects_on_every_run(branch, project):
         branch({"lib.py": library, "test_lib.py": tests}, {"lib.py": changed}, *options).code == 1
     )
     assert project.run("verify", "--since", "main", "--sandbox", "local", *options).code == 1
+
+
+def test_an_example_is_run_however_little_time_is_left_and_a_useless_one_is_named(branch):
+    slow = "import time\ndef pause(n: int):\n    time.sleep(0.01)\n    return n + n\n"
+    text = slow + "def label(n: int):\n    return str(n)\n"
+    edited = text.replace("n + n", "2 * n").replace("str(n)", "str(n % 10**40 if n > 0 else n)")
+    options = "--no-timing", "--search-time", "0.01", "--json"
+    done = branch({"a.py": text}, {"a.py": edited}, *options, "--example", "label(pause(10**40))")
+    assert (done.json["verdict"], done.json["entry_points"][0]["target"]) == (
+        "different",
+        "a.py::label",
+    )
+
+
+def test_an_example_that_calls_no_entry_point_is_named(branch):
+    options = "--no-timing", "--example", "other([1])", "--json"
+    done = branch({"slow.py": ORIGINAL}, {"slow.py": PATCHED}, *options)
+    note = "`other([1])` was not run, since it calls no entry point: dedupe"
+    assert note in done.json["evidence"]["notes"]
+
+
+def test_a_new_file_of_checks_runs_on_both_versions_whatever_its_name(branch):
+    check = "import slow\ndef test_it():\n    assert slow.dedupe([2, 2]) == [2]\n"
+    after = {"slow.py": PATCHED, "check_it.py": check}
+    done = branch({"slow.py": ORIGINAL}, after, "--no-timing", "--tests", "pytest check_it.py")
+    assert done.code == 0
