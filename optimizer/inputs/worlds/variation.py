@@ -70,6 +70,13 @@ class WorldVariation:
                 world = step(self, world, self.random.choice(filled))
         return world
 
+    def with_gaps(self, world: World) -> Iterator[World]:
+        """A value missing from each column in turn, which chance would take long to try."""
+        for table, rows in world.rows.items():
+            for column, nothing in table.missing.items() if rows else ():
+                gap = {**rows[-1], column: nothing}
+                yield _with_linked_rows(world.with_rows(table, [*rows[:-1], gap]), only_typed=True)
+
     def of_size(self, world: World, size: int) -> Iterator[World]:
         """For each kind of table, just more rows than `size`: the user's own, and rows alike.
 

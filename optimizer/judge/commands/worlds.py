@@ -118,7 +118,7 @@ class Worlds:
             passed |= trial.passed
             furthest = [max([*furthest, trial], key=lambda each: len(each.passed.candidate))]
             if compared % _ROUND == 0:
-                progress(f"`{text}` agrees on {compared:,} variations of its data")
+                progress(f"varying the data of `{text}`: {compared:,} compared so far")
         if furthest and not sides.mutant and (stale := search.stale(furthest[0].world)):
             return Findings(stale, passed, (text,), compared + 1)
         notes = [f"`{text}` agrees on {counted(compared, 'variation')} of {search.subject}"]
@@ -143,7 +143,7 @@ class _Search:
         return ", ".join([*files, *self.reading.variables, "the time zone"])
 
     def trials(self, earlier: Sequence[World], deadline: float) -> Iterator[_Trial]:
-        """Earlier worlds and plain cuts, then the sizes that the code names, then variations."""
+        """Earlier worlds and plain cuts, then gaps, sizes that the code names and variations."""
         tables = [table for each in self.reading.data for table in each.tables]
         literals, random = self.sides.literals | self.reading.literals, Random(self.criteria.seed)
         vary = WorldVariation(tables, self.reading.variables, literals, random)
@@ -152,6 +152,7 @@ class _Search:
         worlds += [vary.cut() for _ in range(_CUTS)]
         working: list[World] = []
         novel: list[World] = []
+        gaps: Iterator[World] | None = None
         passed, idle = Marks(), 0
         patience = _PATIENCE / (3 if self.sides.mutant or self.sides.is_brief else 1)
         while idle < patience and monotonic() < deadline:
@@ -166,6 +167,9 @@ class _Search:
             sources = ([vary.cut()], [vary.cut()], working, novel)
             starts = (random.choice(random.choice(sources) or [vary.cut()]) for _ in range(_ROUND))
             worlds = [vary.varied(start) for start in starts]
+            if working:
+                gaps = gaps or vary.with_gaps(max(working, key=lambda each: each.size))
+                worlds[:0] = islice(gaps, _ROUND // 2)
             if working and sizes:
                 worlds += vary.of_size(working[0], sizes.pop(0))
 

@@ -20,3 +20,17 @@ def test_how_a_function_fails_before_the_program_has_set_it_up_is_no_difference(
     scope = Scope(place.pool, place.project, place.change(files), criteria, place.project.root)
     with Judge(scope) as judge:
         assert judge.assess(place.change(edits), timing=False).verdict is Verdict.SAME
+
+
+def test_a_value_is_judged_although_one_of_its_literals_cannot_be_altered(place):
+    rows = "[{'id': 2, 'is': 'gone'}, {'id': 1, 'is': 'here'}]"
+    value = "sorted((r for r in ROWS if r['is'] != 'gone'), key=operator.itemgetter('id'))"
+    files = {"data.py": f"ROWS = {rows}\n", "app.py": "import lib\nprint(lib.Listing.rows)\n"}
+    head = "from data import ROWS\nimport operator\n"
+    library = head + "{}class Listing:\n    rows = {}\n"
+    files["lib.py"] = library.format("", value)
+    edits = {"lib.py": library.format(f"def _rows():\n    return {value}\n", "_rows()")}
+    criteria = Criteria(workload="python app.py", search_time=2)
+    scope = Scope(place.pool, place.project, place.change(files), criteria, place.project.root)
+    with Judge(scope) as judge:
+        assert judge.assess(place.change(edits), timing=False).verdict is Verdict.SAME

@@ -61,6 +61,18 @@ def test_a_right_change_agrees_and_passes_marks_that_the_data_alone_does_not(pla
     assert not sides.wanted - found.passed
 
 
+def test_each_column_lacks_a_value_in_some_world(place):
+    columns = [f"c{n}" for n in range(10)]
+    table = ",".join(columns) + "\n" + "".join(f"{n}," * 9 + f"{n}\n" for n in range(100))
+    app = "import csv\nprint([{} for row in csv.DictReader(open('wide.csv'))])\n"
+    files = {"wide.csv": table, "app.py": app.format("[*row.values()]")}
+    cells = ", ".join(f"row['{name}'] if row['{name}'] else ''" for name in columns)
+    sides = place.sides(files, {"app.py": app.format(f"[{cells}]")}, marked=True)
+    found = place.examiner(Worlds, "python app.py").examine(sides, SECONDS, print)
+    assert sides.wanted.candidate
+    assert not sides.wanted - found.passed
+
+
 def test_a_mutant_needs_only_an_outcome_that_alters(place):
     sides = replace(place.sides(FIRST, LAST), mutant=True)
     assert place.examiner(Worlds, "python app.py").examine(sides, SECONDS, print).objection

@@ -13,6 +13,7 @@ _TOKEN = re.compile(r"[A-Za-z_][\w-]*|\d+")
 _DATED, _LAST_NUMBER = re.compile(r"\d"), re.compile(r"\d+(?=\D*$)")
 _OPPOSITES = {"true": "false", "yes": "no", "on": "off", "True": "False"}
 _OPPOSITES |= {no: yes for yes, no in _OPPOSITES.items()}
+_MOST_ALONE = 4
 
 # The smallest parts of a value that differ, as they were and as they are.
 Site = tuple[Sequence[ast.AST], Sequence[ast.AST]]
@@ -44,10 +45,12 @@ def literals_in(nodes: Sequence[ast.AST]) -> list[ast.Constant]:
 def code_mutants(source: bytes, nodes: Sequence[ast.AST]) -> list[bytes]:
     """The file with the literals in these nodes changed a little, in one way and in another. Where
     they hold none, with None in their place."""
+    literals = literals_in(nodes)
     ways: list[list[Wrap]] = [
-        [_replacing(each, _beside(each.value, step)) for each in literals_in(nodes)]
-        for step in (1, -1)
+        [_replacing(each, _beside(each.value, step)) for each in literals] for step in (1, -1)
     ]
+    # One that must not change, such as a column's name, would spoil those in which all do.
+    ways += ([wrap] for wrap in ways[0][:_MOST_ALONE])
     loaded = [n for n in nodes if isinstance(n, ast.expr) and not _is_target(n)]
     ways = ways if ways[0] else [[_replacing(node, None) for node in loaded]]
     return list(dict.fromkeys(rewritten(source, wraps) for wraps in ways if wraps))
