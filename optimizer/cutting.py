@@ -2,9 +2,7 @@
 
 
 def shortened(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[:limit]}... ({len(text) - limit:,} more characters)"
+    return min(text, f"{text[:limit]}... ({len(text) - limit:,} more characters)", key=len)
 
 
 def where_it_differs(text: str, other: str, limit: int) -> str:

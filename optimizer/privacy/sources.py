@@ -41,7 +41,7 @@ def near(file: Path, seen: set[Path]) -> Iterator[tuple[Path, str]]:
 def _above(file: Path) -> Iterator[Path]:
     for folder in file.parents[:_MOST_FOLDERS]:
         yield folder
-        if any((folder / marker).exists() for marker in _ROOT_MARKERS):
+        if any(os.path.exists(folder / marker) for marker in _ROOT_MARKERS):
             return
 
 

@@ -60,7 +60,7 @@ def _whole_command(whole: CommandGain) -> str:
         )
     gain = "no clear gain" if whole.low <= 1 <= whole.high else ratio(whole.ratio)
     share = f"; the changed code was {whole.share:.0%} of its time" if whole.share < 1 else ""
-    share += ", and it spares work elsewhere" * (whole.low * (1 - whole.share) > 1)
+    share += ", and other code now has less to do too" * (whole.low * (1 - whole.share) > 1)
     return (
         f"`{whole.command}`: {gain} (95% interval {ratio(whole.low)} to {ratio(whole.high)}, "
         f"{runs} each), from {duration(before)}{share}"

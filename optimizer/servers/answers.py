@@ -25,10 +25,12 @@ _CALL_CHARACTERS = 4000
 _NEVER_CUT = (*APPLIED, "paths", "counterexample")
 
 _UNJUDGED = (
-    "Nothing is shown yet, so do not report this edit as safe. For each unjudged line, verify again"
-    " with an `example` (a call of a public function, with literal arguments) that does what the"
-    " line says no input did, or with `tests` or a `workload` that does. If no input can, take that"
-    " part of the edit out."
+    "Nothing is shown yet, so do not report this edit as safe. Where no input ran a line or turned"
+    " a condition, verify again with an `example` that does (one call of a changed public function,"
+    " with literal arguments), or with a new test in `tests/` if it needs files or settings. Where"
+    " no outcome depends on a value, give `tests` or a `workload` whose results do. A branch for"
+    " odd input needs neither if it is the original's own code: keep that as it was, below one"
+    " `if <the usual case>: return <the fast way>`."
 )
 _NO_INPUTS = (
     "Nothing is shown yet, so do not report this edit as safe. Mend the cause, and verify again. A"
@@ -75,7 +77,8 @@ def of_profile(profile: CommandProfile) -> ToolAnswer:
     if profile.paths:
         step = (
             "Read the functions on the costliest path, and make them do less: the cure often lies"
-            " in the caller of a costly line. Then verify with this same workload."
+            " in the caller of a costly line. Then verify with this same workload. If imports and"
+            " the start of Python take most of the time, little is left to gain."
         )
     return _answer(profile, list(profile_lines(profile)), step)
 
@@ -109,7 +112,7 @@ def verdict_lines(judged: Assessment) -> Iterator[str]:
         return
     yield from _first([f"unjudged: {u.path}:{u.line}: {u.reason}" for u in judged.unjudged])
     yield from _first(
-        [f"not called: {e.target}: {e.reason}" for e in judged.entry_points if e.reason]
+        [f"no generated inputs: {e.target}: {e.reason}" for e in judged.entry_points if e.reason]
     )
     if judged.added:
         yield shortened(f"added: {', '.join(judged.added)}", _MOST_CHARACTERS)

@@ -189,7 +189,7 @@ class Tools:
         try:
             return _result(await job.result())
         except api.OptimizeError as error:
-            raise ToolError(f"{error.message} {error.hint}".strip()) from None
+            raise ToolError(f"{error.message}\n{error.hint}".strip()) from None
         except Cancelled:
             raise ToolError(f"Job {name} was cancelled.") from None
 

@@ -8,7 +8,7 @@ from optimizer.units import counted, duration
 
 # What fits on a screen. The JSON has all.
 _MOST_LINES, _MOST_QUERIES, _WIDTH = 8, 5, 88
-_NOTABLE = 0.1
+_NOTABLE, _MOSTLY_BUSY = 0.1, 0.7
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,10 @@ class CommandProfile:
 
 def profile_lines(profile: CommandProfile) -> Iterator[str]:
     wall, cpu = duration(profile.wall_seconds), duration(profile.cpu_seconds)
-    yield f"`{profile.command}`: {wall}, with {cpu} of processor time"
+    waits = "; the rest is waiting, or a busy machine" * (
+        profile.cpu_seconds < _MOSTLY_BUSY * profile.wall_seconds
+    )
+    yield f"`{profile.command}`: {wall}, with {cpu} of processor time{waits}"
     if not profile.paths:
         yield "Next to none of it is in the project's own code."
         return
@@ -71,8 +74,8 @@ def profile_lines(profile: CommandProfile) -> Iterator[str]:
     if profile.queries:
         yield from ("", counted(sum(query.count for query in profile.queries), "SQL statement"))
     for query in profile.queries[:_MOST_QUERIES]:
-        place = f"{query.function}, line {query.line}" if query.function else "a library"
-        yield f"{query.count:7,}  from {place}"
+        place = f"during {query.function}, line {query.line}"
+        yield f"{query.count:7,}  {place if query.function else 'from a library'}"
         yield f"{'':9}{shortened(query.statement, _WIDTH)}"
 
 

@@ -72,6 +72,15 @@ def test_an_edit_during_the_judging_voids_a_servers_verdict(own_project, workspa
     assert (review.verdict, review.reason[:18]) == ("unverified", "slow.py was edited")
 
 
+def test_a_command_may_be_longer_than_a_files_name(own_project, workspace, monkeypatch):
+    monkeypatch.setattr(Jobs, "workspace", workspace)
+    own_project.source.write_text(FILE_REORDERS)
+    script = f"import slow; print(slow.dedupe({[2, 1] * 99}), 1/2)"
+    settings = replace(SETTINGS, workload=f"python -c '{script}'")
+    review = Jobs(settings).review(ServerJob(), "HEAD", settings, timing=False)
+    assert review.verdict == "different"
+
+
 def test_a_new_script_drives_both_versions_unless_the_change_imports_it(own_project, workspace):
     settings = replace(SETTINGS, workload="python drive.py")
     own_project.write("drive.py", "import slow\n\nprint(slow.dedupe([2, 1, 2]))\n")
