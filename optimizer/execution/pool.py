@@ -32,6 +32,8 @@ class Pool:
         self._startup = Startup(root, options)
         self._cancellation = Cancellation()
         self._closed = False
+        # For what a thread keeps from one of its tasks to the next.
+        self.kept = threading.local()
         # Each sandbox, with the threads that have it.
         self._holders: dict[Sandbox, list[int]] = {}
         for _ in range(min(self.size, _STARTED_AT_ONCE)):

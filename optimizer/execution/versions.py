@@ -58,6 +58,11 @@ class Versions:
         for version in self._open.values():
             version.close()
 
+    def keep_only(self, count: int) -> None:
+        """Closes all but the latest."""
+        for key in [*self._open][:-count]:
+            self._open.pop(key).close()
+
     def of(
         self,
         project: Project,

@@ -20,7 +20,7 @@ from optimizer.judge.baseline.survey import Survey
 
 FEWEST_NORMAL = 20
 # The inputs that are drawn before any is varied. Timing alone needs fewer.
-_FRESH, _LIGHT = 900, 120
+_FRESH, _LIGHT, _GLANCED = 900, 120, 24
 # Of those, Hypothesis draws so many. Its draws cost far more than the others.
 _FROM_HYPOTHESIS = 100
 _ROUND, _MOST_ROUNDS = 400, 7
@@ -112,6 +112,22 @@ def take_baseline(
         tuple(seeds),
         min(explorer.doubts, key=len, default=""),
         tuple({outcome.status: outcome for outcome in reversed(explorer.refusals)}.values()),
+    )
+
+
+def glance(original: Runners, survey: Survey) -> Baseline:
+    """In one job, on the examples and a few simple inputs. It is often enough to grow from."""
+    variation, explorer = survey.variation(Random(survey.criteria.seed)), Explorer(original, survey)
+    drawn = sorted((variation.fresh() for _ in range(2 * _GLANCED)), key=complexity)
+    inputs = Stock().unseen(survey, [*survey.examples, *drawn[:_GLANCED]])
+    kept = explorer.explore(inputs, survey.limits)
+    stock = Stock(survey.examples).having(kept, inputs)
+    return Baseline(
+        survey,
+        stock,
+        Frontier(),
+        (Batch.of(kept, survey.limits),),
+        seeds=tuple(_seeds(kept, stock, survey)),
     )
 
 

@@ -79,19 +79,25 @@ def imports_of(scope: Scope, additions: Sequence[Addition] = ()) -> Versions:
 
 
 def declare(
-    scope: Scope, versions: Versions, target: Target, files: frozenset[str] = frozenset()
+    scope: Scope,
+    versions: Versions,
+    target: Target,
+    files: frozenset[str] = frozenset(),
+    *,
+    light: bool = False,
 ) -> Prepared:
     """With no baseline yet. `files` get marks, beside its own. Raises BadInput."""
     code = Code.of(target.project, scope.base, target.file, target.qualname)
     with_marks = marked(scope.project, scope.base, code.files | files)
     runners = Runners(versions, target, code, scope.base, with_marks)
     try:
-        return Prepared(survey.declared(target, code, runners.marked, scope.criteria), runners)
+        declared = survey.declared(target, code, runners.marked, scope.criteria, light=light)
     except LoadFailed as error:
         raise Unimportable(
             f"{target.label.partition('::')[0]} cannot be imported: {error.message}",
             "It is imported in the sandbox. --python names the interpreter with its packages.",
         ) from None
+    return Prepared(declared, runners)
 
 
 def prepare(scope: Scope, prepared: Prepared, seen: TestsSeen | None = None) -> Prepared:
@@ -147,12 +153,13 @@ def afresh(scope: Scope, prepared: Prepared) -> Prepared:
     return with_baseline(scope, replace(fresh, timed_like=prepared.originals[-1]))
 
 
-def with_baseline(scope: Scope, prepared: Prepared, *, light: bool = False) -> Prepared:
+def with_baseline(scope: Scope, prepared: Prepared) -> Prepared:
     scope.on_step("inputs")
     examples, unvaried = _recorder(scope, prepared).examples(prepared.recordings)
-    completed = survey.completed(prepared.declared, prepared.runners.marked, examples)
+    runner = prepared.runners.marked
+    completed = survey.completed(survey.typed(prepared.declared, runner, examples), runner)
     scope.on_step("baseline")
-    baseline = take_baseline(prepared.runners, completed, unvaried, light=light)
+    baseline = take_baseline(prepared.runners, completed, unvaried)
     return replace(prepared, originals=(*prepared.originals, Original(prepared.runners, baseline)))
 
 

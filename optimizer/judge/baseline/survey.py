@@ -25,7 +25,7 @@ from optimizer.inputs.shapes import contains, shape_of
 from optimizer.inputs.shrinking import complexity
 from optimizer.judge.baseline.code import Code
 from optimizer.judge.types import Criteria
-from optimizer.source.analysis.calls import known_calls
+from optimizer.source.analysis.calls import MAX_CALLS, known_calls
 from optimizer.source.analysis.names import reads
 from optimizer.source.types import Target
 from sandbox.guest.protocol.calls import FindMissing
@@ -39,6 +39,7 @@ _TRIES_PER_GUESS, _TRIES_FOR_PATTERNS = 30, 60
 _DRAWN_FOR_TIMES, _TIMED = 120, 5
 # Hypothesis takes some 50 ms to draw the matches of one pattern.
 _MOST_PATTERNS, _MOST_MATCHES = 8, 80
+_LIGHT_CALLS = 8
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,16 @@ class Survey:
         return Variation(self.domain, self.literals, random)
 
 
-def declared(target: Target, code: Code, runner: Runner, criteria: Criteria) -> Survey:
-    """What the signature, the examples and the project's literal calls say."""
+def declared(
+    target: Target, code: Code, runner: Runner, criteria: Criteria, *, light: bool = False
+) -> Survey:
+    """What the signature, the examples and the project's literal calls say. A `light` survey is
+    for timing alone, which needs few calls and none of the steps that may come before one."""
     index, function = code.index, code.units[0]
     mutators = {
         m.qualname
         for unit in code.units
-        if unit.path == function.path
+        if unit.path == function.path and not light
         for m in index.mutators(unit)
         if m not in code.units
     }
@@ -92,12 +96,13 @@ def declared(target: Target, code: Code, runner: Runner, criteria: Criteria) -> 
     helpers = [u.node for u in index.units(target.file) if u.qualname in reads(*conditions)]
     found = code.literals | literals.from_code([*conditions, *helpers])
     found |= literals.from_values(answer.constants) | Literals(patterns=tuple(answer.patterns))
-    examples = _examples(target, domain, runner, criteria.examples)
+    known = known_calls(target, _LIGHT_CALLS if light else MAX_CALLS)
+    examples = _examples(target, domain, runner, criteria.examples, known)
     return Survey(target, criteria, code, domain, tuple(examples), found)
 
 
-def completed(survey: Survey, runner: Runner, recorded: Sequence[Node]) -> Survey:
-    """With these further examples, a shape for each parameter, and limits that suit its speed."""
+def typed(survey: Survey, runner: Runner, recorded: Sequence[Node] = ()) -> Survey:
+    """With these further examples, and a shape for each parameter."""
     examples = (*survey.examples, *recorded)
     # A call that raises may be a test of bad input, and says nothing of the usual types.
     outcomes = runner.observe([*map(survey.input, examples)], Limits(LONGEST_CALL)).outcomes
@@ -108,9 +113,11 @@ def completed(survey: Survey, runner: Runner, recorded: Sequence[Node]) -> Surve
     )
     score = partial(_score, survey, runner)
     narrow = bool(survey.criteria.examples)
-    survey = replace(
-        survey, domain=fill(survey.target, survey.domain, working, score, narrow=narrow)
-    )
+    return replace(survey, domain=fill(survey.target, survey.domain, working, score, narrow=narrow))
+
+
+def completed(survey: Survey, runner: Runner) -> Survey:
+    """A typed one, with the texts that it asks for and limits that suit its speed."""
     return _with_limits(_with_texts(survey, runner), runner)
 
 
@@ -138,8 +145,10 @@ def _condition(text: str, domain: Domain, runner: Runner) -> ast.expr:
     return condition
 
 
-def _examples(target: Target, domain: Domain, runner: Runner, given: Sequence[str]) -> list[Node]:
-    texts = [*given, *known_calls(target)]
+def _examples(
+    target: Target, domain: Domain, runner: Runner, given: Sequence[str], known: Sequence[str]
+) -> list[Node]:
+    texts = [*given, *known]
     answers = runner.ask(Capture(texts), Captured) if texts else []
     unfinished = [Captured({}, "it did not finish")]
     for text, answer in zip(given, answers + unfinished, strict=False):

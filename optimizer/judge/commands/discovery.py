@@ -25,7 +25,7 @@ _PYTEST_SETTINGS = (
 )
 _PYTEST_SECTION = re.compile(rb"^\[(tool[.:])?pytest", re.MULTILINE)
 _DJANGO_SETTINGS = re.compile(
-    rb"""(?:DJANGO_SETTINGS_MODULE["']?\s*[]=,]+\s*|--ds[= ])["']?([A-Za-z_][\w.]*)"""
+    rb"""(?:DJANGO_SETTINGS_MODULE(?:["']\s*,|["']?]?\s*=)\s*|--ds[= ])["']?([A-Za-z_][\w.]*)"""
 )
 _DJANGO_SETUP = """\
 import os, django

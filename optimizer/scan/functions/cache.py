@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from optimizer.execution.environment import environment
@@ -27,6 +27,8 @@ _LOOKS_UP = re.compile(
     r"open|connect|(read|load|scan_|from_?file|get_data|genfrom)\w*|r?glob|listdir|scandir|iterdir"
     r"|\w+Loader|resources|__file__|import_\w+|__import__|modules|globals|vars|eval|exec"
 )
+# To follow more definitions than this would cost more than to measure the function again.
+_MOST_UNITS = 400
 _NATIVE = re.compile(r"\.(so(\.\d+)*|pyd|dylib)$")
 
 
@@ -37,8 +39,6 @@ class Cache:
         """`began` is when the scan first read the project, by the clock that dates files."""
         self._folder, self._root, self._began = folder, root, began
         self._environment = _digest(_outside_the_syntax(root, options))
-        self._index, self._digest = cache(Index), cache(_digest_of_unit)
-        self._looks_up = cache(_looks_things_up)
 
     def read(self, task: Task) -> Examined | None:
         target = task.target
@@ -76,18 +76,20 @@ class Cache:
 
     def _code(self, target: Target, version: Change) -> object:
         """The target's own lines count as they are written, since a finding points into them."""
-        index = self._index(target.project, version)
+        lines = target.text.split("\n")[target.first_line - 1 : target.last_line]
+        # A new one each time, since one for all would come to hold the whole project's trees.
+        index = Index(target.project, version)
         reached = [index.function(target.file, target.qualname)]
         seen = set(reached)
         for unit in reached:
+            if _looks_things_up(unit) or len(reached) > _MOST_UNITS:
+                return lines, self._whole_project, _digest(version)
             # A class counts whole, since any method may be met.
             used = [each for each in (*index.uses(unit), *index.members(unit)) if each not in seen]
             reached += dict.fromkeys(used)
             seen.update(used)
         edited = self._unless_edited({unit.path for unit in reached})
-        lines = target.text.split("\n")[target.first_line - 1 : target.last_line]
-        everything = any(map(self._looks_up, reached)) and (self._whole_project, _digest(version))
-        return lines, sorted(map(self._digest, reached)), everything, edited
+        return lines, sorted(map(_digest_of_unit, reached)), edited
 
     @cached_property
     def _whole_project(self) -> str:

@@ -35,7 +35,7 @@ MAX_CALLS = 50
 # A name may stand for a literal that holds names in turn, which could double at each step.
 _MAX_NODES = 2_000
 # A common name such as `get` is in every file, and parsing is what takes the time.
-_MAX_PARSED_BYTES = 2_000_000
+_PARSED_BYTES_PER_CALL = 40_000
 
 _VALUE_BUILTINS = frozenset(
     """bool bytearray bytes complex dict float frozenset int iter list range reversed set sorted
@@ -53,23 +53,24 @@ _BLOCK = re.compile(r"^```\w*\n((?:(?!```).*\n)*)```|^\n((?: {3,}.*\n+)+)", re.M
 _PROMPT = re.compile(r"^[ \t]*(?:>>>|\.\.\.) ?", re.MULTILINE)
 
 
-def known_calls(target: Target) -> list[str]:
+def known_calls(target: Target, most: int = MAX_CALLS) -> list[str]:
     """Each is valid in the module's namespace. A property's is a read, as in `Box(2).area`."""
     calls: dict[str, None] = {}
     package = top_level(target.module)
     # Docs take the import of their own package for granted.
     granted = {} if package in bindings(parse(target.text)) else {package: package}
-    for body, inside in _searched(target):
+    for body, inside in _searched(target, most * _PARSED_BYTES_PER_CALL):
         origins = granted | aliases(body)
         for call in _calls(body, _Scope(target, origins, inside, {})):
             calls[call] = None
-            if len(calls) == MAX_CALLS:
+            if len(calls) == most:
                 return list(calls)
     return list(calls)
 
 
-def _searched(target: Target) -> Iterator[tuple[list[ast.stmt], bool]]:
-    """Code that may call the target, and whether it has the module's own namespace."""
+def _searched(target: Target, budget: int) -> Iterator[tuple[list[ast.stmt], bool]]:
+    """Code that may call the target, and whether it has the module's own namespace. Of the
+    other files, `budget` bytes are parsed."""
     tree = parse(target.text)
     owner = outline(tree).classes.get(target.qualname.rpartition(".")[0])
     for node in (find_definition(tree, target.qualname), owner, tree):
@@ -80,7 +81,6 @@ def _searched(target: Target) -> Iterator[tuple[list[ast.stmt], bool]]:
     for page in documents(target.project.root):
         if all(word in page for word in words):
             yield shown_code(page.decode(errors="replace")), True
-    budget = _MAX_PARSED_BYTES
     for path, source in sources(target.project.root):
         if path != target.path and all(word in source for word in words):
             if (budget := budget - len(source)) < 0:

@@ -4,8 +4,11 @@ import ast
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib.util import decode_source
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from optimizer.source.analysis.names import (
     Definition,
@@ -35,8 +38,8 @@ CALL, ANY = "()", "*"
 # Heads of a chain that are no name: the method's own object, its class, and `super()`.
 SELF, CLASS, SUPER = "<self>", "<class>", "<super>"
 
-# Holds the files that one run meets in a large project. A tree takes about 30 times its text.
-_CACHED_FILES = 1024
+# Holds most of the files that one run meets in a large project. A tree takes 30 times its text.
+_CACHED_BYTES = 4_000_000
 _BLOCKS = ("body", "orelse", "finalbody")
 _BY_NAME = frozenset({"getattr", "hasattr", "setattr", "delattr"})
 
@@ -110,9 +113,10 @@ class AnalysedFile:
     units: Sequence[Unit]
     bound: Mapping[tuple[str, str], Sequence[Unit]]  # by owner and name
     members: Mapping[str, Sequence[Unit]]  # by owner
+    size: int  # of its source
 
 
-@lru_cache(maxsize=_CACHED_FILES)
+@cached(LRUCache(_CACHED_BYTES, lambda file: file.size + 1), lock=Lock(), info=True)
 def analyse(path: str, source: bytes) -> AnalysedFile:
     """What cannot be read as Python has no units."""
     try:
@@ -127,7 +131,7 @@ def analyse(path: str, source: bytes) -> AnalysedFile:
         members.setdefault(unit.owner, []).append(unit)
         for name in unit.names:
             bound.setdefault((unit.owner, name), []).append(unit)
-    return AnalysedFile(units, bound, members)
+    return AnalysedFile(units, bound, members, len(source))
 
 
 class _Splitter:

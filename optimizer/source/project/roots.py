@@ -7,6 +7,8 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -28,6 +30,9 @@ _IMPORT = re.compile(
     rb"^[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import\b|import[ \t]+([\w., \t]+?)[ \t]*(?:[#;\r]|$))",
     re.MULTILINE,
 )
+
+Sources = dict[Path, list[tuple[Path, bytes]]]  # by a project's root
+_kept = ContextVar[Sources | None]("sources", default=None)
 
 
 def locate(path: Path, tree: ast.Module) -> tuple[Project, str]:
@@ -104,7 +109,25 @@ def _module_name(relative: Path) -> str:
     return "script_" + re.sub(r"\W", "_", stem)
 
 
+@contextmanager
+def reading_once(kept: Sources) -> Iterator[None]:
+    """Within it, `sources` gives what is `kept`, and keeps there what it has to read."""
+    outer = _kept.set(kept)
+    try:
+        yield
+    finally:
+        _kept.reset(outer)
+
+
 def sources(root: Path) -> Iterator[tuple[Path, bytes]]:
+    if (kept := _kept.get()) is None:
+        return _read_sources(root)
+    if root not in kept:
+        kept[root] = list(_read_sources(root))
+    return iter(kept[root])
+
+
+def _read_sources(root: Path) -> Iterator[tuple[Path, bytes]]:
     for path in islice(walk(root), MAX_FILES):
         if os.access(path, os.R_OK) and path.stat().st_size <= MAX_FILE_BYTES:
             yield path, path.read_bytes()

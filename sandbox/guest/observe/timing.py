@@ -173,7 +173,7 @@ def cost(subject: Subject, order: Cost) -> Iterator[float | None]:
     gc.freeze()
     rounds = _Rounds(subject, _whole_call(subject, order))
     assumptions = Assumptions(subject, order.assume)
-    for source in order.inputs:
+    for place, source in enumerate(order.inputs):
         limit_time(_SPARE_SECONDS)
         program = prepare(source)
         limit = order.limits.seconds + len(source) * BUILD_SECONDS_PER_CHARACTER
@@ -188,6 +188,8 @@ def cost(subject: Subject, order: Cost) -> Iterator[float | None]:
         except (Exception, SystemExit):
             seconds = None
         yield seconds
+        if place and order.enough is not None and (seconds or 0.0) > order.enough:
+            return
 
 
 def profile(subject: Subject, order: TraceLines) -> Iterator[LineTimes]:

@@ -194,6 +194,8 @@ class Cost:
     limits: Limits
     lazy: bool
     assume: list[str]
+    # Seconds. Once an input other than the first takes longer, the rest are left out.
+    enough: float | None = None
 
 
 @message
