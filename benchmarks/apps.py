@@ -54,7 +54,9 @@ def _judged(folder: Path, names: tuple[str, ...], sandbox: str) -> Iterator[Row]
             continue
         with tempfile.TemporaryDirectory() as scratch:
             root = shutil.copytree(folder / "base", Path(scratch, folder.name))
-            _branch(root, app.get("prepare", "true"), folder / "changes" / f"{change['name']}.diff")
+            commit_base(root, app.get("prepare", "true"), sys.executable)
+            diff = folder / "changes" / f"{change['name']}.diff"
+            subprocess.run(["git", "apply", diff], cwd=root, check=True)
             command = [Path(sys.executable).with_name("optimize"), "verify", "--since", "main"]
             command += ["--tests", app["tests"], "--workload", app["workload"], "--json"]
             command += ["--sandbox", sandbox, "--python", sys.executable]
@@ -76,17 +78,12 @@ def _judged(folder: Path, names: tuple[str, ...], sandbox: str) -> Iterator[Row]
         }
 
 
-def _branch(root: Path, prepare: str, diff: Path) -> None:
-    """The prepared base on `main`, with the change uncommitted."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+def commit_base(root: Path, prepare: str, python: str) -> None:
+    """Prepared, and on `main`."""
+    path = os.pathsep.join([str(Path(python).parent), os.environ["PATH"]])
     variables = {**os.environ, "PATH": path}
     subprocess.run(prepare, shell=True, cwd=root, env=variables, check=True, stdout=sys.stderr)
-    for words in (
-        ["init", "-qb", "main"],
-        ["add", "-A"],
-        ["commit", "-qm", "base"],
-        ["apply", diff],
-    ):
+    for words in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "base"]):
         subprocess.run([*_GIT, "-c", "commit.gpgsign=false", *words], cwd=root, check=True)
 
 

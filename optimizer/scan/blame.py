@@ -55,7 +55,8 @@ def blame(target: Target, hot: Sequence[HotLine]) -> Blame:
     inherent = any(_holds(loop, line) for loop in _table_loops(function)) or (
         not known and not busy.isdisjoint(_callback_lines(function))
     )
-    searches = bool(known) or any(each.kind is Kind.SEARCH and each.line in busy for each in every)
+    heavy = busy & {each.line for each in costly if each.share >= _NEGLIGIBLE}
+    searches = bool(known) or any(each.kind is Kind.SEARCH and each.line in heavy for each in every)
     if function is not definition:
         return Blame(_way_to(name, target), problem, name, inherent, searches)
     line = line if _holds(definition, line) else definition.lineno

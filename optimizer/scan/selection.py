@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from optimizer.errors import BadInput
+from optimizer.inputs.infer.usage import attributes_used
 from optimizer.scan.functions.tasks import Task
 from optimizer.scan.suspects import is_silenced, suspects
 from optimizer.scan.types import Skipped
@@ -28,6 +29,8 @@ from optimizer.source.types import Target
 LATE = "--max-time ran out before its turn"
 # Each parameter with no annotation, and a method's object, leaves the inputs to a guess.
 _GUESSED = 0.6
+# One that is no builtin value is seldom guessed.
+_AN_OBJECT = 0.2
 # Nobody waits for a test's helper.
 _IN_A_TEST = 0.1
 _SUFFIXES = (".py", ".pyi", ".pyw")
@@ -103,9 +106,10 @@ def select_suspects(files: Iterable[Path], deadline: float = math.inf) -> Select
 def _promise(target: Target, function: Function, lines: Mapping[int, int]) -> float:
     """The strongest pattern, less the odds that no input can be made or grown."""
     given = parameters(function)
-    guesses = sum(each.annotation is None for each in given) + (target.kind != "function")
-    odds = _GUESSED**guesses * bool(given) * (_IN_A_TEST if is_test(target.file) else 1)
-    return max(lines.values()) * odds
+    unknown = [each.arg for each in given if each.annotation is None]
+    objects = attributes_used(function).keys() & unknown[target.kind != "function" :]
+    odds = _GUESSED ** (len(unknown) + (target.kind != "function")) * _AN_OBJECT ** len(objects)
+    return max(lines.values()) * odds * bool(given) * (_IN_A_TEST if is_test(target.file) else 1)
 
 
 def silenced(target: Target) -> bool:

@@ -149,7 +149,7 @@ class _Bench:
     def _growth(self, ladder: Ladder, before: Runner | None) -> Finding | None:
         workloads, workload = ladder.workloads, ladder.workload
         cause = self._blame(workloads, workload)
-        needed = cause.inherent or (not cause.searches and is_only_a_product(ladder))
+        needed = cause.inherent or is_only_a_product(ladder, searches=cause.searches)
         if needed or (before and ladder.is_steep_with(ladder.plan, before)):
             return None
         inputs = workloads.describe(workload, workload.size)

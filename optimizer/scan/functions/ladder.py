@@ -3,10 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from optimizer.execution.runner import Limits, Runner
 from optimizer.inputs.generate.plans import Plan
-from optimizer.scan.steepness import CLEARLY_STEEP, FLAT, STEEP, TELLING_SECONDS, TELLING_SIZE
+from optimizer.scan.steepness import (
+    CLEARLY_STEEP,
+    FLAT,
+    RISING,
+    STEEP,
+    TELLING_SECONDS,
+    TELLING_SIZE,
+)
 from optimizer.timing import scaling
 from optimizer.timing.figures import Curve, Rung
 from optimizer.timing.planning import Planner
@@ -60,7 +68,7 @@ class Ladder:
         return len(self._rungs) > 1
 
     def stays_steep(self) -> bool:
-        """Over further rounds."""
+        """Over further rounds, and from each rung to the next."""
         sizes = [rung.size for rung in self.workload.rungs]
         for _ in range(_MOST_ROUNDS - 1):
             if self.exponent < STEEP:
@@ -69,7 +77,8 @@ class Ladder:
             least, *others = sorted(self._times[sizes[-1]])
             if others and others[0] <= _AGREEMENT * least:
                 break
-        return self.exponent >= STEEP
+        steps = (scaling.fitted(self.kind, pair) for pair in pairwise(self.workload.rungs))
+        return self.exponent >= STEEP and all((each.exponent or 0) >= RISING for each in steps)
 
     def is_steep_with(self, plan: Plan, runner: Runner) -> bool:
         """At the same sizes."""

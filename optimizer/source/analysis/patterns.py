@@ -4,6 +4,7 @@ A pattern is a suspicion. Only a measurement can say that it matters.
 """
 
 import ast
+import builtins
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -147,6 +148,9 @@ _SEARCHING_METHODS = frozenset({"count", "index", "remove", "insert"})
 _SCANNING_METHODS = _SEARCHING_METHODS | frozenset(
     {"sort", "reverse", "copy", "union", "difference", "replace", "split", "splitlines"}
     | {"partition", "values", "most_common"}
+)
+_READING = frozenset(
+    {*dir(builtins), *dir(str), "items", "keys", "values", "get"} - {"next", "input"}
 )
 _SEQUENCE_TYPES = frozenset({"list", "List", "tuple", "Tuple", "Sequence", "MutableSequence"})
 _HASHED_TYPES = frozenset(
@@ -299,7 +303,7 @@ def _repeated_call(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
         case ast.Call(callee, [argument]) if (name := last_name(callee)) in _PURE:
             own = {item for part in ast.walk(node) for item in _bound_by(part)}
-            if not (names_in(node) - own) & place.loops[-1].changed:
+            if not (names_in(node) - own) & place.loops[-1].changed and _only_reads(argument):
                 return Kind.INVARIANT, node
             sequence = argument.value if _is_slice(argument) else argument
             if not isinstance(sequence, ast.Name | ast.Attribute) or place.is_rebound(sequence):
@@ -309,6 +313,12 @@ def _repeated_call(node: ast.AST, place: _Place) -> _Hit | None:
             if name == "sorted":
                 return Kind.SORT, argument
     return None
+
+
+def _only_reads(node: ast.expr) -> bool:
+    """Any other call may take the next part of a stream, and give something new each time."""
+    calls = (last_name(each) for each in ast.walk(node) if isinstance(each, ast.Call))
+    return all(name in _READING for name in calls)
 
 
 def _is_slice(node: ast.expr) -> TypeGuard[ast.Subscript]:

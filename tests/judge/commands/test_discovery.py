@@ -54,7 +54,8 @@ def test_the_projects_own_tests_are_found_the_likeliest_first(tmp_path, files, c
 )
 def test_djangos_settings_are_found(tmp_path, files):
     assert "'site.settings'" in django_setup(Project(write(tmp_path / "p", files), (".",)))
-    assert django_setup(Project(write(tmp_path / "other", PACKAGE), (".",))) == ""
+    passed_on = PACKAGE | {"tox.ini": "passenv = DJANGO_SETTINGS_MODULE,PYTHONPATH"}
+    assert django_setup(Project(write(tmp_path / "other", passed_on), (".",))) == ""
 
 
 @pytest.mark.parametrize(
