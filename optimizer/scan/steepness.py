@@ -3,8 +3,6 @@
 # Caches, the collector and a log factor lift a linear function to about 1.3, and a matrix product
 # is 1.5 in its number of items. Between the outer two, a larger size has to decide.
 FLAT, STEEP, CLEARLY_STEEP = 1.3, 1.62, 1.85
-# Anything that is linear stays under this. Time that leaps from there only took another path.
-RISING = 1.2
 # Below this size, a quadratic term of memory moves can hide behind the linear one.
 TELLING_SIZE = 2**13
 # As can one of any kind in a call that is this short.

@@ -6,13 +6,15 @@ import re
 from optimizer.execution.runner import Limits
 from optimizer.judge.baseline.large import DRAIN
 from optimizer.scan.functions.ladder import Ladder
-from optimizer.scan.steepness import RISING, STEEP, TELLING_SECONDS, output_accounts_for
+from optimizer.scan.steepness import STEEP, TELLING_SECONDS, output_accounts_for
 from optimizer.timing.planning import STILL
 
 # An output that is large at this size already is not made again at thousands of items.
 _CHEAP_SIZE = 64
 # Seconds of the last call that ended, where one on a few more items took too long.
 _BEFORE_A_LEAP = 0.001
+# Longer numbers and names alone make an outcome grow almost this fast.
+_CATCHING_UP = 1.1
 # How an outcome spells an integer so long that arithmetic on it no longer takes constant time.
 _LONG_INTEGER = re.compile(rb'"-?0x[0-9a-f]{200}')
 
@@ -59,7 +61,7 @@ def _output_accounts_for(ladder: Ladder) -> bool:
         if output_accounts_for(ladder.exponent, exponent):
             return True
     # Long arguments may still hide an output that is catching up with them.
-    return exponent > RISING and output_accounts_for(
+    return exponent > _CATCHING_UP and output_accounts_for(
         ladder.exponent, _output_exponent(ladder, *sizes[-2:])
     )
 

@@ -10,7 +10,6 @@ from optimizer.inputs.generate.plans import Plan
 from optimizer.scan.steepness import (
     CLEARLY_STEEP,
     FLAT,
-    RISING,
     STEEP,
     TELLING_SECONDS,
     TELLING_SIZE,
@@ -29,6 +28,8 @@ _LONGEST_INPUT = 3_000_000  # characters
 # A little past what is telling, so that the least of several rounds still is.
 _AIM_SECONDS = 1.3 * TELLING_SECONDS
 _SMALLEST_STEP = 1.1
+# Time that is linear on one step and leaps on the other has only taken another path.
+_RISING = 1.2
 # Noise only adds time, so the least of a few rounds is close to the truth, as are two that agree.
 _MOST_ROUNDS, _AGREEMENT = 5, 1.15
 
@@ -78,7 +79,7 @@ class Ladder:
             if others and others[0] <= _AGREEMENT * least:
                 break
         steps = (scaling.fitted(self.kind, pair) for pair in pairwise(self.workload.rungs))
-        return self.exponent >= STEEP and all((each.exponent or 0) >= RISING for each in steps)
+        return self.exponent >= STEEP and all((each.exponent or 0) >= _RISING for each in steps)
 
     def is_steep_with(self, plan: Plan, runner: Runner) -> bool:
         """At the same sizes."""
