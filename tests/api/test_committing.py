@@ -120,6 +120,26 @@ def test_unpushed_commits_are_not_published():
     assert (pushed(), git("branch")) == (["main"], "* main")
 
 
+def test_commits_that_only_another_remote_has_are_not_published():
+    git("init", "-q", "--bare", "../private.git")
+    git("remote", "add", "private", "../private.git")
+    git("switch", "-qc", "notes")
+    git("commit", "-q", "--allow-empty", "-m", "Private")
+    git("push", "-q", "private", "notes")
+    judged()
+    with pytest.raises(BadInput, match="not pushed"):
+        api.apply(branch="faster", pr=True)
+    assert pushed() == ["main"]
+
+
+def test_a_branch_that_only_the_remote_has_is_not_moved():
+    git("push", "-q", "origin", "main:release")
+    judged()
+    with pytest.raises(BadInput, match="origin has a branch release"):
+        api.apply(branch="release", pr=True)
+    assert git("-C", "../remote.git", "rev-parse", "release") == git("rev-parse", "main")
+
+
 def test_line_ends_are_committed_as_git_would():
     git("config", "core.autocrlf", "input")
     Path("app.py").write_bytes(FILES["app.py"].replace("\n", "\r\n").encode())

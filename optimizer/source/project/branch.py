@@ -66,7 +66,8 @@ class Repository:
             raise Unavailable("--pr needs gh, which is not installed.", "Install it, or drop --pr.")
         if not self._ask("remote", "get-url", "--", self._remote):
             raise BadInput(f"--pr needs the remote {self._remote}, which this repository lacks.")
-        if not self._ask("branch", "--remotes", "--contains", self._head):
+        pushed = f"refs/remotes/{self._remote}/{self._base}".rstrip("/")
+        if not self._ask("for-each-ref", "--contains", self._head, pushed):
             raise BadInput(
                 "--pr would also publish commits of yours that are not pushed.",
                 "Push the current branch first.",
@@ -75,19 +76,18 @@ class Repository:
     def open_pull_request(self, branch: str, title: str, body: str) -> str:
         """Gives its address."""
         ref = f"refs/heads/{branch}"
-        push = ["push", "--no-follow-tags", "--set-upstream", "--", self._remote, f"{ref}:{ref}"]
+        # With an empty lease, the push can only create the branch.
+        push = ["push", "--no-follow-tags", "--set-upstream", f"--force-with-lease={ref}:"]
+        push += ["--", self._remote, f"{ref}:{ref}"]
         create = ["pr", "create", "--head", branch, "--title", title, "--body-file", "-"]
-        upstream = self._ask("config", f"branch.{self._current}.merge").removeprefix("refs/heads/")
-        # The base is where HEAD was pushed to, so that the request shows one commit.
-        for base in (self._current, upstream):
-            if self._ask("rev-parse", "--verify", "--quiet", f"refs/remotes/{self._remote}/{base}"):
-                create += ["--base", base]
-                break
+        create += ["--base", self._base] * bool(self._base)
         try:
             self._git(*push)
             return self._run("gh", *create, stdin=body.encode()).decode(errors="replace").strip()
         except BadInput as error:
             hint = f"The commit is kept on {branch}. The same command tries again."
+            if "stale info" in error.message:
+                raise BadInput(f"{self._remote} has a branch {branch}.", "Name another.") from error
             raise Unavailable(error.message, hint) from error
 
     def _tree(self, files: Mapping[Path, bytes | None]) -> str:
@@ -115,6 +115,13 @@ class Repository:
     @cached_property
     def _current(self) -> str:
         return self._ask("branch", "--show-current")
+
+    @cached_property
+    def _base(self) -> str:
+        """The remote's branch that HEAD was pushed to. Empty where it has none of that name."""
+        upstream = self._ask("config", f"branch.{self._current}.merge").removeprefix("refs/heads/")
+        refs = {name: f"refs/remotes/{self._remote}/{name}" for name in (self._current, upstream)}
+        return next((n for n in refs if self._ask("rev-parse", "--verify", "--quiet", refs[n])), "")
 
     @cached_property
     def _remote(self) -> str:
