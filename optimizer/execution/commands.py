@@ -24,14 +24,14 @@ _SPARE_SECONDS = 60.0
 _MEMORY = 4 << 30
 WORKING_TREE = Change()
 
-_START = r"(?P<start>(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*)"
+_START = r"(?P<start>(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|time|timeout\s+\S+)\s+)*)"
 # Of the options of `uv run` and its like, these take a value.
 _VALUED = (
     "-[pwPC]|--(?:with|with-editable|with-requirements|python|(?:no-)?extra|(?:no-|only-)?group"
     "|package|project|env-file|index|index-url|default-index|resolution|cache-dir|color)"
 )
 _LAUNCHER = re.compile(
-    rf"{_START}(?:uv|poetry|pdm|pipenv|hatch)\s+run\s+"
+    rf"{_START}(?:uv|poetry|pdm|pipenv|hatch)\s+(?:-\S+\s+)*run\s+"
     rf"(?:(?:(?:{_VALUED})\s+\S+|(?!-m\s|--directory)-\S+)\s+)*(?P<script>-m\s|\S+\.py\b)?"
 )
 _ENVIRONMENT = re.compile(rf"{_START}\S*env[^\s/]*/bin/(?=(?:python3?|pytest)\b(?!\.))")

@@ -9,15 +9,17 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from optimizer.model.hosted.client import NotStreamed
+from optimizer.model.hosted.limits import MIN_REPLY_TOKENS
 from optimizer.model.text import redact
 
 # Providers quote whole prompts and HTML pages in their errors.
 MAX_DETAIL_CHARS = 300
 
 _TOO_LONG = re.compile(
-    r"ContextWindowExceeded|context.(length|size|window)|(prompt|input) is too long", re.I
+    r"ContextWindowExceeded|context.(length|size|window)|(prompt|input) is too long|max_model_len",
+    re.I,
 )
-_WINDOW = re.compile(r"context length is (?:only )?(\d+) tokens")
+_WINDOW = re.compile(r"(?:context length is (?:only )?|max_model_len=(?:max_total_tokens=)?)(\d+)")
 _NO_KEY = re.compile(r"api.?key|credentials", re.I)
 _UNREACHABLE = re.compile(r"Connect(ion)?\s?(error|refused)|name (or service|resolution)", re.I)
 _NO_CREDIT = re.compile(r"insufficient.quota|exceeded your current quota", re.I)
@@ -55,6 +57,14 @@ class Fault:
     retry_after: float | None = None
     parameters: frozenset[str] = frozenset()
     window: int | None = None  # in tokens, where the server named it
+
+    def lower_limit(self, asked: int) -> int | None:
+        """The most tokens for a reply, where a refusal of the limit names a smaller one."""
+        is_refusal = self.cause in (Cause.PARAMETER, Cause.REFUSED)
+        if not (is_refusal and re.search(r"max_?\w*tokens", self.detail, re.I)):
+            return None
+        numbers = map(int, re.findall(r"\b\d{4,7}\b", self.detail))
+        return max((each for each in numbers if MIN_REPLY_TOKENS <= each < asked), default=None)
 
 
 def diagnose(error: Exception, optional: Collection[str]) -> Fault:

@@ -159,7 +159,9 @@ class HostedModel:
             # litellm's errors have no common base of their own, and some providers' escape it.
             except Exception as error:
                 fault = diagnose(error, options.keys() & OPTIONAL_PARAMETERS)
-            if fault.cause is Cause.PARAMETER:
+            if most := fault.lower_limit(limit):
+                self._limits.max_output = most
+            elif fault.cause is Cause.PARAMETER:
                 self._refused |= fault.parameters
             elif fault.window:
                 # vLLM refuses a limit that the window has no room for, however short the prompt.

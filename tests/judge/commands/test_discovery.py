@@ -67,6 +67,7 @@ def test_djangos_settings_are_found(tmp_path, files):
             "cd a && A=1 python app.py -v",
         ),
         ("uv run -m app", "python -m app"),
+        ("env A=1 timeout 60 uv --quiet run pytest", "env A=1 timeout 60 pytest"),
         ("poetry run python a.py; .venv/bin/pytest", "python a.py; pytest"),
         ("python a.py 'uv run x'", "python a.py 'uv run x'"),
     ],

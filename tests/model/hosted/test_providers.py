@@ -112,6 +112,7 @@ def test_hidden_reasoning_gets_room_that_grows_as_it_runs_out(connect, model_ser
         " ({read} in the messages, {limit} in the completion).",
         "'max_tokens' or 'max_completion_tokens' is too large: {limit}. This model's maximum"
         " context length is 4096 tokens and your request has {read} input tokens.",
+        "max_tokens={limit} cannot be greater than max_model_len=max_total_tokens=4096.",
     ],
 )
 def test_vllm_is_asked_for_no_more_than_its_window(connect, model_server, refusal, chars_per_token):
@@ -127,6 +128,20 @@ def test_vllm_is_asked_for_no_more_than_its_window(connect, model_server, refusa
     assert model.context_tokens == 4096
     with pytest.raises(PromptTooLong):
         model.complete([asking("x" * 4000 * chars_per_token, max_tokens=4200)])
+
+
+def test_room_to_think_is_cut_to_what_the_server_allows(connect, model_server):
+    def capped(request):
+        if (limit := request["max_tokens"]) > 16_384:
+            most = "This model supports at most 16384 completion tokens"
+            return Fault(400, f"max_tokens is too large: {limit}. {most}.")
+        return Answer("ok", reasoning_tokens=9)
+
+    model_server.replies = capped
+    model = connect("openai/thinker")
+    for _ in range(2):
+        assert model.complete([asking("x", max_tokens=4200)])[0].text == "ok"
+    assert model_server.requests[-1]["max_tokens"] == 16_384
 
 
 def test_ollamas_window_holds_the_prompt_the_thinking_and_the_reply(connect, model_server):
