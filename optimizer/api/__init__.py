@@ -8,7 +8,7 @@ from optimizer.api.diagnosis import Diagnosis, doctor
 from optimizer.api.fixing import fix
 from optimizer.api.optimization import Optimizer, optimize
 from optimizer.api.profiling import hottest, profile
-from optimizer.api.review import verify_since
+from optimizer.api.review import verify_buffer, verify_since
 from optimizer.api.scanning import ScanOptions, scan
 from optimizer.api.settings import Settings
 from optimizer.api.verification import verify
@@ -42,5 +42,6 @@ __all__ = [
     "profile",
     "scan",
     "verify",
+    "verify_buffer",
     "verify_since",
 ]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from optimizer.api.scoping import entry_criteria, suggester_for, with_interpreter_of
 from optimizer.api.settings import DEFAULTS, Settings, check_early, resolve
@@ -19,7 +20,7 @@ from optimizer.judge.types import Assessment, Verdict
 from optimizer.refine.types import StageChanged
 from optimizer.source.project.ownership import is_own_source, is_test
 from optimizer.source.project.roots import project_of, sources
-from optimizer.source.target import NewerSyntax, decode, parse_file, shown_path
+from optimizer.source.target import NewerSyntax, decode, parse_file, read_source, shown_path
 from optimizer.source.types import Change, Project
 
 
@@ -32,16 +33,54 @@ def verify_since(
     workspace: Workspace | None = None,
 ) -> Review:
     """Uncommitted edits and untracked files count. No rule on patches applies."""
-    began, emit = time.monotonic(), on_event or (lambda event: None)
     folder = workspace.folder if workspace else Path.cwd()
     project, commit, base = _merge_base(ref, folder)
+    sides = _Sides(project, base, Change(), ref, commit)
+    return _review(sides, settings, timing, on_event, workspace)
+
+
+def verify_buffer(
+    path: Path,
+    buffer: bytes,
+    settings: Settings = DEFAULTS,
+    *,
+    timing: bool = True,
+    on_event: Listener | None = None,
+    workspace: Workspace | None = None,
+) -> Review:
+    """What an editor would save, as a whole, against the file as it is."""
+    project = project_of(path)
+    name = path.resolve().relative_to(project.root).as_posix()
+    sides = _Sides(project, Change({name: read_source(path)}), Change({name: buffer}), name, "")
+    return _review(sides, settings, timing, on_event, workspace)
+
+
+class _Sides(NamedTuple):
+    project: Project
+    base: Change
+    edits: Change  # that are not on disk
+    since: str
+    commit: str
+
+
+def _review(
+    sides: _Sides,
+    settings: Settings,
+    timing: bool,
+    on_event: Listener | None,
+    workspace: Workspace | None,
+) -> Review:
+    began, emit = time.monotonic(), on_event or (lambda event: None)
+    project, base, folder = sides.project, sides.base, workspace.folder if workspace else Path.cwd()
+    if workspace:
+        workspace.admit(project.root)
     check_early(settings, project.root)
-    resolved = resolve(settings, project.root, folder)
+    resolved = resolve(settings, project.root, folder, base=base)
     criteria = resolved.criteria
     drivers = _new_drivers(project, base, f"{criteria.workload} {criteria.tests}", folder)
     base = Change({path: old for path, old in base.files.items() if path not in drivers})
     notes = (*resolved.notes, *(f"{path} is new, and drives both versions." for path in drivers))
-    change = Change({path: Change().read(project, path) for path in base.files})
+    change = Change({path: sides.edits.read(project, path) for path in base.files})
     _check_syntax(project, base, change)
     if project.root != project_of(folder).root:
         settings = with_interpreter_of(settings, project.root, project_of(folder).root)
@@ -56,7 +95,7 @@ def verify_since(
             space.folder,
             None,
             lambda step: emit(Judging(step)),
-            partial(entry_criteria, settings, criteria, folder),
+            partial(entry_criteria, settings, criteria, folder, base=base),
         )
         emit(StageChanged("judge"))
         interrupted = False
@@ -70,8 +109,8 @@ def verify_since(
         )
         review = Review(
             **measured,
-            since=ref,
-            merge_base=commit,
+            since=sides.since,
+            merge_base=sides.commit,
             sandbox="" if interrupted else space.pool.first.name,
             criteria=criteria,
             project_settings=resolved.from_project,

@@ -13,7 +13,7 @@ from optimizer.errors import BadInput
 from optimizer.judge.types import Criteria
 from optimizer.source.analysis.names import parameters, reads
 from optimizer.source.analysis.syntax import bindings, find_definition, parse
-from optimizer.source.types import Target
+from optimizer.source.types import Change, Target
 from sandbox.staging.interpreter import find_interpreter
 
 if TYPE_CHECKING:
@@ -36,9 +36,11 @@ def narrowed(settings: Settings, target: Target) -> Settings:
     return replace(settings, example=calls_of(target, settings.example), assume=assume)
 
 
-def entry_criteria(settings: Settings, shared: Criteria, folder: Path, target: Target) -> Criteria:
+def entry_criteria(
+    settings: Settings, shared: Criteria, folder: Path, target: Target, base: Change
+) -> Criteria:
     """For one entry point of a change, whose examples and assumptions are its own."""
-    own = resolve(narrowed(settings, target), target.project.root, folder, target).criteria
+    own = resolve(narrowed(settings, target), target.project.root, folder, target, base).criteria
     return replace(shared, examples=own.examples, assume=own.assume, allow=own.allow)
 
 

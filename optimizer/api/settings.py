@@ -16,13 +16,14 @@ from optimizer.errors import BadInput
 from optimizer.judge.compare.allowances import Allowances
 from optimizer.judge.types import Criteria
 from optimizer.source.analysis.loops import last_name
-from optimizer.source.types import Target
+from optimizer.source.types import Change, Target
 
 RUNS = Path(".optimize", "runs")
 
 # A project's file is somebody else's text: nothing here says where code goes or what confines it.
 _SCAN_KEYS = ("exclude", "fail-on")
 PROJECT_KEYS = ("min-speedup", "example", "assume", "allow", "tests", "workload", "setup")
+_BAR_KEYS = ("min-speedup", "assume", "allow")
 _LISTS_HINT = "Give a list of strings, or a table of such lists by function name."
 
 
@@ -66,10 +67,27 @@ class Resolved:
     notes: tuple[str, ...]
 
 
-def resolve(settings: Settings, root: Path, folder: Path, target: Target | None = None) -> Resolved:
-    """Fill in what the caller left open from the project. Commands will start in `folder`."""
+def resolve(
+    settings: Settings,
+    root: Path,
+    folder: Path,
+    target: Target | None = None,
+    base: Change = Change(),  # noqa: B008
+) -> Resolved:
+    """Fill in what the caller left open from the project. Commands will start in `folder`.
+
+    A change is held to the bar of its `base`, or it could let itself through.
+    """
     path = root / "pyproject.toml"
     table = _read_table(path)
+    old = _table_in(base.files[path.name] or b"", path) if path.name in base.files else table
+    edited = [key for key in _BAR_KEYS if table.get(key) != old.get(key)]
+    table = {key: value for key, value in table.items() if key not in edited}
+    table |= {key: old[key] for key in edited if key in old}
+    notes = [
+        f"Ignored the edit of `{key}` in pyproject.toml, which counts once it is merged."
+        for key in edited
+    ]
     taken: dict[str, Any] = {
         key: value
         for key in PROJECT_KEYS
@@ -91,7 +109,7 @@ def resolve(settings: Settings, root: Path, folder: Path, target: Target | None 
         setup="\n".join(taken.get("setup", ())) or settings.setup or "",
         search_time=settings.search_time,
     )
-    return Resolved(criteria, taken, _unknown_keys(table))
+    return Resolved(criteria, taken, (*notes, *_unknown_keys(table)))
 
 
 def check_early(settings: Settings, root: Path) -> tuple[str, ...]:
@@ -169,11 +187,16 @@ def _strings(key: str, value: object, path: Path, hint: str) -> tuple[str, ...]:
 
 
 def _read_table(path: Path) -> dict[str, object]:
-    if not path.is_file():
-        return {}
     try:
-        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        return _table_in(path.read_bytes(), path) if path.is_file() else {}
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error}") from error
+
+
+def _table_in(content: bytes, path: Path) -> dict[str, object]:
+    try:
+        tools = tomllib.loads(content.decode("utf-8-sig")).get("tool", {})
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise BadInput(f"Cannot read {path}: {error}", "It must be TOML, in UTF-8.") from error
     table = tools.get("optimize", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):

@@ -59,7 +59,7 @@ class Workspace:
         from optimizer.judge.judge import Judge
 
         for path in scope.base.files:
-            self._admit(scope.project.root / path)
+            self.admit(scope.project.root / path)
         self._on_step = scope.on_step
         found = self._judges.pop(scope, None)
         self._judges[scope] = found or Judge(
@@ -87,7 +87,7 @@ class Workspace:
         """This one, or one for another project, in which commands run in the same folder."""
         if root == self.root:
             return self
-        self._admit(root)
+        self.admit(root)
         wanted = root, sandbox_options(settings)
         if self._other and (self._other.root, self._other.pool.options) != wanted:
             self._other.close()
@@ -108,7 +108,8 @@ class Workspace:
         if self._other:
             self._other.close()
 
-    def _admit(self, path: Path) -> None:
+    def admit(self, path: Path) -> None:
+        """Raises BadInput for one that a confined workspace may not read."""
         real = Path(os.path.realpath(path))
         if self._boundary and not real.is_relative_to(self._boundary):
             raise BadInput(

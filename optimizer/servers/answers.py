@@ -37,6 +37,7 @@ _NO_INPUTS = (
     " function that gets no usable input needs an `example`, `tests` or a `workload`; an import"
     " that needs preparing needs `setup`."
 )
+_STRAY = " If an unjudged file is no part of your edit, delete it or have git ignore it."
 _NEXT = {
     Verdict.FASTER: "Accepted. Report the speedup with its interval and what it was measured on.",
     Verdict.SAME: "No difference was found, and nothing was timed. Verify with timing before you"
@@ -98,7 +99,8 @@ def of_scan(scan: Scan) -> ToolAnswer:
 
 def _next(judged: Assessment) -> str:
     if judged.verdict is Verdict.UNVERIFIED:
-        return _UNJUDGED if judged.unjudged and judged.evidence.inputs else _NO_INPUTS
+        step = _UNJUDGED if judged.unjudged and judged.evidence.inputs else _NO_INPUTS
+        return step + _STRAY * any(not each.path.endswith(".py") for each in judged.unjudged)
     if judged.near_miss:
         kinds = json.dumps(judged.near_miss)
         return f"{_NEXT[judged.verdict]} Only if the user accepts it, give `allow`: {kinds}."

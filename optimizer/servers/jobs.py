@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import logging
 import math
 import os
 import re
@@ -13,17 +14,17 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 
 from optimizer import api
 from optimizer.api import BadInput, OptimizeError, Scan, Settings, Unavailable, Workspace
 from optimizer.events import INTERRUPTED, Event, Listener, Review, Started, Verification
-from optimizer.judge.types import Evidence, Verdict
 from optimizer.privacy.mask import Mask
 from optimizer.refine.types import Baselined
 from optimizer.report.terminal.progress import activity
+from optimizer.servers.states import FileStates
 from optimizer.source.project.roots import project_of
 from optimizer.source.target import shown_path
 from sandbox import Cancelled
@@ -35,6 +36,7 @@ T = TypeVar("T")
 # How long a server that is ending waits for the job that it has cancelled.
 _LAST_JOB_SECONDS = 1.0
 _POLL_SECONDS = 0.05
+_SANDBOX_LOG = logging.getLogger("sandbox")
 
 
 class ServerJob(Generic[T]):
@@ -44,6 +46,7 @@ class ServerJob(Generic[T]):
         self.future: Future[T] = Future()
         self.cancellation = Cancellation()
         self.activity = "waiting for an earlier job"
+        self.rests_on: FileStates | None = None  # where the result is a verdict on them
         self.mask = Mask()
         self.mask.learn("\n".join(sys.argv))
 
@@ -68,7 +71,14 @@ class ServerJob(Generic[T]):
         async for _ in self.activities():
             pass
         try:
-            return self.future.result()
+            result = self.future.result()
+            if self.rests_on and (path := await asyncio.to_thread(self.rests_on.first_edited)):
+                raise BadInput(
+                    f"{shown_path(path)} has been edited since the judging began, so there is no"
+                    " verdict.",
+                    "Verify again, and edit no file until the result has come.",
+                )
+            return result
         except OptimizeError as error:
             raise type(error)(*self.mask.shareable((error.message, error.hint))) from None
 
@@ -79,6 +89,17 @@ class ServerJob(Generic[T]):
         except BaseException:
             self.cancellation.set()
             raise
+
+
+class _SandboxSteps(logging.Handler):
+    """Shows the pulling and the building of an image as the job's activity."""
+
+    def __init__(self, job: ServerJob[Any]) -> None:
+        super().__init__()
+        self._job = job
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._job.activity = record.getMessage().strip()
 
 
 class Jobs:
@@ -119,27 +140,24 @@ class Jobs:
         job.future = self._thread.submit(contextvars.Context().run, self._run, work, job)
         return job
 
-    def review(self, job: ServerJob[Any], ref: str, settings: Settings, *, timing: bool) -> Review:
-        space = self.workspace
-        review = api.verify_since(
-            ref,
-            _without_model(settings),
-            timing=timing,
-            on_event=job.on_event,
-            workspace=space,
+    def review(
+        self,
+        job: ServerJob[Any],
+        of: str | tuple[Path, bytes],
+        settings: Settings,
+        *,
+        timing: bool,
+    ) -> Review:
+        """Of the edits since a ref, or of a file's buffer."""
+        job.rests_on = FileStates(self.root)
+        ask = (
+            partial(api.verify_since, of)
+            if isinstance(of, str)
+            else partial(api.verify_buffer, *of)
         )
-        edited = sorted(path for path in space.refresh() if path.suffix == ".py")
-        if edited and not review.counterexample:
-            reason = f"{shown_path(edited[0])} was edited while it was being judged"
-            review = replace(
-                review,
-                verdict=Verdict.UNVERIFIED,
-                reason=reason,
-                speedup=None,
-                timings=(),
-                command=None,
-                evidence=Evidence(),
-            )
+        review = ask(
+            _without_model(settings), timing=timing, on_event=job.on_event, workspace=self.workspace
+        )
         job.mask.recorded = bool(review.criteria.tests or review.criteria.workload)
         for path in {each.target.partition("::")[0] for each in review.entry_points}:
             job.mask.read_near(Path(path))
@@ -149,6 +167,7 @@ class Jobs:
         self, job: ServerJob[Any], target: str, code: bytes, settings: Settings, *, timing: bool
     ) -> Verification:
         self.inside(_file_of(target))
+        job.rests_on = FileStates(self.root)
         return api.verify(
             target,
             [code],
@@ -206,15 +225,18 @@ class Jobs:
         os._exit(code)
 
     def _run(self, work: Callable[[ServerJob[T]], T], job: ServerJob[T]) -> T:
+        steps = _SandboxSteps(job)
         try:
             job.cancellation.cover()
             job.cancellation.check()
             job.activity = "starting"
+            _SANDBOX_LOG.addHandler(steps)
             if Path.home().resolve().is_relative_to(self.root):
                 raise BadInput(
                     f"The server was started in {self.root}, which is no project.",
                     "Give the project's folder as an argument in the client's set-up.",
                 )
+            self.inside(str(self.root / "pyproject.toml"))
             # Errors and changes come from anywhere in the project.
             job.mask.read_near(self.root / "__init__.py")
             return work(job)
@@ -230,6 +252,7 @@ class Jobs:
                 f"optimize failed: {error!r}.", "The server's log says where."
             ) from error
         finally:
+            _SANDBOX_LOG.removeHandler(steps)
             self._open.discard(job)
 
     def _close_workspace(self) -> None:

@@ -91,30 +91,36 @@ class EditorServer(LanguageServer):
 
     async def _verify_function(self, uri: str, name: str) -> str:
         path, code = path_of(uri), self._content(uri)
-        target = f"{path}::{name}"
-        line = find_target(target, code).first_line
+        line = find_target(f"{path}::{name}", code).first_line
 
         def work(job: ServerJob[Assessment]) -> Assessment:
-            found = self._jobs.verification(job, target, code, self._jobs.settings, timing=True)
-            return job.mask.shown(found.candidates[0])
+            review = self._jobs.review(job, (path, code), self._jobs.settings, timing=True)
+            return job.mask.shown(review)
 
-        return self._show_verdict(await self._run(f"Verifying {name}", work), path, line)
+        review = await self._run(f"Verifying {name}", work)
+        if self._content(uri) != code:
+            raise api.BadInput(f"{path.name} was edited meanwhile, so there is no verdict.")
+        return self._show_verdict(review, path, line)
 
     async def _verify(self, since: str = "HEAD") -> str:
-        for document in self.workspace.text_documents.values():
-            if path_of(document.uri).is_relative_to(self._jobs.root) and not is_saved(document):
-                raise api.BadInput(f"Save {document.filename} first: only saved files are judged.")
+        self._require_saved()
 
         def work(job: ServerJob[Assessment]) -> Assessment:
             return job.mask.shown(self._jobs.review(job, since, self._jobs.settings, timing=True))
 
         review = await self._run(f"Verifying the edits since {since}", work)
+        self._require_saved()
         for label in (e.target for e in review.entry_points if e.verdict is Verdict.DIFFERENT):
             # It may be a command, or a name that is gone.
             with suppress(api.BadInput):
                 target = find_target(label)
                 return self._show_verdict(review, target.path, target.first_line)
         return self._show_verdict(review)
+
+    def _require_saved(self) -> None:
+        for document in self.workspace.text_documents.values():
+            if path_of(document.uri).is_relative_to(self._jobs.root) and not is_saved(document):
+                raise api.BadInput(f"Save {document.filename} first: only saved files are judged.")
 
     def _show_verdict(self, judged: Assessment, path: Path | None = None, line: int = 1) -> str:
         lines = list(verdict_lines(judged))

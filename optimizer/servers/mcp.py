@@ -72,6 +72,7 @@ class Tools:
         settings = self._settings(workload=workload, setup=setup)
 
         def work(job: ServerJob[ToolAnswer]) -> ToolAnswer:
+            job.activity = "running the workload"
             found = api.profile(settings, workspace=self._jobs.workspace)
             return answers.of_profile(job.mask.shareable(found))
 

@@ -1,11 +1,12 @@
 """An agent's loop in one workspace: which edits it sees, and which a baseline outlives."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
 
 from optimizer import api
-from optimizer.events import Ended, Judging
+from optimizer.events import Judging
 from optimizer.servers.jobs import Jobs, ServerJob
 from tests.cli.project import ORIGINAL, PATCHED
 from tests.servers.project import FILE_REORDERS
@@ -60,16 +61,36 @@ def test_a_confined_workspace_refuses_a_project_or_a_link_outside(
         api.verify_since("HEAD", SETTINGS, workspace=workspace)
 
 
-def test_an_edit_during_the_judging_voids_a_servers_verdict(own_project, workspace, monkeypatch):
-    class Meddling(ServerJob):
-        def on_event(self, event):
-            if isinstance(event, Ended):
-                own_project.source.write_text(FILE_REORDERS)
-
+@pytest.mark.parametrize("name", ["slow.py", "rates.json", "ignored.log"])
+def test_an_edit_before_the_delivery_voids_a_servers_verdict(
+    own_project, workspace, monkeypatch, name
+):
     monkeypatch.setattr(Jobs, "workspace", workspace)
+    own_project.write(".git/info/exclude", "*.log")
     own_project.source.write_text(f"# A remark.\n{ORIGINAL}")
-    review = Jobs(SETTINGS).review(Meddling(), "HEAD", SETTINGS, timing=False)
-    assert (review.verdict, review.reason[:18]) == ("unverified", "slow.py was edited")
+    job = ServerJob()
+    job.future.set_result(Jobs(SETTINGS).review(job, "HEAD", SETTINGS, timing=False))
+    own_project.write(name, FILE_REORDERS)
+    if name == "ignored.log":
+        assert asyncio.run(job.result()).verdict == "same"
+    else:
+        with pytest.raises(api.BadInput, match=f"{name} has been edited"):
+            asyncio.run(job.result())
+
+
+def test_a_change_cannot_allow_itself_a_difference(own_project, workspace):
+    own_project.source.write_text(FILE_REORDERS)
+    own_project.write("pyproject.toml", '[tool.optimize]\nallow = ["order"]\n')
+    review = api.verify_since("HEAD", SETTINGS, timing=False, workspace=workspace)
+    assert review.verdict == "different"
+    assert "Ignored the edit of `allow`" in review.notes[-1]
+
+
+def test_a_buffer_is_judged_as_a_whole(own_project, workspace):
+    path = own_project.write("slow.py", f"{ORIGINAL}\n\ndef _key(item):\n    return item\n")
+    without_the_helper = PATCHED.replace("fromkeys(items)", "fromkeys(map(_key, items))")
+    review = api.verify_buffer(path, without_the_helper.encode(), SETTINGS, workspace=workspace)
+    assert "NameError" in review.counterexample.candidate
 
 
 def test_a_command_may_be_longer_than_a_files_name(own_project, workspace, monkeypatch):
