@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,8 +45,8 @@ SCAN_DEFAULTS = ScanOptions()
 
 # However short --max-time is, this long goes to reading, so that the result names what was left.
 _LEAST_READING_SECONDS = 3.0
-# With less time left, a run of the tests would end before it had measured anything.
-_LEAST_RUN_SECONDS = 10.0
+# Of the time that is left, before the tests and the workload have their turn at all the others.
+_FOR_MADE_INPUTS = 0.5
 _STOPPED, _INTERRUPTED = "the scan stopped before its turn", "the scan was interrupted"
 _COMMANDS = ("tests", "workload")
 
@@ -79,17 +80,21 @@ class Scanner:
         from optimizer.scan.changes import select_changed
         from optimizer.scan.commands.runs import Commands
         from optimizer.scan.findings import ranked, without_echoes
-        from optimizer.scan.selection import LATE, select_suspects
+        from optimizer.scan.selection import LATE, require_python, select_suspects
+        from optimizer.source.project.files import python_files
 
         options, paths = self._options, paths or ["."]
         project = project_of(Path(paths[0]))
         table = scan_table(project.root)
         self._notes |= dict.fromkeys(check_early(self._settings, project.root))
         fail_on = _kinds(options.fail_on or self._take(table, "fail-on"))
-        chosen = self._files(paths, project, table)
+        named = python_files(paths, Path.cwd(), options.exclude)
+        require_python(paths, named)
+        admitted = partial(self._admitted, project, table)
+        chosen = admitted(named)
         resolved = resolve(self._settings, project.root, Path.cwd())
         self._from_project |= {k: v for k, v in resolved.from_project.items() if k in _COMMANDS}
-        branch = select_changed(chosen, project, options.since) if options.since else None
+        branch = select_changed(named, project, options.since, admitted) if options.since else None
         until = max(self._deadline, time.monotonic() + _LEAST_READING_SECONDS)
         selection = branch.selection if branch else select_suspects(chosen, until)
         self._emit(Selected(selection.files, selection.functions, len(selection.tasks)))
@@ -120,6 +125,7 @@ class Scanner:
             interrupted=stop == _INTERRUPTED,
             seconds=time.monotonic() - self._began,
             inconclusive=stop == _STOPPED
+            or run.has_failed
             or (bool(suspected) and all(each.obstacle for each in suspected))
             or len(selection.skipped) > len(selection.unread)
             or bool(branch and any(each.noisy for each in results)),
@@ -133,14 +139,14 @@ class Scanner:
         try:
             with sandbox_errors():
                 commands.profile()
-                self._measure(
-                    sorted(tasks, key=lambda t: (-commands.share_of(t.target), -t.promise))
-                )
-                if time.monotonic() + _LEAST_RUN_SECONDS < self._deadline:
-                    # What was slow at the merge base too is no news, and nothing is timed there.
-                    new = [task.target for task in tasks if not task.before]
-                    left = [each for each in new if self._examined[each.label].obstacle]
-                    self._keep(commands.in_place(left))
+                tasks = sorted(tasks, key=lambda t: (-commands.share_of(t.target), -t.promise))
+                if commands.has_calls:
+                    now = time.monotonic()
+                    self._measure(tasks, now + (self._deadline - now) * _FOR_MADE_INPUTS)
+                    done = {label for label, each in self._examined.items() if not each.obstacle}
+                    self._keep(commands.in_place([t for t in tasks if t.target.label not in done]))
+                left = [each for each in tasks if each.target.label not in self._examined]
+                self._measure(left, self._deadline)
                 self._keep(commands.regressions())
         except KeyboardInterrupt:
             return _INTERRUPTED
@@ -162,24 +168,24 @@ class Scanner:
             self._notes |= dict.fromkeys(examined.notes)
             self._emit(examined)
 
-    def _files(
-        self, paths: Sequence[str | Path], project: Project, table: dict[str, tuple[str, ...]]
+    def _admitted(
+        self, project: Project, table: dict[str, tuple[str, ...]], files: Collection[Path]
     ) -> list[Path]:
-        from optimizer.scan.selection import in_shard, not_excluded, require_python
-        from optimizer.source.project.files import python_files
+        """Those that are in this shard, and not excluded."""
+        from optimizer.scan.selection import in_shard, not_excluded
 
-        files = python_files(paths, Path.cwd(), self._options.exclude)
-        require_python(paths, files)
-        if not self._options.exclude:
-            files = not_excluded(files, self._take(table, "exclude"), project.root)
-        return in_shard(files, *self._options.shard)
+        if patterns := self._options.exclude:
+            kept = not_excluded(files, patterns, Path.cwd().resolve())
+        else:
+            kept = not_excluded(files, self._take(table, "exclude"), project.root)
+        return in_shard(kept, *self._options.shard)
 
     def _take(self, table: dict[str, tuple[str, ...]], key: str) -> tuple[str, ...]:
         if key in table:
             self._from_project[key] = table[key]
         return table.get(key, ())
 
-    def _measure(self, tasks: "Sequence[Task]") -> None:
+    def _measure(self, tasks: "Sequence[Task]", deadline: float) -> None:
         from optimizer.scan.functions.cache import Cache
         from optimizer.scan.functions.measuring import measure
 
@@ -193,7 +199,7 @@ class Scanner:
             cache = Cache(folder, root, sandbox, self._date) if folder else None
             ready = (replace(each, criteria=self._criteria(each.target)) for each in own)
             with closing(self._workers(root, sandbox)) as workers:
-                self._keep(measure(ready, workers, cache, self._deadline))
+                self._keep(measure(ready, workers, cache, deadline))
 
     def _workers(self, root: Path, sandbox: Options) -> "Workers":
         from optimizer.execution.workers import LocalWorkers

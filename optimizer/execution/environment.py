@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import Distribution, distributions
 from importlib.resources import files
@@ -9,6 +11,7 @@ from pathlib import Path
 
 from sandbox import Options
 from sandbox.staging.interpreter import find_interpreter
+from sandbox.staging.snapshot import listed
 
 # They come with an environment, in whichever version, and no project's code runs them.
 _INSTALLERS = frozenset({"pip", "setuptools", "uv", "wheel"})
@@ -25,6 +28,9 @@ def environment(root: Path, options: Options) -> dict[str, str]:
         for each in distributions(path=list(map(str, interpreter.site_packages)))
         if (name := each.name or "") not in _INSTALLERS and not _is_editable(each)
     }
+    for folder in interpreter.editable_folders(root):
+        code = (folder / name for name in listed(folder) if name.endswith(".py"))
+        packages[f"the editable code in {folder.name}"] = _digest(code)
     return tool | {"Python": "{}.{}".format(*interpreter.version)} | dict(sorted(packages.items()))
 
 
@@ -37,8 +43,13 @@ def _is_editable(package: Distribution) -> bool:
 @cache
 def _own_code() -> str:
     """The version is the same for all commits between two releases, and CI installs from those."""
+    folders = (Path(str(files(package))) for package in ("optimizer", "sandbox"))
+    return _digest(file for folder in folders for file in sorted(folder.rglob("*.py")))
+
+
+def _digest(paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
-    for package in ("optimizer", "sandbox"):
-        for file in sorted(Path(str(files(package))).rglob("*.py")):
-            digest.update(file.read_bytes())
+    for path in paths:
+        with suppress(OSError):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:12]

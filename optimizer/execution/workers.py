@@ -13,6 +13,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class WorkersDied(Exception):
+    """Each that took the task did."""
+
+
 class Workers(Protocol):
     @property
     def size(self) -> int:

@@ -42,7 +42,7 @@ class Examined:
     obstacle: str = ""  # why it could not be measured
     noisy: bool = False  # whether the obstacle may be gone next time, with the code as it is
     cached: bool = False
-    notes: tuple[str, ...] = ()  # on the sandbox that ran it
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -92,9 +92,8 @@ def profile(
     workloads: Workloads, workload: Workload, runner: Runner, text: str, curves: Sequence[Curve]
 ) -> Profile | None:
     """`text` is that of the runner's file, and the last curve is this workload's."""
-    limits, lines = Limits(_room(workload), drain=workloads.drain), ["", *text.split("\n")]
-    order = TraceLines(workloads.input(workload.plan, workload.size).source, limits, workloads.lazy)
-    for found in runner.ask(order, LineTimes, limits)[: bool(curves[-1].rungs)]:
+    lines = ["", *text.split("\n")]
+    for found in _traced(workloads, workload, runner)[: bool(curves[-1].rungs)]:
         total = sum(seconds for _, _, seconds in found.lines) or 1.0
         hottest = sorted(found.lines, key=lambda line: -line[2])[:_HOT_LINES]
         hot = tuple(
@@ -103,3 +102,15 @@ def profile(
         description = workloads.describe(workload, workload.size)
         return Profile(hot, tuple(curves), description, curves[-1].rungs[-1].seconds, found.floor)
     return None
+
+
+def line_seconds(workloads: Workloads, workload: Workload, runner: Runner) -> dict[int, float]:
+    """Under the tracer, for each line of the runner's file."""
+    found = _traced(workloads, workload, runner)
+    return {line: seconds for each in found for line, _, seconds in each.lines}
+
+
+def _traced(workloads: Workloads, workload: Workload, runner: Runner) -> list[LineTimes]:
+    limits = Limits(_room(workload), drain=workloads.drain)
+    order = TraceLines(workloads.input(workload.plan, workload.size).source, limits, workloads.lazy)
+    return runner.ask(order, LineTimes, limits)

@@ -3,7 +3,6 @@
 import pytest
 
 from optimizer.scan.changes import select_changed
-from optimizer.source.project.files import python_files
 from optimizer.source.project.roots import project_of
 from tests.scan.repository import commit_all
 
@@ -41,8 +40,6 @@ def test_a_function_changes_with_what_it_uses(project, file, old, new, changed):
         project.write(name, text)
     commit_all(project)
     project.write(file, FILES[file].replace(old, new))
-    branch = select_changed(
-        python_files([project.root], project.root), project_of(project.root), "main"
-    )
+    branch = select_changed([project.root / file], project_of(project.root), "main")
     assert {task.target.qualname for task in branch.selection.tasks} == changed
     assert all(task.comparable for task in branch.selection.tasks)

@@ -5,11 +5,20 @@ import pytest
 from optimizer import api
 from optimizer.source.analysis.patterns import Kind, all_patterns
 from optimizer.source.analysis.syntax import parse
+from tests.cli.project import ORIGINAL
 
 SLOW = """
 def imports_late(xs: list[int]) -> list[int]:
     import asyncio, decimal, email.parser, unittest, xml.dom.minidom
     return [xs.count(x) for x in xs]
+
+def hidden(days: list[int]) -> list[int]:
+    seen = []
+    for day in days:
+        __import__("hashlib").pbkdf2_hmac("sha256", b"a", b"b", 40)
+        if day not in seen:
+            seen.append(day)
+    return seen
 
 def ways(n: int) -> int:
     return 1 if n < 2 else ways(n - 1) + ways(n - 2)
@@ -44,12 +53,23 @@ def depth(xs: list[int]) -> int:
 """
 
 
-@pytest.mark.parametrize(("code", "flagged"), [(SLOW, {"imports_late", "ways"}), (FINE, set())])
+@pytest.mark.parametrize(
+    ("code", "flagged"), [(SLOW, {"imports_late", "hidden", "ways"}), (FINE, set())]
+)
 def test_only_growth_that_a_rewrite_could_remove_is_flagged(project, code, flagged):
     file = project.write("code_here.py", code)
     scan = api.scan([file], api.Settings(sandbox="local"), api.ScanOptions(cache_dir=None))
     assert {each.target.partition("::")[2] for each in scan.findings} == flagged
     assert scan.measured == code.count("\ndef ")
+
+
+def test_a_function_that_takes_only_a_few_items_is_not_measured(project):
+    project.write(
+        "slow.py",
+        ORIGINAL.replace("    unique = []", "    assert len(items) < 40\n    unique = []"),
+    )
+    done = project.run("scan", "slow.py")
+    assert (done.code, "no input could be grown" in done.stdout) == (3, True)
 
 
 def test_the_next_part_of_a_stream_is_no_invariant():

@@ -98,6 +98,16 @@ def test_the_cache_follows_what_the_syntax_does_not_show(project, lookup, name, 
     assert project.run("scan", "slow.py").code == 1
 
 
+def test_the_cache_follows_what_fills_a_registry(project):
+    code = "RULES = []\ndef failing(items: list[int]):\n"
+    code += "    return [x for x in items for rule in RULES if rule(x, items[:9])]\nimport rules\n"
+    project.write("slow.py", code)
+    for rule in ("x < 0", "items.count(x) > 1"):
+        project.write("rules.py", f"import slow\nslow.RULES.append(lambda x, items: {rule})\n")
+        done = project.run("scan", "slow.py", "--json")
+        assert (done.json["cached"], done.json["measured"]) == (0, 1)
+
+
 def test_an_edit_during_a_scan_leaves_nothing_stale_in_the_cache(project, monkeypatch):
     project.write("search.py", "def has(items, item):\n    return item in items[-1:]\n")
     code = ORIGINAL.replace("item not in unique", "not search.has(unique or unique[:], item)")
@@ -128,10 +138,17 @@ def total(orders: pd.DataFrame):
     for _, row in orders.iterrows():
         cents += row["price"] * row["count"]
     return cents
+def by_place(orders: pd.DataFrame):
+    cents = 0
+    for place in range(len(orders)):
+        cents += orders.iloc[place]["price"]
+    return cents
+def top(orders: pd.DataFrame):
+    return [row["price"] for _, row in orders.head(10).iterrows()]
 """
     project.write("slow.py", code)
-    [finding] = project.run("scan", "slow.py", "--json").json["findings"]
-    assert (finding["kind"], finding["line"]) == ("rows", 4)
+    findings = project.run("scan", "slow.py", "--json").json["findings"]
+    assert {(each["kind"], each["line"]) for each in findings} == {("rows", 4), ("rows", 9)}
 
 
 def test_code_that_is_nested_too_deeply_is_skipped(project):

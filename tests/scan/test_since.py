@@ -23,6 +23,14 @@ def test_a_scan_flags_only_what_the_branch_made_slow(project):
     assert (done.code, done.json["measured"]) == (1, 4)
 
 
+def test_a_new_optional_parameter_does_not_hide_a_regression(project):
+    project.write("slow.py", FAST)
+    commit_all(project)
+    project.write("slow.py", ORIGINAL.replace("items: list[int]", "items: list[int], n: int = 0"))
+    done = project.run("scan", "--since", "main", "--json")
+    assert "regression" in {each["kind"] for each in done.json["findings"]}
+
+
 def test_a_harmless_new_function_passes(project):
     commit_all(project)
     project.write("about.py", 'def version() -> str:\n    return "1"\n')

@@ -21,8 +21,14 @@ def benchmark():
     for number in range(40):
         db.execute("select id, price from item where id = ?", (number,)).fetchone()
 
+def batched():
+    numbers = ids()
+    for pair in zip(numbers, numbers[1:]):
+        db.execute("select price from item where id in (?, ?)", pair).fetchall()
+
 total()
 benchmark()
+batched()
 """
 # It stands for a frame, since the import of a real one would take longer than the test.
 SCRIPT = """
@@ -43,7 +49,7 @@ def scan(project, *options):
     return project.run("scan", "app.py", "--workload", "python app.py", "--json", *options)
 
 
-def test_a_query_for_each_row_is_told_from_one_in_a_counting_loop(project):
+def test_a_query_for_each_row_is_told_from_a_counting_loop_and_from_batches(project):
     project.write("app.py", SHOP)
     [finding] = scan(project).json["findings"]
     assert (finding["target"], finding["kind"], finding["line"]) == ("app.py::price", "queries", 8)
@@ -108,6 +114,69 @@ def test_one_run_of_the_tests_measures_what_no_input_can_be_made_for(project):
     assert kinds(done) == {("app.py::Schedule._clashes", "growth")}
     assert "items in self.slots" in done.json["findings"][0]["message"]
     assert [each["target"] for each in done.json["skipped"]] == ["app.py::Schedule.unused"]
+
+
+BILLING = """
+import os
+from dataclasses import dataclass
+
+assert "CONFIGURED" in os.environ
+
+
+@dataclass(frozen=True)
+class Order:
+    id: int
+    customer: str
+    status: str
+
+
+def distinct(names):
+    seen = []
+    for name in names:
+        if name not in seen:
+            seen.append(name)
+    return seen
+
+
+def nested(orders, customers):
+    paid = [o for o in orders if o.status == "paid"]
+    return [o.id for o in paid for c in customers if c["name"] == o.customer]
+
+
+def hashed(orders, customers):
+    by_name = {}
+    for each in customers:
+        by_name.setdefault(each["name"], []).append(each)
+    return sum(1 for o in orders for _ in by_name[o.customer])
+
+
+orders = [Order(1, "a", "paid"), Order(2, "b", "open"), Order(3, "a", "paid")]
+customers = [{"name": "a"}, {"name": "b"}]
+distinct(["a", "b", "a"]), nested(orders, customers), hashed(orders, customers)
+"""
+CONFIGURED = ("--tests", "CONFIGURED=1 python app.py", "--json")
+
+
+def test_a_small_real_call_grows_by_items_with_keys_of_their_own(project):
+    project.write("app.py", BILLING)
+    done = project.run("scan", "app.py", *CONFIGURED, "--max-time", "60")
+    assert kinds(done) == {("app.py::distinct", "growth"), ("app.py::nested", "growth")}
+    assert done.json["measured"] == 3
+
+
+def test_a_branch_is_blamed_in_place_only_for_what_it_made_steep(project):
+    project.write("app.py", BILLING.replace("name not in seen", "name not in seen[-1:]"))
+    commit_all(project)
+    project.write("app.py", BILLING.replace("[o.id for", "[-o.id for"))
+    assert kinds(project.run("scan", "--since", "main", *CONFIGURED)) == {
+        ("app.py::distinct", "growth")
+    }
+
+
+def test_tests_that_do_not_run_leave_the_scan_inconclusive(project):
+    project.write("app.py", BILLING)
+    options = "--tests", "python absent.py", "--fail-on", "none"
+    assert project.run("scan", "app.py", "slow.py", *options).code == 3
 
 
 def test_a_script_that_a_branch_made_slower_is_flagged(project):

@@ -20,6 +20,7 @@ from optimizer.errors import BadInput, Unavailable
 from optimizer.execution.cluster.remote import ProjectCopy, RemoveWithClient, run_on_worker
 from optimizer.execution.environment import environment
 from optimizer.execution.pool import Pool
+from optimizer.execution.workers import WorkersDied
 from sandbox import Options
 from sandbox.staging.interpreter import find_interpreter
 from sandbox.staging.snapshot import TreeSnapshot
@@ -106,7 +107,7 @@ class ClusterWorkers:
         except (OSError, CancelledError) as error:
             raise lost from error
         except KilledWorker as error:
-            raise Unavailable("Every worker that took one function died.", _KEPT) from error
+            raise WorkersDied from error
         except ImportError as error:
             hint = "Install the same optimize, with its `cluster` extra, on every machine."
             raise Unavailable(f"The cluster cannot run the tasks: {error}.", hint) from error

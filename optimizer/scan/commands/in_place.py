@@ -10,7 +10,7 @@ from optimizer.scan.blame import blame
 from optimizer.scan.findings import growth_finding
 from optimizer.scan.steepness import STEEP, TELLING_SECONDS, TELLING_SIZE, output_accounts_for
 from optimizer.scan.types import Examined
-from optimizer.source.types import Target
+from optimizer.source.types import Change, Target
 from optimizer.timing.figures import HotLine, Rung
 from optimizer.timing.scaling import fitted
 from sandbox.guest.protocol.in_place import TimedInPlace, TimeInPlace
@@ -26,6 +26,7 @@ class InPlace:
     option: str  # that gave the command
     targets: Sequence[Target]
     seconds: float  # for the whole run
+    version: Change
 
 
 def measure_in_place(order: InPlace, pool: Pool) -> list[Examined]:
@@ -38,7 +39,7 @@ def measure_in_place(order: InPlace, pool: Pool) -> list[Examined]:
         "live.resizing": TimeInPlace(functions, _LONG_ENOUGH, _LARGEST_SIZE, order.seconds / 2)
     }
     with pool.quiet():
-        execution = order.command.execute(pool, probes=probes, seconds=order.seconds)
+        execution = order.command.execute(pool, order.version, probes=probes, seconds=order.seconds)
     timings = sorted(execution.found(TimedInPlace), key=lambda each: each.given)
     if not timings and execution.ending.status != 0:
         raise execution.failure()

@@ -1,16 +1,22 @@
 """Tells a query that is sent for each row of another from one that is merely sent often."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from optimizer.source.analysis.loops import last_name
+from optimizer.source.analysis.names import names_in
 from optimizer.source.analysis.syntax import last_line, parse
 from optimizer.timing.hotspots import Frame, OwnCode
 from sandbox.guest.protocol.commands import QueryCount
 
 # A handful of rows costs less than the join would.
 _MANY_TIMES, _MANY_ROWS = 20, 10
+# A query for many keys at once is the cure. One that also has a single key is not.
+_BATCH = re.compile(r"^(?!.*= \?).*\bIN \(\?, \.\.\.", re.IGNORECASE)
+
+_TAKING = frozenset({"fetchone", "next", "pop", "popleft"})
 
 _Stack = tuple[Frame, ...]  # the outermost first
 
@@ -26,7 +32,8 @@ def repeated_queries(
     repeated = Counter[tuple[Frame, str]]()
     for (stack, statement), count in counts.items():
         rarer = (other for (other, _), times in counts.items() if times * _MANY_ROWS <= count)
-        if count >= _MANY_TIMES and any(_gives_rows_to(stack, other, text_of) for other in rarer):
+        is_many = count >= _MANY_TIMES and not _BATCH.search(statement)
+        if is_many and any(_gives_rows_to(stack, other, text_of) for other in rarer):
             repeated[stack[-1], statement] += count
     for (frame, statement), count in reversed(repeated.most_common()):
         yield frame, statement, count
@@ -46,9 +53,22 @@ def _goes_through_items(frame: Frame, text_of: Callable[[str], str]) -> bool:
     """A loop that only counts, as a benchmark's does, has no rows."""
     for node in ast.walk(parse(text_of(frame.function.file))):
         loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", ())
-        if loops and isinstance(node, ast.stmt | ast.expr):
-            sources = [each.iter for each in loops]
-            counted = all(last_name(s) == "range" or isinstance(s, ast.List) for s in sources)
-            if not counted and node.lineno <= frame.line <= last_line(node):
-                return True
+        has_rows = _fetches(node) or not all(_counts(each.iter) for each in loops)
+        if (
+            has_rows
+            and isinstance(node, ast.stmt | ast.expr)
+            and node.lineno <= frame.line <= last_line(node)
+        ):
+            return True
     return False
+
+
+def _counts(source: ast.expr) -> bool:
+    return isinstance(source, ast.List) or (
+        last_name(source) == "range" and "len" not in names_in(source)
+    )
+
+
+def _fetches(node: ast.AST) -> bool:
+    calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+    return isinstance(node, ast.While) and any(last_name(each) in _TAKING for each in calls)

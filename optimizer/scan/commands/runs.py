@@ -16,6 +16,7 @@ from optimizer.scan.changes import Branch
 from optimizer.scan.commands.in_place import InPlace, measure_in_place
 from optimizer.scan.commands.workload import WorkloadProfile, news
 from optimizer.scan.findings import Place, command_finding
+from optimizer.scan.functions.tasks import Task
 from optimizer.scan.steepness import LEAST_SLOWDOWN
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.target import decode, shown_path
@@ -51,6 +52,7 @@ class Commands:
         # The workload's profile, and that at the merge base.
         self._profiles: list[WorkloadProfile] = []
         self.notes: list[str] = []
+        self.has_failed = False  # one that was to measure what nothing else could
 
     def close(self) -> None:
         self._workers.close()
@@ -89,22 +91,45 @@ class Commands:
             if key in new or finding.target in regressed
         ]
 
-    def in_place(self, targets: Sequence[Target]) -> Iterator[Examined]:
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._criteria.workload or self._criteria.tests)
+
+    def in_place(self, tasks: Sequence[Task]) -> Iterator[Examined]:
         """The workload's calls first, since they are the larger, and then the tests'."""
-        left = {t.label: t for t in targets if t.project.root == self._project.root}
+        left = {t.target.label: t for t in tasks if t.target.project.root == self._project.root}
         criteria = self._criteria
         for option, text in (("--workload", criteria.workload), ("--tests", criteria.tests)):
-            if text and left:
-                seconds = min((self._deadline - time.monotonic()) * _FOR_THE_RUN, LONGEST_COMMAND)
-                order = InPlace(self._command(text), option, [*left.values()], seconds)
-                try:
-                    found = self._run(measure_in_place, order)
-                except BadInput as error:
-                    found = []
-                    self.notes.append(error.message.partition("\n")[0])
-                for examined in found:
-                    del left[examined.target]
-                    yield examined
+            if not text:
+                continue
+            found = self._timed(option, text, [each.target for each in left.values()], Change())
+            # What was as steep at the merge base is no news.
+            befores = {e.target: b for e in found if e.findings and (b := left[e.target].before)}
+            base = self._branch.base if self._branch else Change()
+            old = {
+                e.target for e in self._timed(option, text, [*befores.values()], base) if e.findings
+            }
+            for examined in found:
+                del left[examined.target]
+                is_old = examined.target in befores and befores[examined.target].label in old
+                yield Examined(examined.target) if is_old else examined
+
+    def _timed(
+        self, option: str, text: str, targets: list[Target], version: Change
+    ) -> list[Examined]:
+        if not targets:
+            return []
+        seconds = min((self._deadline - time.monotonic()) * _FOR_THE_RUN, LONGEST_COMMAND)
+        if seconds <= 0:
+            raise DeadlinePassed
+        try:
+            return self._run(
+                measure_in_place, InPlace(self._command(text), option, targets, seconds, version)
+            )
+        except BadInput as error:
+            self.has_failed |= not version.files
+            self.notes.append(error.message.partition("\n")[0])
+            return []
 
     def regressions(self) -> Iterator[Examined]:
         """Of the workload as a whole, and of each script that reaches the change."""

@@ -97,7 +97,7 @@ class WorkloadProfile:
         code = OwnCode(self._command.project, self._version)
         counts = self.samples.execution.found(QueryCount)
         for (function, line), statement, count in repeated_queries(counts, code, self._text):
-            shown = statement[statement.find(" FROM ") + 1 :][:_STATEMENT_CHARACTERS]
+            shown = statement[statement.upper().find(" FROM ") + 1 :][:_STATEMENT_CHARACTERS]
             claim = f"sends a query for each row, {count:,} times: `SELECT ... {shown}`"
             seconds = self._inside[function][line]
             cause = Blame(line, "one query could load them all")

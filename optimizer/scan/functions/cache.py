@@ -16,6 +16,7 @@ from optimizer.execution.environment import environment
 from optimizer.scan.functions.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.analysis.index import Index, Unit
+from optimizer.source.analysis.loops import last_name
 from optimizer.source.analysis.units import ANY, SELF
 from optimizer.source.types import Change, Target
 from sandbox import Options
@@ -29,6 +30,7 @@ _LOOKS_UP = re.compile(
 )
 # To follow more definitions than this would cost more than to measure the function again.
 _MOST_UNITS = 400
+_CONTAINERS = frozenset({"list", "dict", "set", "deque", "defaultdict", "OrderedDict"})
 _NATIVE = re.compile(r"\.(so(\.\d+)*|pyd|dylib)$")
 
 
@@ -47,7 +49,8 @@ class Cache:
             entry = json.loads(self._file(task).read_bytes())
             findings = [Finding(**e | {"path": Path(e["path"])}) for e in entry["findings"]]
             moved = (replace(each, line=each.line + target.first_line) for each in findings)
-            return Examined(target.label, tuple(moved), str(entry["obstacle"]), cached=True)
+            obstacle, notes = str(entry["obstacle"]), tuple(map(str, entry["notes"]))
+            return Examined(target.label, tuple(moved), obstacle, cached=True, notes=notes)
         return None
 
     def write(self, task: Task, examined: Examined) -> None:
@@ -63,14 +66,15 @@ class Cache:
             with suppress(FileExistsError):
                 self._folder.mkdir(parents=True)
                 (self._folder / ".gitignore").write_text("*\n")
-            draft.write_text(json.dumps({"findings": findings, "obstacle": examined.obstacle}))
+            draft.write_text(json.dumps(asdict(examined) | {"findings": findings}))
             draft.replace(file)
 
     def _file(self, task: Task) -> Path:
         code = self._code(task.target, Change()), task.before and self._code(task.before, task.base)
         kind = task.comparable, bool(task.lines), task.suspected
-        # An example or an assumption may bring in any of the project's code or data.
-        given = any((task.criteria.examples, task.criteria.assume)) and self._whole_project
+        # These may bring in any of the project's code or data.
+        criteria = task.criteria
+        given = any((criteria.examples, criteria.assume, criteria.setup)) and self._whole_project
         key = _digest(self._environment, task.target.label, code, kind, task.criteria, given)
         return self._folder / f"{key}.json"
 
@@ -80,16 +84,17 @@ class Cache:
         # A new one each time, since one for all would come to hold the whole project's trees.
         index = Index(target.project, version)
         reached = [index.function(target.file, target.qualname)]
+        at_import = [u for u in index.units(target.file) if not (u.owner or u.qualname)]
         seen = set(reached)
         for unit in reached:
-            if _looks_things_up(unit) or len(reached) > _MOST_UNITS:
+            if _looks_things_up(unit) or _may_be_filled(unit) or len(reached) > _MOST_UNITS:
                 return lines, self._whole_project, _digest(version)
             # A class counts whole, since any method may be met.
             used = [each for each in (*index.uses(unit), *index.members(unit)) if each not in seen]
             reached += dict.fromkeys(used)
             seen.update(used)
         edited = self._unless_edited({unit.path for unit in reached})
-        return lines, sorted(map(_digest_of_unit, reached)), edited
+        return lines, sorted(map(_digest_of_unit, {*reached, *at_import})), edited
 
     @cached_property
     def _whole_project(self) -> str:
@@ -124,6 +129,13 @@ def _outside_the_syntax(root: Path, options: Options) -> object:
 def _looks_things_up(unit: Unit) -> bool:
     computed = any(ANY in chain and chain[0] != SELF for chain in unit.references.chains)
     return computed or any(map(_LOOKS_UP.fullmatch, unit.references.words))
+
+
+def _may_be_filled(unit: Unit) -> bool:
+    """As a registry is, by code that the function never names."""
+    value = getattr(unit.node, "value", None)
+    is_made = isinstance(value, ast.Call) and last_name(value) in _CONTAINERS
+    return is_made or isinstance(value, ast.List | ast.Dict | ast.Set)
 
 
 def _digest_of_files(root: Path, names: Iterable[str]) -> str:

@@ -2,17 +2,28 @@
 
 import math
 import re
+from collections.abc import Collection, Mapping
 
 from optimizer.execution.runner import Limits
 from optimizer.judge.baseline.large import DRAIN
 from optimizer.scan.functions.ladder import Ladder
-from optimizer.scan.steepness import STEEP, TELLING_SECONDS, output_accounts_for
+from optimizer.scan.steepness import (
+    CLEARLY_STEEP,
+    FLAT,
+    STEEP,
+    TELLING_SECONDS,
+    TELLING_SIZE,
+    output_accounts_for,
+)
+from optimizer.timing import scaling
+from optimizer.timing.figures import Curve, Rung
 from optimizer.timing.planning import STILL
+from optimizer.timing.workloads import Workload
 
 # An output that is large at this size already is not made again at thousands of items.
 _CHEAP_SIZE = 64
-# Seconds of the last call that ended, where one on a few more items took too long.
-_BEFORE_A_LEAP = 0.001
+# A line is traced in calls of this size or more and of this time or less. It must have this share.
+_FEWEST_TRACED, _LONGEST_TRACED, _LEAST_SHARE, _TRACED_ROUNDS = 16, 0.25, 0.1, 3
 # Longer numbers and names alone make an outcome grow almost this fast.
 _CATCHING_UP = 1.1
 # How an outcome spells an integer so long that arithmetic on it no longer takes constant time.
@@ -21,14 +32,36 @@ _LONG_INTEGER = re.compile(rb'"-?0x[0-9a-f]{200}')
 
 def is_steep(ladder: Ladder) -> bool:
     """Whether it is, and the output does not account for that."""
-    # A shorter call could not be given more, as where it recurses once for each item.
-    least = _BEFORE_A_LEAP if ladder.ran_out_of_time else TELLING_SECONDS
-    return (
-        ladder.exponent >= STEEP
-        and ladder.workload.rungs[-1].seconds >= least
-        and not _output_accounts_for(ladder)
-        and ladder.stays_steep()
-    )
+    is_telling = ladder.exponent >= STEEP and ladder.is_long
+    return is_telling and not _output_accounts_for(ladder) and ladder.stays_steep()
+
+
+def steep_line(ladder: Ladder, lines: Collection[int]) -> tuple[int, Curve] | None:
+    """One whose own time grows steeply, where the other work for each item still hides that."""
+    size = ladder.workload.size
+    is_hidden = ladder.exponent < STEEP and ladder.is_long
+
+    def traced(size: int) -> Mapping[int, float]:
+        workload = Workload(ladder.kind, ladder.plan, (Rung(size, _LONGEST_TRACED),))
+        return scaling.line_seconds(ladder.workloads, workload, ladder.runner)
+
+    while lines and is_hidden and _FEWEST_TRACED <= size < TELLING_SIZE:
+        sizes = size // 4, size
+        rounds = [[*map(traced, sizes)]]
+        line = max(lines, key=lambda each: rounds[0][1].get(each, 0.0))
+        seconds, total = rounds[0][1].get(line, 0.0), sum(rounds[0][1].values())
+        if is_costly := seconds >= max(TELLING_SECONDS, _LEAST_SHARE * total):
+            rounds += ([*map(traced, sizes)] for _ in range(_TRACED_ROUNDS - 1))
+        least = [min(each[place].get(line, 0.0) for each in rounds) for place in (0, 1)]
+        if not all(least):
+            break
+        curve = scaling.fitted(ladder.kind, tuple(map(Rung, sizes, least)))
+        if is_costly and (curve.exponent or 0.0) >= CLEARLY_STEEP:
+            return line, curve
+        if (curve.exponent or 0.0) < FLAT or total > _LONGEST_TRACED:
+            break
+        size *= 2
+    return None
 
 
 def is_only_a_product(ladder: Ladder, *, searches: bool) -> bool:

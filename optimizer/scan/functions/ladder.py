@@ -26,7 +26,9 @@ _MEASURABLE_SECONDS = 0.0003
 _LARGEST_SIZE, _LONGEST_SECONDS = 2**16, 0.15
 _LONGEST_INPUT = 3_000_000  # characters
 # A little past what is telling, so that the least of several rounds still is.
-_AIM_SECONDS = 1.3 * TELLING_SECONDS
+_AIM = 1.3
+# Seconds of the last call that ended, where one on a few more items took too long.
+_BEFORE_A_LEAP = 0.001
 _SMALLEST_STEP = 1.1
 # Time that is linear on one step and leaps on the other has only taken another path.
 _RISING = 1.2
@@ -62,11 +64,18 @@ class Ladder:
         return self.curve.exponent or 0.0
 
     def climb(self) -> bool:
-        """Until a size is telling, or none larger can be had. False where it cannot grow at all."""
+        """Until a size is telling, or none larger can be had. False where that is too few."""
         self._time(_FIRST_SIZES, _MEASURABLE_SECONDS)
         while self._rungs and (sizes := self._next_sizes()):
-            self._time(sizes, TELLING_SECONDS)
-        return len(self._rungs) > 1
+            self._time(sizes, self._long)
+        return len(self._rungs) > 1 and (self._rungs[-1].size >= _FIRST_SIZES[-1] or self.is_long)
+
+    @property
+    def is_long(self) -> bool:
+        """Else it cannot be given more, as where it recurses once for each item."""
+        return self._rungs[-1].seconds >= (
+            _BEFORE_A_LEAP if self.ran_out_of_time else TELLING_SECONDS
+        )
 
     def stays_steep(self) -> bool:
         """Over further rounds, and from each rung to the next."""
@@ -97,20 +106,28 @@ class Ladder:
         return [Rung(size, min(times)) for size, times in sorted(self._times.items()) if times]
 
     @property
+    def _long(self) -> float:
+        """Seconds, past what it costs however few the items are."""
+        return max(
+            TELLING_SECONDS,
+            min(4 * self._rungs[0].seconds, _LONGEST_SECONDS + self._rungs[0].seconds),
+        )
+
+    @property
     def _limit(self) -> float:
         longest = max((rung.seconds for rung in self._rungs), default=0.0)
         return max(_LONGEST_SECONDS, 4 * self.workloads.usual_seconds, 8 * longest)
 
     def _next_sizes(self) -> list[int]:
         size, seconds = self._rungs[-1].size, self._rungs[-1].seconds
-        exponent, long = self.exponent, seconds >= TELLING_SECONDS
+        exponent, long = self.exponent, seconds >= self._long
         is_telling = long or (size >= TELLING_SIZE and exponent < FLAT)
         if is_telling and (untried := self._untried(size)):
             return untried
         is_clear = exponent >= CLEARLY_STEEP or exponent < FLAT
         if is_telling and (is_clear or seconds * 2**exponent > _LONGEST_SECONDS):
             return []
-        wanted = size * (2 if long else (_AIM_SECONDS / seconds) ** (1 / max(exponent, 1)))
+        wanted = size * (2 if long else (_AIM * self._long / seconds) ** (1 / max(exponent, 1)))
         failed = (each for each, times in self._times.items() if each > size and not times)
         larger = _rounded(
             min(

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
 from optimizer.errors import Unimportable
-from optimizer.execution.workers import Workers
+from optimizer.execution.workers import Workers, WorkersDied
 from optimizer.scan.functions.cache import Cache
 from optimizer.scan.functions.tasks import Task, run
 from optimizer.scan.types import Examined
@@ -44,6 +44,9 @@ def measure(
             except Unimportable as error:
                 unimportable[task.target.path] = error.message
                 examined = refused(task)
+            except WorkersDied:
+                why = "each worker that took it died"
+                examined = Examined(task.target.label, obstacle=why, noisy=True)
             if cache and not examined.noisy:
                 cache.write(task, examined)
             yield examined

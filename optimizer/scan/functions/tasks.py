@@ -18,6 +18,7 @@ class Task:
     before: Target | None = None  # at the merge base
     base: Change = field(default_factory=Change)  # the merge base
     comparable: bool = False  # whether `before` takes the same calls
+    added: tuple[str, ...] = ()  # the optional parameters that those calls must leave out
     suspected: bool = True  # False where it is measured only because it changed
     criteria: Criteria = field(default_factory=Criteria)
     promise: float = 0.0  # how likely a finding is, to put the tasks in order
@@ -42,7 +43,7 @@ def run(task: Task, pool: Pool) -> Examined:
         raise
     except OptimizeError as error:
         examined = Examined(label, obstacle=error.message, noisy=isinstance(error, Unavailable))
-    return replace(examined, notes=pool.first.notes)
+    return replace(examined, notes=(*pool.first.notes, *examined.notes))
 
 
 def _moved(target: Target, root: Path) -> Target:

@@ -386,6 +386,15 @@ def _row_by_row(node: ast.AST) -> _Hit | None:
         case ast.Call(ast.Attribute(_, "apply") as method, _, keywords):
             if any(keyword.arg == "axis" for keyword in keywords):
                 return Kind.ROWS, method
+        case ast.For(
+            _, ast.Call(ast.Name("range"), [ast.Call(_, [frame])]) | ast.Attribute(frame, "index")
+        ):
+            for part in ast.walk(node):
+                match part:
+                    case ast.Attribute(owner, "iloc" | "loc" | "iat" | "at") if first_name(
+                        owner
+                    ) == first_name(frame):
+                        return Kind.ROWS, part
     return None
 
 

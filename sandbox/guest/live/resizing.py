@@ -1,4 +1,4 @@
-"""The probe that forks at a function's call, and times it on fewer or more of the same items."""
+"""The probe that forks at a function's call, and times it on fewer items, or more like them."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ import signal
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator, MutableMapping
-from itertools import cycle, islice
 
 # Bound early, since tests replace these.
 from os import _exit, fork, waitpid
 from time import perf_counter, process_time
-from types import CellType, FrameType, FunctionType, GeneratorType
+from types import CellType, CodeType, FrameType, FunctionType, GeneratorType
 from typing import Any, NamedTuple
 
 from ..command import spool
 from ..protocol.in_place import TimedInPlace, TimeInPlace
+from .copies import KEY_CHOICES, Copies, attributes
 from .files import Notes, undone
 
-_REPEATABLE, _DISTINCT = (list, tuple, deque), (dict, set, frozenset)
+_RESIZABLE = (list, tuple, deque, dict, set, frozenset)
 # A shorter tuple is a record, and a collection this much smaller than the largest is a setting.
 _SHORTEST_TUPLE, _SETTING = 8, 50
 # A function is timed again where a call has this many times the items, up to so many times.
@@ -76,16 +76,25 @@ class _Watcher:
         if call.size and call.size >= _MUCH_LARGER * max(timed, default=0):
             timed.append(call.size)
             began = perf_counter()
-            if points := self._ladder(call):
+            if points := self._best_ladder(call):
                 names = [each.name for each in call.collections]
                 sizes, seconds, outputs = map(list, zip(*points))
                 place = self._wanted[key], key[1]
                 spool.report(TimedInPlace(*place, call.size, names, sizes, seconds, outputs))
             self._spent += perf_counter() - began
 
+    def _best_ladder(self, call: _Call) -> list[tuple[int, float, int]]:
+        """With the first kind of keys under which it still works on more items."""
+        points: list[tuple[int, float, int]] = []
+        for call.may_be_key in KEY_CHOICES:
+            points = self._ladder(call) or points
+            if points and (points[-1][0] > call.size or points[-1][1] >= self._order.long_enough):
+                break
+        return points
+
     def _ladder(self, call: _Call) -> list[tuple[int, float, int]]:
         order, size, top = self._order, _FIRST_SIZE, 0
-        while size <= min(order.largest, call.most) and (point := call.time(size)):
+        while size <= order.largest and (point := call.time(size)):
             top = size
             # One slow call may be noise, and a ladder that ends too soon says nothing.
             if point[1] >= order.long_enough:
@@ -113,11 +122,7 @@ class _Call:
         found = list(_collections(self._values))
         self.size = max((each.items for each in found), default=0)
         self.collections = [each for each in found if each.items * _SETTING >= self.size]
-        # Repeating its items makes no dict or set any larger.
-        distinct = any(
-            isinstance(c.holder[c.key], _DISTINCT) for c in found if c.items == self.size
-        )
-        self.most = self.size if distinct else sys.maxsize
+        self.may_be_key = KEY_CHOICES[0]
 
     def time(self, size: int) -> tuple[int, float, int] | None:
         """The size, the seconds and the result's items. None where the call did not return."""
@@ -136,10 +141,17 @@ class _Call:
         gc.disable()
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, _CALL_SECONDS)
-        for each in self.collections:
-            count = max(1, each.items * size // self.size)
-            each.holder[each.key] = _resized(each.holder[each.key], count)
         code, values = self._code, self._values
+        plain = [v for each in self.collections if not _is_table(v := each.holder[each.key])]
+        copies = Copies(plain, self.may_be_key, {*_texts_in(code, self._globals)})
+        # Whole laps, so that no item refers to one that is left out.
+        size += -size % self.size * (size > self.size)
+        for each in self.collections:
+            value, count = each.holder[each.key], max(1, each.items * size // self.size)
+            made = _taken(value, count) if _is_table(value) else copies.resized(value, count)
+            if len(made) < count:
+                raise ValueError("its keys cannot be varied")
+            each.holder[each.key] = made
         cells = tuple(CellType(values.get(name)) for name in code.co_freevars)
         function = FunctionType(code, self._globals, closure=cells)
         names = inspect.getargs(code)
@@ -157,30 +169,32 @@ class _Call:
         return size, max(seconds, 1e-9), _count([result, *kept], _COUNTED_DEPTH + 1)
 
 
+def _texts_in(value: object, namespace: dict[str, Any]) -> Iterator[str]:
+    """Of code, those that it spells and those of the constants that it names."""
+    if type(value) is str:
+        yield value
+    elif type(value) is CodeType:
+        for each in (*value.co_consts, *map(namespace.get, value.co_names)):
+            yield from _texts_in(each, namespace)
+    elif type(value) is tuple or type(value) is frozenset:
+        yield from (each for each in value if type(each) is str)
+
+
 def _collections(values: dict[str, Any]) -> Iterator[_Collection]:
     for name, value in values.items():
         if items := _length(value):
             yield _Collection(name, values, name, items)
-        # By its type, since a lazy object does its work when it is asked for anything.
-        elif type(value).__dictoffset__ and not issubclass(type(value), type):
-            attributes = _attributes(value)
-            for key, attribute in list(attributes.items()):
+        elif not _is_table(value):
+            held = attributes(value)
+            for key, attribute in list(held.items()):
                 if items := _length(attribute):
-                    yield _Collection(f"{name}.{key}", attributes, key, items)
-
-
-def _attributes(value: object) -> dict[str, Any]:
-    try:
-        found = object.__getattribute__(value, "__dict__")
-    except (AttributeError, TypeError):
-        return {}
-    return {} if inspect.ismodule(value) or _is_table(value) or type(found) is not dict else found
+                    yield _Collection(f"{name}.{key}", held, key, items)
 
 
 def _length(value: Any) -> int:
     """0 for what cannot be resized."""
     kind = type(value)
-    if kind in _REPEATABLE or kind in _DISTINCT or _is_table(value):
+    if kind in _RESIZABLE or _is_table(value):
         return len(value) if len(value) >= (_SHORTEST_TUPLE if kind is tuple else 2) else 0
     return 0
 
@@ -192,12 +206,10 @@ def _is_table(value: Any) -> bool:
     return is_array or (library == "pandas" and kind.__name__ in ("DataFrame", "Series"))
 
 
-def _resized(value: Any, count: int) -> Any:
-    if _is_table(value):
-        taken = value.take([place % len(value) for place in range(count)], axis=0)
-        repeats_labels = count > len(value) and hasattr(value, "reset_index")
-        return taken.reset_index(drop=True) if repeats_labels else taken
-    return type(value)(islice(cycle(value.items() if type(value) is dict else value), count))
+def _taken(table: Any, count: int) -> Any:
+    taken = table.take([place % len(table) for place in range(count)], axis=0)
+    repeats_labels = count > len(table) and hasattr(table, "reset_index")
+    return taken.reset_index(drop=True) if repeats_labels else taken
 
 
 def _count(value: Any, depth: int) -> int:
@@ -205,7 +217,7 @@ def _count(value: Any, depth: int) -> int:
         return int(value.size)
     if isinstance(value, (str, bytes)):
         return len(value) + 1
-    if not depth or not isinstance(value, _REPEATABLE + _DISTINCT):
+    if not depth or not isinstance(value, _RESIZABLE):
         return 1
     parts = value.values() if isinstance(value, dict) else value
     return 1 + sum(_count(part, depth - 1) for part in parts)
