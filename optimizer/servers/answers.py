@@ -37,9 +37,11 @@ _NO_INPUTS = (
     " function that gets no usable input needs an `example`, `tests` or a `workload`; an import"
     " that needs preparing needs `setup`."
 )
+_LABELS = {"mutants": "mutants (tried on generated inputs alone, and not by the tests)"}
 _STRAY = " If an unjudged file is no part of your edit, delete it or have git ignore it."
 _NEXT = {
-    Verdict.FASTER: "Accepted. Report the speedup with its interval and what it was measured on.",
+    Verdict.FASTER: "Accepted. Profile again for more, or report the speedup with its interval and"
+    " what it was measured on.",
     Verdict.SAME: "No difference was found, and nothing was timed. Verify with timing before you"
     " claim a gain.",
     Verdict.NOT_FASTER: "It behaves the same, but no gain is shown. Profile, and edit where the"
@@ -119,9 +121,8 @@ def verdict_lines(judged: Assessment) -> Iterator[str]:
     if judged.added:
         yield shortened(f"added: {', '.join(judged.added)}", _MOST_CHARACTERS)
     if judged.evidence.inputs:
-        yield from _first(
-            [f"{label}: {text}" if label else text for label, text in findings(judged)]
-        )
+        labelled = ((_LABELS.get(label, label), text) for label, text in findings(judged))
+        yield from _first([f"{label}: {text}" if label else text for label, text in labelled])
     else:
         yield from _notes(judged.evidence.notes)
 
