@@ -162,6 +162,18 @@ def test_what_time_did_not_allow_does_not_pass_as_fine(project):
     assert f"skipped {TARGET}: --max-time ran out" in done.stdout
 
 
+def test_a_function_that_only_waits_does_not_hold_up_the_scan(project, monkeypatch):
+    monkeypatch.setattr("optimizer.scan.functions.examination._SECONDS", 0.0)
+    waits = ORIGINAL.replace(
+        "    unique = []", "    __import__('select').select([], [], [])\n    unique = []"
+    )
+    files = project.write("a.py", waits), project.source
+    scan = api.scan(
+        files, api.Settings(sandbox="local"), api.ScanOptions(import_time=5, cache_dir=None)
+    )
+    assert ([each.reason for each in scan.skipped], len(scan.findings)) == (["it took over 5 s"], 1)
+
+
 def test_an_interrupted_scan_still_reports(project):
     project.write("slow.py", f"while True: pass\n{ORIGINAL}")
     process = project.start("scan", "--events")

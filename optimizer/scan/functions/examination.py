@@ -13,9 +13,13 @@ from optimizer.scan.functions.tasks import Task
 from optimizer.scan.types import Examined
 from optimizer.source.project.roots import Sources, reading_once
 from optimizer.source.types import Change
+from sandbox import scheduling
+from sandbox.errors import LimitReached
 
 # Two files, each with marks and without.
 _KEPT_VERSIONS = 4
+# Beside its import. One that sleeps or waits would hold up all the others for minutes.
+_SECONDS = 10.0
 
 
 def examine(task: Task, pool: Pool) -> Examined:
@@ -43,12 +47,16 @@ def _examine(task: Task, pool: Pool, version: Change) -> Examined:
     if (setup := task.criteria.setup) not in kept.versions:
         kept.versions[setup] = imports_of(scope)
     versions = kept.versions[setup]
+    # It waits while the other workers are timing, and a race between two versions takes longer.
+    seconds = (pool.options.import_seconds + _SECONDS) * pool.size * (1 + 3 * bool(task.before))
     try:
         # One sandbox for all its jobs, since the others are measuring other functions.
-        with pool.sandbox(), reading_once(kept.sources):
+        with pool.sandbox(), reading_once(kept.sources), scheduling.limited(seconds):
             bench = Bench(task, scope, versions)
             return Examined(target.label, tuple(bench.findings()), notes=tuple(bench.notes))
     except Unmeasurable as error:
         return Examined(target.label, obstacle=str(error), noisy=isinstance(error, Noisy))
+    except LimitReached:
+        return Examined(target.label, obstacle=f"it took over {seconds:.0f} s", noisy=True)
     finally:
         versions.keep_only(_KEPT_VERSIONS)
