@@ -1,7 +1,7 @@
 """A command's profile as plain data, and as text for a terminal or a prompt."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optimizer.cutting import shortened
 from optimizer.units import counted, duration
@@ -62,7 +62,12 @@ def profile_lines(profile: CommandProfile) -> Iterator[str]:
         yield "Next to none of it is in the project's own code."
         return
     yield from ("", f"{'total':>5} {'own':>5} {'all calls':>11}  call path")
-    yield from map(_path, profile.paths)
+    first = {path.function: path for path in reversed(profile.paths)}
+    # The count is of all its paths, and would read as this one's if it stood on each.
+    yield from (
+        _path(p if p is first[p.function] else replace(p, calls=None, repeated=0))
+        for p in profile.paths
+    )
     if (rest := 1 - sum(each.share for each in profile.paths if not each.depth)) >= _NOTABLE:
         yield f"{rest:5.0%} {'':17}  outside the project's code, such as the start of Python"
     yield from ("", f"{'own':>5}  line")
@@ -77,6 +82,8 @@ def profile_lines(profile: CommandProfile) -> Iterator[str]:
         place = f"during {query.function}, line {query.line}"
         yield f"{query.count:7,}  {place if query.function else 'from a library'}"
         yield f"{'':9}{shortened(query.statement, _WIDTH)}"
+    if others := sum(query.count for query in profile.queries[_MOST_QUERIES:]):
+        yield f"{others:7,}  others"
 
 
 def _path(path: CallPath) -> str:

@@ -140,7 +140,8 @@ class _Search:
     def subject(self) -> str:
         paths = [each.path for each in self.reading.data]
         files = paths if len(paths) <= 3 else [counted(len(paths), "data file")]
-        return ", ".join([*files, *self.reading.variables, "the time zone"])
+        others = ", ".join([*files, *self.reading.variables])
+        return f"{others} and the time zone" if others else "the time zone"
 
     def trials(self, earlier: Sequence[World], deadline: float) -> Iterator[_Trial]:
         """Earlier worlds and plain cuts, then gaps, sizes that the code names and variations."""
