@@ -24,6 +24,7 @@ def test_every_seeded_kind_is_a_suspect():
         "return [y for x in xs for y in x]",
         "seen = set(xs)\n    return [x for x in xs if -x in seen]",
         "return [x for x in xs if x in (1, 2)]",
+        "known = [x for x in xs if x in table]\n    return [table[y] for y in known]",
         "return [max(x, 0) + sum(x.parts) for x in xs]",
     ],
 )

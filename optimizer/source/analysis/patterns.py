@@ -200,7 +200,7 @@ def all_patterns(function: Function, *, repeated: bool = False) -> list[Pattern]
     around = (Loop(ast.Pass()),) * repeated
     for node, own in (each for each in walk(function) if type(each[0]) in _TELLING):
         place = _Place(loops := around + own, types)
-        hits = [_row_by_row(node), _folding(node), _search(node)]
+        hits = [_row_by_row(node), _folding(node), _search(node, place)]
         if loops:
             hits.append(_possible_scan(node, place))
         if loops and not isinstance(loops[-1].node, Function | ast.Pass):
@@ -219,7 +219,7 @@ def _pattern(kind: Kind, subject: ast.expr, node: ast.AST) -> Pattern:
 def _local_types(function: Function) -> dict[str, str]:
     """By name or attribute. The last binding decides."""
     types = {each.arg: last_name(each.annotation) for each in parameters(function)}
-    tested = set()
+    tested, indexed, items = set(), set(), set[str]()
     for node, _ in walk(function):
         match node:
             case ast.AnnAssign(variable, annotation):
@@ -231,7 +231,14 @@ def _local_types(function: Function) -> dict[str, str]:
             # Whatever is indexed by the very key that was tested is a dict.
             case ast.Subscript(owner, ast.Name(key)) if (last_name(owner), key) in tested:
                 types[last_name(owner)] = "dict"
-    return types
+            case ast.Subscript(owner, ast.Name(key)):
+                indexed.add((last_name(owner), key))
+            case ast.For(item, source) | ast.comprehension(item, source):
+                items |= set() if last_name(source) in ("range", "enumerate") else names_in(item)
+    # So is, most likely, what is tested and then indexed by the items of something else.
+    containers = {name for name, _ in tested}
+    keyed = {name for name, key in indexed if key in items and name in containers}
+    return types | {name: "dict" for name in keyed if not types.get(name)}
 
 
 def _type_of(value: ast.expr) -> str:
@@ -409,9 +416,12 @@ def _folding(node: ast.AST) -> _Hit | None:
     return None
 
 
-def _search(node: ast.AST) -> _Hit | None:
+def _search(node: ast.AST, place: _Place) -> _Hit | None:
     match node:
-        case ast.Compare(ops=[ast.Eq() | ast.In() | ast.NotIn()]):
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [container]):
+            is_hashed = place.types.get(last_name(container)) in _HASHED_TYPES
+            return None if is_hashed else (Kind.SEARCH, node)
+        case ast.Compare(ops=[ast.Eq()]):
             return Kind.SEARCH, node
         case ast.Call(callee, [_, *_]) if last_name(callee) in _SEARCHING_METHODS:
             return Kind.SEARCH, node
