@@ -98,12 +98,15 @@ class Schedule:
     def ends(self):
         return [self.slots[-1:] for _ in self.slots]
 
+    def apart(self):
+        return ["ab".count(letter) for letter in "abc"]
+
     def unused(self):
         return [self.slots.count(slot) for slot in self.slots]
 
 
 schedule = Schedule([3, 1, 2])
-schedule._clashes(), schedule.pairs(), schedule.ends()
+schedule._clashes(), schedule.pairs(), schedule.ends(), schedule.apart()
 assert open("log").read() == "called\\n"
 """
 
@@ -113,7 +116,8 @@ def test_one_run_of_the_tests_measures_what_no_input_can_be_made_for(project):
     done = project.run("scan", "app.py", "--tests", "CONFIGURED=1 python app.py", "--json")
     assert kinds(done) == {("app.py::Schedule._clashes", "growth")}
     assert "items in self.slots" in done.json["findings"][0]["message"]
-    assert [each["target"] for each in done.json["skipped"]] == ["app.py::Schedule.unused"]
+    skipped = [each["target"] for each in done.json["skipped"]]
+    assert skipped == ["app.py::Schedule.apart", "app.py::Schedule.unused"]
 
 
 BILLING = """

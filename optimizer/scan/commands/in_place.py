@@ -8,7 +8,14 @@ from optimizer.execution.commands import Command
 from optimizer.execution.pool import Pool
 from optimizer.scan.blame import blame
 from optimizer.scan.findings import growth_finding
-from optimizer.scan.steepness import STEEP, TELLING_SECONDS, TELLING_SIZE, output_accounts_for
+from optimizer.scan.steepness import (
+    CLEARLY_STEEP,
+    STEEP,
+    TELLING_SECONDS,
+    TELLING_SIZE,
+    output_accounts_for,
+    rises_steadily,
+)
 from optimizer.scan.types import Examined
 from optimizer.source.types import Change, Target
 from optimizer.timing.figures import HotLine, Rung
@@ -18,6 +25,10 @@ from sandbox.guest.protocol.in_place import TimedInPlace, TimeInPlace
 # Twice what is telling, so that the least of several rounds still is.
 _LONG_ENOUGH = 2 * TELLING_SECONDS
 _LARGEST_SIZE = 2**14
+# Where time rises less than this with a collection, the suspect lines go through something else.
+_IN_USE = 0.5
+# Among fewer, which items were left out may matter more than how many.
+_FEW_ITEMS = 256
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,8 @@ def _is_telling(timed: TimedInPlace) -> bool:
     columns = timed.sizes, timed.seconds, timed.outputs
     if any(len(each) != 3 or min(each) <= 0 for each in columns) or len(set(timed.sizes)) != 3:
         return False
+    if timed.seconds[-1] < timed.seconds[0] * (timed.sizes[-1] / timed.sizes[0]) ** _IN_USE:
+        return False
     return timed.seconds[-1] >= TELLING_SECONDS or timed.sizes[-1] >= TELLING_SIZE
 
 
@@ -62,7 +75,8 @@ def _examined(target: Target, timed: TimedInPlace, order: InPlace) -> Examined:
     curve = fitted("typical", tuple(map(Rung, timed.sizes, timed.seconds)))
     exponent = curve.exponent or 0.0
     output = math.log(timed.outputs[-1] / timed.outputs[0], timed.sizes[-1] / timed.sizes[0])
-    if exponent < STEEP or timed.seconds[-1] < TELLING_SECONDS:
+    least = STEEP if timed.sizes[-1] >= _FEW_ITEMS else CLEARLY_STEEP
+    if exponent < least or timed.seconds[-1] < TELLING_SECONDS or not rises_steadily(curve.rungs):
         return Examined(target.label)
     # With no profile, the patterns alone choose the line.
     lines = range(target.first_line, target.last_line + 1)

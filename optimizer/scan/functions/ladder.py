@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from optimizer.execution.runner import Limits, Runner
 from optimizer.inputs.generate.plans import Plan
@@ -13,6 +12,7 @@ from optimizer.scan.steepness import (
     STEEP,
     TELLING_SECONDS,
     TELLING_SIZE,
+    rises_steadily,
 )
 from optimizer.timing import scaling
 from optimizer.timing.figures import Curve, Rung
@@ -30,8 +30,6 @@ _AIM = 1.3
 # Seconds of the last call that ended, where one on a few more items took too long.
 _BEFORE_A_LEAP = 0.001
 _SMALLEST_STEP = 1.1
-# Time that is linear on one step and leaps on the other has only taken another path.
-_RISING = 1.2
 # Noise only adds time, so the least of a few rounds is close to the truth, as are two that agree.
 _MOST_ROUNDS, _AGREEMENT = 5, 1.15
 
@@ -87,8 +85,7 @@ class Ladder:
             least, *others = sorted(self._times[sizes[-1]])
             if others and others[0] <= _AGREEMENT * least:
                 break
-        steps = (scaling.fitted(self.kind, pair) for pair in pairwise(self.workload.rungs))
-        return self.exponent >= STEEP and all((each.exponent or 0) >= _RISING for each in steps)
+        return self.exponent >= STEEP and rises_steadily(self.workload.rungs)
 
     def is_steep_with(self, plan: Plan, runner: Runner) -> bool:
         """At the same sizes."""
