@@ -4,6 +4,7 @@ python -m benchmarks.tables
 """
 
 import json
+import tomllib
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -26,6 +27,8 @@ def page() -> str:
         keep_trailing_newline=True,
     )
     templates.filters |= {"ratio": ratio, "commas": "{:,}".format, "share": "{:.0%}".format}
+    templates.filters["own_name"] = lambda target: f"`{target.rpartition('::')[2]}`"
+    reports["labels"] = tomllib.loads((_HERE / "scan" / "labels.toml").read_text(encoding="utf-8"))
     return templates.get_template("benchmarks.md.j2").render(reports)
 
 

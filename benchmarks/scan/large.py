@@ -31,7 +31,8 @@ def main() -> None:
     if given.whole is None:
         store("large", {each.name: _limited(each, given.python) for each in given.packages})
     else:
-        store("whole", _whole(_scan(given.packages[0], given.python, *given.whole)))
+        run = _scan(given.packages[0], given.python, *given.whole)
+        store("whole", {"options": given.whole} | _whole(run))
 
 
 def _scan(package: Path, python: str, *options: str) -> Scanning:

@@ -37,7 +37,11 @@ def narrowed(settings: Settings, target: Target) -> Settings:
 
 
 def entry_criteria(
-    settings: Settings, shared: Criteria, folder: Path, target: Target, base: Change
+    settings: Settings,
+    shared: Criteria,
+    folder: Path,
+    target: Target,
+    base: Change = Change(),  # noqa: B008
 ) -> Criteria:
     """For one entry point of a change, whose examples and assumptions are its own."""
     own = resolve(narrowed(settings, target), target.project.root, folder, target, base).criteria

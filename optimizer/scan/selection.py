@@ -14,7 +14,7 @@ from optimizer.scan.suspects import is_silenced, suspects
 from optimizer.scan.types import Skipped
 from optimizer.source.analysis.index import is_test
 from optimizer.source.analysis.names import Function, parameters
-from optimizer.source.analysis.syntax import find_definition, outline, parse
+from optimizer.source.analysis.syntax import find_definition, outline, parse, statements
 from optimizer.source.project.files import exclusions, walk
 from optimizer.source.target import (
     NewerSyntax,
@@ -27,10 +27,11 @@ from optimizer.source.target import (
 from optimizer.source.types import Target
 
 LATE = "--max-time ran out before its turn"
-# Each parameter with no annotation, and a method's object, leaves the inputs to a guess.
-_GUESSED = 0.6
-# One that is no builtin value is seldom guessed.
-_AN_OBJECT = 0.2
+# That an argument can be made and grown: by whether it is annotated, and whether it is no builtin.
+_ODDS = {(True, False): 1.0, (False, False): 0.6, (True, True): 0.4, (False, True): 0.12}
+_OF_A_METHOD = 0.36
+# It asks more of its inputs, and takes longer to tell.
+_OF_A_LONG_ONE, _MANY_STATEMENTS = 0.5, 12
 # Nobody waits for a test's helper.
 _IN_A_TEST = 0.1
 _SUFFIXES = (".py", ".pyi", ".pyw")
@@ -106,9 +107,10 @@ def select_suspects(files: Iterable[Path], deadline: float = math.inf) -> Select
 def _promise(target: Target, function: Function, lines: Mapping[int, int]) -> float:
     """The strongest pattern, less the odds that no input can be made or grown."""
     given = parameters(function)
-    unknown = [each.arg for each in given if each.annotation is None]
-    objects = attributes_used(function).keys() & unknown[target.kind != "function" :]
-    odds = _GUESSED ** (len(unknown) + (target.kind != "function")) * _AN_OBJECT ** len(objects)
+    objects, is_method = attributes_used(function), target.kind != "function"
+    odds = math.prod(_ODDS[bool(p.annotation), p.arg in objects] for p in given[is_method:])
+    odds *= _OF_A_METHOD if is_method else 1
+    odds *= _OF_A_LONG_ONE if len([*statements(function.body)]) > _MANY_STATEMENTS else 1
     return max(lines.values()) * odds * bool(given) * (_IN_A_TEST if is_test(target.file) else 1)
 
 

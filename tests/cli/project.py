@@ -97,7 +97,7 @@ class Project:
             stdout, stderr = process.communicate(stdin, timeout=180)
         finally:
             process.kill()
-        assert "Traceback" not in f"{stdout}{stderr}"
+        assert "Traceback" not in f"{stdout}{stderr}", stderr[-4000:]
         # A container that was still starting is removed by the cleanup process.
         assert eventually(lambda: not self.leftovers(process.pid))
         return Finished(process.returncode, stdout, stderr)
