@@ -91,7 +91,8 @@ def _review(
             space.pool,
             project,
             base,
-            criteria,
+            # A project's examples are for all of its functions, and no news where they go unused.
+            replace(criteria, examples=settings.example),
             space.folder,
             None,
             lambda step: emit(Judging(step)),

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import io
 import math
 import os
 import re
@@ -195,7 +196,8 @@ def _read_table(path: Path) -> dict[str, object]:
 
 def _table_in(content: bytes, path: Path) -> dict[str, object]:
     try:
-        tools = tomllib.loads(content.decode("utf-8-sig")).get("tool", {})
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+        tools = tomllib.loads(text).get("tool", {})
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise BadInput(f"Cannot read {path}: {error}", "It must be TOML, in UTF-8.") from error
     table = tools.get("optimize", {}) if isinstance(tools, dict) else {}
