@@ -54,6 +54,7 @@ def test_a_query_for_each_row_is_told_from_a_counting_loop_and_from_batches(proj
     [finding] = scan(project).json["findings"]
     assert (finding["target"], finding["kind"], finding["line"]) == ("app.py::price", "queries", 8)
     assert "40 times" in finding["message"]
+    assert finding["message"].endswith("with the rows at app.py:11")
 
 
 def test_a_branch_is_blamed_for_queries_in_a_function_that_it_left_alone(project):

@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from optimizer.source.analysis.loops import last_name
 from optimizer.source.analysis.names import names_in
@@ -23,20 +24,27 @@ _Stack = tuple[Frame, ...]  # the outermost first
 
 def repeated_queries(
     found: Iterable[QueryCount], code: OwnCode, text_of: Callable[[str], str]
-) -> Iterator[tuple[Frame, str, int]]:
-    """Each with the project's line that sends it and its count, the most frequent last."""
+) -> Iterator[tuple[Frame, str, int, Frame]]:
+    """Each with the project's line that sends it, its count and the line that fetched the rows.
+    The most frequent comes last."""
     counts = Counter[tuple[_Stack, str]]()
     for each in found:
         if each.statement.upper().startswith("SELECT") and (stack := code.frames(each.frames)):
             counts[stack[::-1], each.statement] += each.count
-    repeated = Counter[tuple[Frame, str]]()
+    repeated, origins = Counter[tuple[Frame, str]](), defaultdict(list)
     for (stack, statement), count in counts.items():
         rarer = (other for (other, _), times in counts.items() if times * _MANY_ROWS <= count)
         is_many = count >= _MANY_TIMES and not _BATCH.search(statement)
-        if is_many and any(_gives_rows_to(stack, other, text_of) for other in rarer):
+        giving = (other for other in rarer if _gives_rows_to(stack, other, text_of))
+        if is_many and (nearest := min(giving, key=partial(_distance, stack), default=None)):
             repeated[stack[-1], statement] += count
+            origins[stack[-1], statement].append(nearest)
     for (frame, statement), count in reversed(repeated.most_common()):
-        yield frame, statement, count
+        yield frame, statement, count, max(origins[frame, statement], key=len)[-1]
+
+
+def _distance(stack: _Stack, other: _Stack) -> int:
+    return len({*stack} ^ {*other})
 
 
 def _gives_rows_to(stack: _Stack, rarer: _Stack, text_of: Callable[[str], str]) -> bool:

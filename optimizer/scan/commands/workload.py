@@ -96,11 +96,13 @@ class WorkloadProfile:
     def _queries(self) -> Iterator[tuple[Key, WorkloadCost]]:
         code = OwnCode(self._command.project, self._version)
         counts = self.samples.execution.found(QueryCount)
-        for (function, line), statement, count in repeated_queries(counts, code, self._text):
+        repeated = repeated_queries(counts, code, self._text)
+        for (function, line), statement, count, origin in repeated:
             shown = statement[statement.upper().find(" FROM ") + 1 :][:_STATEMENT_CHARACTERS]
             claim = f"sends a query for each row, {count:,} times: `SELECT ... {shown}`"
             seconds = self._inside[function][line]
-            cause = Blame(line, "one query could load them all")
+            place = f"{shown_path(self._command.project.root / origin.function.file)}:{origin.line}"
+            cause = Blame(line, f"one query could load them all, with the rows at {place}")
             yield self._cost(function, "queries", count, True, claim, cause, seconds)
 
     def _cost(
