@@ -81,7 +81,7 @@ def resolve(
     """
     path = root / "pyproject.toml"
     table = _read_table(path)
-    old = _table_in(base.files[path.name] or b"", path) if path.name in base.files else table
+    old = _bar_in(base.files[path.name] or b"", path) if path.name in base.files else table
     edited = [key for key in _BAR_KEYS if table.get(key) != old.get(key)]
     table = {key: value for key, value in table.items() if key not in edited}
     table |= {key: old[key] for key in edited if key in old}
@@ -192,6 +192,17 @@ def _read_table(path: Path) -> dict[str, object]:
         return _table_in(path.read_bytes(), path) if path.is_file() else {}
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error}") from error
+
+
+def _bar_in(content: bytes, path: Path) -> dict[str, object]:
+    """A file that is at fault sets none, so that a branch can mend it."""
+    try:
+        bar = {key: value for key, value in _table_in(content, path).items() if key in _BAR_KEYS}
+        for key, value in bar.items():
+            _value_for(None, key, value, path)
+    except BadInput:
+        return {}
+    return bar
 
 
 def _table_in(content: bytes, path: Path) -> dict[str, object]:

@@ -3,6 +3,7 @@ import pytest
 from optimizer.api import BadInput, Settings
 from optimizer.api.settings import resolve
 from optimizer.source.target import find_target
+from optimizer.source.types import Change
 
 
 @pytest.fixture
@@ -55,3 +56,9 @@ def test_a_project_cannot_choose_where_code_goes_or_how_it_runs(resolved, key):
 def test_a_bad_file_is_refused_by_name(resolved, text, said):
     with pytest.raises(BadInput, match=said):
         resolved(text)
+
+
+@pytest.mark.parametrize("old", [b"[tool", b"[tool.optimize]\nmin-speedup = '1.5'"])
+def test_a_branch_may_mend_the_projects_file(tmp_path, old):
+    found = resolve(Settings(), tmp_path, tmp_path, base=Change({"pyproject.toml": old}))
+    assert (found.from_project, found.notes) == ({}, ())

@@ -31,6 +31,16 @@ def test_a_new_optional_parameter_does_not_hide_a_regression(project):
     assert "regression" in {each["kind"] for each in done.json["findings"]}
 
 
+def test_what_a_new_optional_parameter_leads_to_is_measured(project):
+    project.write("slow.py", "def keep(xs: list[int]):\n    return xs[:]\n")
+    commit_all(project)
+    code = "def keep(xs: list[int], once: bool = False):\n    if once:\n"
+    code += "        return [x for x in xs if xs.count(x) == 1]\n    return xs[:]\n"
+    project.write("slow.py", code)
+    [finding] = project.run("scan", "--since", "main", "--json").json["findings"]
+    assert (finding["kind"], finding["line"]) == ("growth", 3)
+
+
 def test_a_harmless_new_function_passes(project):
     commit_all(project)
     project.write("about.py", 'def version() -> str:\n    return "1"\n')

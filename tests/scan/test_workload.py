@@ -173,9 +173,9 @@ def test_a_branch_is_blamed_in_place_only_for_what_it_made_steep(project):
     project.write("app.py", BILLING.replace("name not in seen", "name not in seen[-1:]"))
     commit_all(project)
     project.write("app.py", BILLING.replace("[o.id for", "[-o.id for"))
-    assert kinds(project.run("scan", "--since", "main", *CONFIGURED)) == {
-        ("app.py::distinct", "growth")
-    }
+    done = project.run("scan", "--since", "main", *CONFIGURED)
+    assert kinds(done) == {("app.py::distinct", "growth")}
+    assert [each["target"] for each in done.json["skipped"]] == ["app.py::nested", "app.py"]
 
 
 def test_tests_that_do_not_run_leave_the_scan_inconclusive(project):

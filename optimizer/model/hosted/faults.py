@@ -63,7 +63,7 @@ class Fault:
         is_refusal = self.cause in (Cause.PARAMETER, Cause.REFUSED)
         if not (is_refusal and re.search(r"max_?\w*tokens", self.detail, re.I)):
             return None
-        numbers = map(int, re.findall(r"\b\d{4,7}\b", self.detail))
+        numbers = map(int, re.findall(r"(?<![\w-])\d{4,7}(?![\w-])", self.detail))
         return max((each for each in numbers if MIN_REPLY_TOKENS <= each < asked), default=None)
 
 

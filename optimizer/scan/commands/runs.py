@@ -103,16 +103,16 @@ class Commands:
             if not text:
                 continue
             found = self._timed(option, text, [each.target for each in left.values()], Change())
-            # What was as steep at the merge base is no news.
             befores = {e.target: b for e in found if e.findings and (b := left[e.target].before)}
             base = self._branch.base if self._branch else Change()
-            old = {
-                e.target for e in self._timed(option, text, [*befores.values()], base) if e.findings
-            }
+            then = self._timed(option, text, [*befores.values()], base)
+            were_flat = {each.target for each in then if not each.findings}
             for examined in found:
-                del left[examined.target]
-                is_old = examined.target in befores and befores[examined.target].label in old
-                yield Examined(examined.target) if is_old else examined
+                # Of a changed function this can show new growth, but not that it is no slower.
+                before = left[examined.target].before
+                if not before or (examined.findings and before.label in were_flat):
+                    del left[examined.target]
+                    yield examined
 
     def _timed(
         self, option: str, text: str, targets: list[Target], version: Change

@@ -66,7 +66,7 @@ class Bench:
                 if is_steep(ladder) and (found := self._growth(ladder, before)):
                     yield found
                     return
-            if not tried and not (before and original.workloads.all):
+            if not (original.workloads.all if before else tried):
                 if self._task.suspected or before:
                     raise Unmeasurable(_NOT_GROWN)
             elif not before and (found := self._line(tried[0]) or self._rows(tried[0])):

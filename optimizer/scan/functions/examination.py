@@ -1,7 +1,7 @@
 """Gives one function its turn, among the imports that the last turns have left."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from optimizer.errors import Unimportable
 from optimizer.execution.pool import Pool
@@ -25,6 +25,10 @@ _SECONDS = 10.0
 def examine(task: Task, pool: Pool) -> Examined:
     """Raises Unimportable."""
     examined = _examine(task, pool, Change({task.target.file: task.target.source}))
+    if task.added and not examined.findings:
+        # The race left out the new parameters, and so whatever they lead to.
+        wider = examine(replace(task, comparable=False, added=()), pool)
+        return replace(wider, notes=examined.notes) if wider.findings else examined
     if examined.findings and task.before and not task.comparable:
         # It was moved or has other parameters, so it needs inputs of its own.
         with suppress(Unimportable):
