@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -29,8 +30,8 @@ def environment(root: Path, options: Options) -> dict[str, str]:
         if (name := each.name or "") not in _INSTALLERS and not _is_editable(each)
     }
     for folder in interpreter.editable_folders(root):
-        code = (folder / name for name in listed(folder) if name.endswith(".py"))
-        packages[f"the editable code in {folder.name}"] = _digest(code)
+        code = (name for name in listed(folder) if name.endswith(".py"))
+        packages[f"the editable code in {folder.name}"] = digest_of_files(folder, code)[:12]
     return tool | {"Python": "{}.{}".format(*interpreter.version)} | dict(sorted(packages.items()))
 
 
@@ -43,13 +44,14 @@ def _is_editable(package: Distribution) -> bool:
 @cache
 def _own_code() -> str:
     """The version is the same for all commits between two releases, and CI installs from those."""
-    folders = (Path(str(files(package))) for package in ("optimizer", "sandbox"))
-    return _digest(file for folder in folders for file in sorted(folder.rglob("*.py")))
+    top = Path(str(files("optimizer"))).parent
+    code = (file for package in ("optimizer", "sandbox") for file in (top / package).rglob("*.py"))
+    return digest_of_files(top, sorted(file.relative_to(top).as_posix() for file in code))[:12]
 
 
-def _digest(paths: Iterable[Path]) -> str:
+def digest_of_files(root: Path, names: Iterable[str]) -> str:
     digest = hashlib.sha256()
-    for path in paths:
-        with suppress(OSError):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+    for name in names:
+        with suppress(OSError), (root / name).open("rb") as file:
+            digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

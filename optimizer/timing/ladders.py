@@ -21,17 +21,14 @@ _SMALLEST_STEP = 1.25
 
 def chosen_workloads(empty: Workloads, original: Runner) -> Workloads:
     """From the original alone."""
-    return replace(empty, all=tuple(_Chooser(empty, original).choose()))
+    return replace(empty, all=tuple(_Chooser(empty, original, Planner(empty, original)).choose()))
 
 
 @dataclass(frozen=True)
 class _Chooser:
     _workloads: Workloads
     _runner: Runner
-
-    @property
-    def _planner(self) -> Planner:
-        return Planner(self._workloads, self._runner)
+    _planner: Planner
 
     def choose(self) -> list[Workload]:
         typical = next(
@@ -53,13 +50,8 @@ class _Chooser:
     def _ladder(self, kind: Kind, plan: Plan) -> Workload | None:
         """Double the size until a call takes too long, then close in on that point."""
         still = not set(plan.styles) - set(STILL)
-        largest = (
-            1
-            if still
-            else _LARGEST_NUMBER
-            if self._planner.grows_only_numbers(plan)
-            else _LARGEST_SIZE
-        )
+        largest = _LARGEST_NUMBER if self._planner.grows_only_numbers(plan) else _LARGEST_SIZE
+        largest = 1 if still else largest
         rungs: list[Rung] = []
         size, too_large, misses = 1 if still else 4, largest * 2, 0
         refused = False

@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import json
-import os
 import re
 import secrets
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
-from optimizer.execution.environment import environment
+from optimizer.execution.environment import digest_of_files, environment
 from optimizer.scan.functions.tasks import Task
 from optimizer.scan.types import Examined, Finding
 from optimizer.source.analysis.index import Index, Unit
@@ -101,7 +100,7 @@ class Cache:
         """Less the cache itself, which a scan changes."""
         own = self._folder.resolve()
         names = [name for name in listed(self._root) if own not in (self._root / name).parents]
-        return _digest_of_files(self._root, names) + self._unless_edited(names)
+        return digest_of_files(self._root, names) + self._unless_edited(names)
 
     def _unless_edited(self, names: Iterable[str]) -> str:
         """After an edit during the scan, the sandbox has other code, so no key may match again."""
@@ -121,8 +120,8 @@ def _outside_the_syntax(root: Path, options: Options) -> object:
         environment(root, options),
         options.engine,
         sorted(options.env.items()),
-        _digest_of_files(root, native),
-        [_digest_of_files(folder, listed(folder)) for folder in editable],
+        digest_of_files(root, native),
+        [digest_of_files(folder, listed(folder)) for folder in editable],
     )
 
 
@@ -136,14 +135,6 @@ def _may_be_filled(unit: Unit) -> bool:
     value = getattr(unit.node, "value", None)
     is_made = isinstance(value, ast.Call) and last_name(value) in _CONTAINERS
     return is_made or isinstance(value, ast.List | ast.Dict | ast.Set)
-
-
-def _digest_of_files(root: Path, names: Iterable[str]) -> str:
-    digest = hashlib.sha256()
-    for name in names:
-        with suppress(OSError), (root / name).open("rb") as file:
-            digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
 
 
 def _digest_of_unit(unit: Unit) -> str:
